@@ -129,10 +129,10 @@ def bounds(
 ) -> Bounds:
     require_type(question, str, 'a question is text such as "P(A | B)"')
     clock, texts = Clock(seconds), as_texts(assuming)
-    asked = parse_question(question)
-    goal = _compared(asked, ">=", Fraction(0))
-    assumptions = read_all(texts, beside=[goal])
-    every = [goal, *assumptions]
+    goal: Claim = _compared(parse_question(question), ">=", Fraction(0))
+    *assumptions, goal = read_all(texts, beside=[goal])
+    assert isinstance(goal, Comparison)
+    asked, every = goal.sides[0], [goal, *assumptions]
     with located(Place(text=question)):
         check_form(goal)
         network = variables_in(every)

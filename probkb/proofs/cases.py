@@ -16,6 +16,7 @@ from probkb.logic.questions import (
     Expression,
     Independence,
 )
+from probkb.proofs.claims import provisos
 
 T = TypeVar("T")
 
@@ -37,10 +38,16 @@ def either(cases: list[Conditions[T]]) -> Conditions[T]:
 def unfolded(
     claim: Claim, holds: bool, plain: Callable[[Comparison | Independence, bool], Conditions[T]]
 ) -> Conditions[T]:
-    """Negation normal form: that the claim holds, or fails, wherever it has a meaning."""
+    """Negation normal form: that the claim holds, or fails.
+
+    A branch of a compound claim brings its own provisos. Those of a lone comparison are assumed.
+    """
 
     def of(part: Claim, truth: bool) -> Conditions[T]:
-        return unfolded(part, truth, plain)
+        is_branch = isinstance(claim, Compound) and isinstance(part, Comparison)
+        needed = provisos(part) if is_branch else []
+        conditions = [x for proviso in needed for x in unfolded(proviso, True, plain)]
+        return conditions + unfolded(part, truth, plain)
 
     if isinstance(claim, Comparison):
         for i, side in enumerate(claim.sides):

@@ -113,7 +113,7 @@ def state_is(variable: Variable, state: int) -> Sentence:
 
 
 def provisos(claim: Claim) -> list[Comparison]:
-    """What must hold for the claim to have a meaning: no condition or divisor is 0."""
+    """What gives each comparison in the claim a value: no condition or divisor is 0."""
     conditions = [
         Probability(seen, None if done is None else Do(done))
         for seen, done in (seen_and_done(term.given) for term in terms_of(claim))
@@ -127,9 +127,30 @@ def provisos(claim: Claim) -> list[Comparison]:
     ]
 
 
+def binding_provisos(claim: Claim) -> list[Comparison]:
+    """The provisos without which the whole claim has no value.
+
+    Connectives follow Kleene's three-valued logic, so one branch can settle an `and`, an `or` or
+    an `implies`. `P(A) = 0 or P(B | A) = 0.5` holds where P(A) is 0, and needs no proviso.
+    """
+    if not isinstance(claim, Compound):
+        return provisos(claim)
+    needs = list(map(binding_provisos, claim.parts))
+    quantifier = any if claim.word in ("iff", "xor") else all
+    return [each for each in provisos(claim) if quantifier(each in own for own in needs)]
+
+
+def domain_of(claim: Claim) -> Sequence[Claim]:
+    """What must hold for the claim to be true or false."""
+    binding = binding_provisos(claim)
+    if binding == provisos(claim):
+        return binding
+    return [*binding, Compound("or", (claim, Compound("not", (claim,))))]
+
+
 def premises_of(assumptions: Sequence[Claim]) -> list[Claim]:
     """The assumptions, each after the provisos without which it has no value."""
-    parts = (part for each in conjoined(assumptions) for part in (*provisos(each), each))
+    parts = (part for each in conjoined(assumptions) for part in (*binding_provisos(each), each))
     return list(dict.fromkeys(parts))
 
 

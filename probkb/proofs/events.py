@@ -3,21 +3,64 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from itertools import pairwise
 
+from sympy import Symbol, true
+
 from probkb.errors import ModelError, ParseError
 from probkb.logic.atoms import Is, Threshold, variable_of
-from probkb.logic.connectives import Sentence, atoms
-from probkb.logic.questions import Claim, Do
+from probkb.logic.connectives import Or, Sentence, atoms, joined
+from probkb.logic.questions import (
+    Claim,
+    Do,
+    Expression,
+    Probability,
+    Statistic,
+    map_sides,
+    map_terms,
+)
+from probkb.logic.terms import Compare
 from probkb.logic.words import NUMERAL, number_text, numeral, quote
 from probkb.model.cpds import TabularCPD
 from probkb.model.names import folded
 from probkb.model.network import Network
 from probkb.model.numbers import Exact
 from probkb.model.variable import BOOLEAN, Variable
-from probkb.proofs.claims import interventions_of, names_of, sentences_of, variables_of
+from probkb.proofs.claims import interventions_of, names_of, params_of, sentences_of, variables_of
+
+
+def with_equations(claims: Sequence[Claim]) -> list[Claim]:
+    """The claims, where `X = Y` compares two variables if Y is a variable in any of them."""
+    written = dict.fromkeys(a for claim in claims for s in sentences_of(claim) for a in atoms(s))
+    names = {x for claim in claims for x in names_of(claim) if not NUMERAL.fullmatch(x)}
+    letters = {name for claim in claims for name in params_of(claim)}
+
+    def meaning(atom: Is) -> Sentence:
+        if NUMERAL.fullmatch(atom.variable) and not atom.states[1:]:
+            return Is(atom.states[0], atom.variable)
+        states = [state for state in atom.states if state not in names]
+        for state in states:
+            if (names | letters).intersection(re.split("[-+/]", state)):
+                raise ModelError(
+                    f"without a model, {atom.name} could name a state or a number to work out: "
+                    "compare with a state, a decimal or one variable"
+                )
+        others = [Symbol(state) for state in atom.states if state in names]
+        cases = [Compare("=", Symbol(atom.variable), other) for other in others]
+        return joined(Or, cases + [Is(atom.variable, *states)] * bool(states))
+
+    meanings = {atom: meaning(atom) for atom in written if isinstance(atom, Is)}
+
+    def read(term: Probability | Statistic) -> Expression:
+        if isinstance(term, Statistic):
+            return term
+        given = None if term.given is None else term.given.xreplace(meanings)
+        return Probability(term.sentence.xreplace(meanings), given)
+
+    return [map_sides(claim, lambda side: map_terms(side, read)) for claim in claims]
 
 
 def variables_in(claims: Sequence[Claim], model: Network | None = None) -> Network:
@@ -27,21 +70,32 @@ def variables_in(claims: Sequence[Claim], model: Network | None = None) -> Netwo
             f"{Do(done)} needs a graph that says what causes what: claim it of a model, "
             "for its own numbers or for any"
         )
-    about: dict[str, list[Sentence]] = {}
-    for atom in (a for claim in claims for s in sentences_of(claim) for a in atoms(s)):
-        name = variable_of(atom)
-        if model is not None and (v := model.names.find(name)) is not None:
-            name = model.variables[v].name
-        about.setdefault(name, []).append(atom)
+    about: dict[str, list[Sentence]] = defaultdict(list)
+    equal: dict[str, set[str]] = {}  # the variables that a chain of equations joins to each
+    for sentence in (s for claim in claims for s in sentences_of(claim)):
+        equations = [each for each in sentence.atoms(Compare) if _equates_names(each)]
+        for equation in equations:
+            group = {x for side in equation.parts for x in equal.get(side.name, [side.name])}
+            equal |= dict.fromkeys(group, group)
+        for atom in atoms(sentence.xreplace(dict.fromkeys(equations, true))):
+            name = variable_of(atom)
+            if model is not None and (v := model.names.find(name)) is not None:
+                name = model.variables[v].name
+            about[name].append(atom)
     if model is None:
         names = dict.fromkeys(name for claim in claims for name in names_of(claim))
         _refuse_notation(names)
-        variables = [_variable(name, about.get(name, [])) for name in names]
+        groups = ([x for x in names if x in equal[name]] if name in equal else [] for name in names)
+        variables = [_variable(name, about, group) for name, group in zip(names, groups)]
     else:
         known = (model.variables[v] for v in variables_of(claims, model))
-        variables = [x if x.states else _variable(x.name, about[x.name]) for x in known]
+        variables = [x if x.states else _variable(x.name, about) for x in known]
     uniform = ([[Fraction(1, len(x.states))] * len(x.states)] for x in variables)
     return Network(variables, (TabularCPD((), Exact(row)) for row in uniform))
+
+
+def _equates_names(comparison: Compare) -> bool:
+    return comparison.word in ("=", "!=") and all(type(x) is Symbol for x in comparison.parts)
 
 
 def _refuse_notation(names: Collection[str]) -> None:
@@ -60,22 +114,32 @@ def _refuse_notation(names: Collection[str]) -> None:
         raise ParseError(f"{name} could be an event of its own, or {reading}, or rename the event")
 
 
-def _variable(name: str, mentions: Sequence[Sentence]) -> Variable:
-    """An event; or the states that are named, and others to stand for all that are not."""
+def _variable(
+    name: str, about: Mapping[str, list[Sentence]], equal: Sequence[str] = ()
+) -> Variable:
+    """An event; or the states that are named, and others to stand for all that are not.
+
+    Variables that may be `equal` share their states, with enough others for all of them to differ.
+    """
+    mentions = [atom for each in equal or [name] for atom in about[each]]
     named = list(dict.fromkeys(s for atom in mentions if isinstance(atom, Is) for s in atom.states))
     bounds = {atom.value for atom in mentions if isinstance(atom, Threshold)}
     is_event = any(not isinstance(atom, Is | Threshold) for atom in mentions)
-    if is_event or (not bounds and all(folded(state) in BOOLEAN for state in named)):
+    are_truths = all(folded(state) in BOOLEAN for state in named) and (named or not equal)
+    if is_event or (are_truths and not bounds):
         return Variable(name)
     values = sorted(bounds | {numeral(state) for state in named if NUMERAL.fullmatch(state)})
     words = [state for state in named if not NUMERAL.fullmatch(state)]
+    spares = range(1, len(equal or [name]) + 1)
     if not bounds:
         other = "other"
-        while other in words:
+        while any(re.fullmatch(rf"{other}\d*", word) for word in words):
             other += "_"
-        return Variable(name, (*map(number_text, values), *words, other))
-    between = ((a + b) / 2 for a, b in pairwise(values))
-    states = tuple(map(number_text, sorted([values[0] - 1, *values, *between, values[-1] + 1])))
+        others = (f"{other}{i}" if equal else other for i in spares)
+        return Variable(name, (*map(number_text, values), *words, *others))
+    between = [a + (b - a) / 2**i for a, b in pairwise(values) for i in spares]
+    beyond = [x for i in spares for x in (values[0] - i, values[-1] + i)]
+    states = tuple(map(number_text, sorted(values + between + beyond)))
     if words or not all(map(NUMERAL.fullmatch, states)):
         raise ModelError(f"without a model, compare {quote(name)} only with decimals, such as 2.5")
     return Variable(name, states)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import suppress
 from fractions import Fraction
 
 from probkb.display.latex import clipped
@@ -53,35 +52,44 @@ def check_expectation(
                 check_form(plain := written_out(beliefs, each))
                 outcome = _outcome(plain, beliefs, network.param_values())
                 if not expectation.clauses:
-                    passed, detail = outcome
+                    passed, detail = bool(outcome[0]), outcome[1]
                 elif not outcome[0]:
                     passed, detail = False, f"{each}: {outcome[1]}"
                     break
         except ImpossibleEvidence as error:
             passed, detail = False, error.message
-        except ZeroDivisionError:
-            passed, detail = False, "it divides by 0"
     return Check(written, "passed" if passed else "failed", detail, place if place.line else None)
 
 
-def _outcome(claim: Claim, beliefs: Beliefs, values: dict[str, Fraction]) -> tuple[bool, str]:
-    """Floats settle what is clear, and fractions the rest."""
+def _outcome(
+    claim: Claim, beliefs: Beliefs, values: dict[str, Fraction]
+) -> tuple[bool | None, str]:
+    """Whether the claim holds, or None where it has no value, and what was found.
+
+    Floats settle what is clear, and fractions the rest.
+    """
     network = beliefs.network
     if isinstance(claim, Compound):
         outcomes = [_outcome(part, beliefs, values) for part in claim.parts]
         details = "; ".join(detail for _, detail in outcomes if detail)
-        return bool(connected(claim.word, [passed for passed, _ in outcomes])), clipped(details)
+        return connected(claim.word, [passed for passed, _ in outcomes]), clipped(details)
     if isinstance(claim, Independence):
         if is_separated(claim, beliefs):
             return True, "d-separated"
         if set(network.continuous) & set().union(*groups(claim, network)):
             return False, "not d-separated, and a continuous variable has no table to compare"
     for measure in (IntervalMeasure(beliefs, values), ExactMeasure(beliefs, values)):
-        with suppress(Inexact):
+        try:
             if (passed := holds(claim, measure)) is not None:
                 if isinstance(claim, Independence):
                     return passed, f"{'in' * passed}dependent with these numbers"
                 return passed, _found(claim, measure)
+        except Inexact:
+            continue
+        except ImpossibleEvidence as error:
+            return None, error.message
+        except ZeroDivisionError:
+            return None, "it divides by 0"
     raise ModelError(
         "this is too close to call with floats, and a density gives no exact answer: "
         "compare with ≈ and a decimal"

@@ -18,7 +18,7 @@ from probkb.model.entries import value_of
 from probkb.model.exact import to_exact
 from probkb.model.functions import Irrational
 from probkb.model.numbers import Number, Objects
-from probkb.proofs.claims import Measure, Sign, Value, groups, signs
+from probkb.proofs.claims import Measure, Sign, Value, groups, provisos, signs
 from probkb.queries.independence import independent
 from probkb.queries.intervals import Bounded, MayBeZero, bounded_weights
 from probkb.queries.probability import bounded, probability, steps_in
@@ -111,9 +111,12 @@ class IntervalMeasure(ExactMeasure):
 
 
 def holds(claim: Claim, measure: Measure) -> bool | None:
-    """Whether the claim holds in a measure of numbers. None if its intervals are too wide."""
+    """Whether the claim holds in a measure of numbers.
+
+    None if it has no value there, or if the measure's intervals are too wide to tell.
+    """
     if isinstance(claim, Compound):
-        return connected(claim.word, [holds(part, measure) for part in claim.parts])
+        return connected(claim.word, [branch_holds(part, measure) for part in claim.parts])
     verdict: bool | None = True
     try:
         for sign in signs(claim, measure):
@@ -125,6 +128,17 @@ def holds(claim: Claim, measure: Measure) -> bool | None:
     except Irrational:
         raise Inexact from None
     return verdict
+
+
+def has_value(claim: Claim, measure: Measure) -> bool:
+    """Whether none of the claim's conditions and divisors can be 0."""
+    return all(holds(proviso, measure) for proviso in provisos(claim))
+
+
+def branch_holds(claim: Claim, measure: Measure) -> bool | None:
+    """As `holds`, where nobody has made sure of the claim's provisos."""
+    is_safe = isinstance(claim, Compound) or has_value(claim, measure)
+    return holds(claim, measure) if is_safe else None
 
 
 def connected(word: str, truths: Sequence[bool | None]) -> bool | None:
@@ -141,7 +155,8 @@ def connected(word: str, truths: Sequence[bool | None]) -> bool | None:
 
 def settled(claim: Claim, measures: Sequence[Measure]) -> bool:
     """Whether the claim holds, by the first measure that can tell. The last is exact."""
-    return next(met for measure in measures if (met := holds(claim, measure)) is not None)
+    verdicts = (holds(claim, measure) for measure in measures)
+    return next((met for met in verdicts if met is not None), False)
 
 
 def _is_met(sign: Sign) -> bool | None:

@@ -10,7 +10,7 @@ from fractions import Fraction
 from numbers import Real
 
 from probkb.engine import listener
-from probkb.errors import ModelError, TooLarge
+from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
 from probkb.logic.questions import RELATIONS, Claim, Comparison, Independence, Param, Probability
 from probkb.model.exact import Ratio
 from probkb.model.numbers import Objects, mapped
@@ -62,7 +62,7 @@ def multiplied_out(claim: Claim, holds: bool, measure: Measure, clock: Clock) ->
     def plain(part: Comparison | Independence, truth: bool) -> Conditions[Sign]:
         try:
             metered = list(signs(part, _MeteredMeasure(measure, clock)))
-        except ZeroDivisionError:  # a case of min or max that the provisos rule out
+        except (ZeroDivisionError, ImpossibleEvidence):  # The provisos rule this case out.
             return NEVER
         found = [Sign(constant_or_ratio(sign.value.value), sign.relation) for sign in metered]
         return [*found] if truth else either([[sign.opposite()] for sign in found])

@@ -23,9 +23,9 @@ from probkb.model.resolution import resolved
 from probkb.model.variable import BOOLEAN
 from probkb.proofs import claims as parts
 from probkb.proofs.direct import Proof, settle
-from probkb.proofs.events import variables_in
+from probkb.proofs.events import variables_in, with_equations
 from probkb.proofs.families import AnyTables, AnyValues, AnyWeights, ParametricFamily
-from probkb.proofs.measures import as_fraction, holds, is_separated, spelled_value
+from probkb.proofs.measures import as_fraction, branch_holds, has_value, is_separated, spelled_value
 from probkb.proofs.model_families import AnyNumbers, AnyParams
 from probkb.proofs.polynomials import OutOfTime
 from probkb.proofs.reading import in_model, parsed, with_independences, without_a_model
@@ -54,20 +54,23 @@ def prove(
     texts = [claim, *as_texts(assuming)]
     goal, *assumptions = every = read_all(texts, beliefs, any_numbers)
     search = Search(goal, assumptions, beliefs.limits if beliefs else Limits(), seconds)
+    premises = parts.premises_of([*assumptions, *parts.provisos(goal)])
     try:
         if beliefs is None:
             scope, lines = _without_model(search, every)
         else:
             scope, lines = _with_model(search, every, beliefs, any_numbers)
     except Unsatisfiable:
-        raise _nothing_to_prove(search.premises, beliefs, any_numbers) from None
+        raise _nothing_to_prove(premises, beliefs, any_numbers) from None
+    if search.counterexample:  # It may lie where a branch that does not matter has no value.
+        premises = parts.premises_of([*assumptions, *parts.binding_provisos(goal)])
     stated = parts.conjoined(assumptions)
     verdict = partial(
         Verdict,
         claim=str(goal),
         scope=scope,
         _assumptions=tuple(map(str, assumptions)),
-        provisos=tuple(str(each) for each in search.premises if each not in stated),
+        provisos=tuple(str(each) for each in premises if each not in stated),
     )
     if search.counterexample:
         return _refuted(verdict("refuted", reason=""), search.counterexample, every)
@@ -130,20 +133,26 @@ def read_all(
     any_numbers: bool = False,
     beside: Sequence[Claim] = (),
 ) -> list[Claim]:
+    """The claims that the texts spell, and then those `beside` them, all read as one problem."""
     claims = list(map(parsed, texts))
     if beliefs is None:
-        claims = without_a_model(claims, beside)
+        expanded = map(_expanded, without_a_model(claims, beside), texts)
+        claims = with_equations([*expanded, *beside])
     else:
         claims = [in_model(claim, beliefs.network) for claim in claims]
-    return [_checked(claim, text, beliefs, any_numbers) for claim, text in zip(claims, texts)]
+    checked = [_checked(claim, text, beliefs, any_numbers) for claim, text in zip(claims, texts)]
+    return checked + claims[len(texts) :]
+
+
+def _expanded(claim: Claim, text: str) -> Claim:
+    with located(Place(text=text)):
+        return with_independences(without_model(claim) if has_indices(text) else claim, None)
 
 
 def _checked(claim: Claim, text: str, beliefs: Beliefs | None, any_numbers: bool) -> Claim:
     """The claim, with its names checked: the search takes later errors for unlucky numbers."""
     with located(Place(text=text)):
-        if beliefs is None:
-            claim = with_independences(without_model(claim) if has_indices(text) else claim, None)
-        else:
+        if beliefs is not None:
             claim = resolved(beliefs.network, [claim])[1][0] if has_indices(text) else claim
             claim = written_out(beliefs, with_independences(claim, beliefs.network))
         parts.check_form(claim)
@@ -293,16 +302,17 @@ def _nothing_to_prove(
 def _refuted(verdict: Verdict, found: Counterexample, every: Sequence[Claim]) -> Verdict:
     """The counterexample carries `expect` lines with the values that break the claim."""
     claim, (family, point, document, measure) = every[0], found
-    terms = parts.terms_of(claim)
+    terms = [x for x in parts.terms_of(claim) if has_value(Comparison((x,), ()), measure)]
     if isinstance(claim, Comparison):
         shown = [spelled_value(side) for side in parts.sides(claim, measure)]
         reason = f"in the counterexample, the sides are {', '.join(shown[:-1])} and {shown[-1]}"
     elif isinstance(claim, Compound):
-        truths = {each: holds(each, measure) for each in simple_claims(claim)}
+        truths = {each: branch_holds(each, measure) for each in simple_claims(claim)}
         for each, truth in truths.items():
             if isinstance(each, Independence) and not truth:
                 terms += parts.dependence(each, measure)
-        shown = [f"{each} {'holds' if truth else 'fails'}" for each, truth in truths.items()]
+        words = {True: "holds", False: "fails", None: "has no value"}
+        shown = [f"{each} {words[truth]}" for each, truth in truths.items()]
         reason = f"in the counterexample, {listed(shown)}"
     else:
         terms = parts.dependence(claim, measure)

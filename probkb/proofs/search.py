@@ -13,7 +13,7 @@ from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
 from probkb.formats.document import Document
 from probkb.logic.questions import Claim
 from probkb.proofs.cases import Conditions
-from probkb.proofs.claims import Measure, Sign, premises_of, provisos
+from probkb.proofs.claims import Measure, Sign, binding_provisos, domain_of, premises_of
 from probkb.proofs.families import ParametricFamily, Point
 from probkb.proofs.measures import ExactMeasure, Inexact, holds, is_separated, settled
 from probkb.proofs.polynomials import NEVER, Clock, OutOfTime, multiplied_out
@@ -42,7 +42,7 @@ class Search:
         self, claim: Claim, assumptions: Sequence[Claim], limits: Limits, seconds: float
     ) -> None:
         self.claim, self._limits = claim, limits
-        self.premises = premises_of([*assumptions, *provisos(claim)])
+        self.premises = premises_of([*assumptions, *domain_of(claim)])
         self.proof = ""
         self.satisfiable = False
         self.counterexample: Counterexample | None = None
@@ -100,7 +100,7 @@ class Search:
     def _goal(self, family: ParametricFamily) -> tuple[Measure, list[Sign], Conditions[Sign]]:
         if family not in self._goals:
             measure, domain = family.symbolic()
-            for proviso in provisos(self.claim):
+            for proviso in binding_provisos(self.claim):
                 self._premise(proviso, measure)
             failure = multiplied_out(self.claim, False, measure, self.clock)
             self._goals[family] = measure, domain, failure

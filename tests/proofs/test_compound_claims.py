@@ -101,6 +101,44 @@ def test_sentences_join_as_sentences():
     assert probkb.prove("P(A) = 1 or P(not A) = 1").status == "refuted"
 
 
+GUARDED = "P(A) = 0 or P(B | A) = 0.5"
+
+
+@pytest.mark.parametrize(
+    ("claim", "assuming", "status"),
+    [
+        ("P(A) > 0", [GUARDED], "refuted"),
+        ("P(A) > 0", ["P(A) > 0 -> P(B | A) = 0.5"], "refuted"),
+        ("P(A) > 0", ["P(A) = 0 or P(B) / P(A) = 2"], "refuted"),
+        ("P(A) > 0", ["P(C | A) = 0.5 or P(C | B) = 0.5"], "refuted"),
+        ("P(A) > 0", ["P(A) = 0 or P(B | A) = P(B)"], "refuted"),
+        (f"({GUARDED}) -> P(A) > 0", [], "refuted"),
+        ("P(A) > 0 and P(B | A) >= 0", [], "refuted"),
+        ("P(A, B) = P(A) / 2", [GUARDED], "proved"),
+        ("P(A) > 0", ["P(B | A) = 0.1 or P(B | A) = 0.5"], "proved"),
+        ("P(A or B) > 0", ["P(C | A) = 0.5 or P(C | B) = 0.5"], "proved"),
+        ("P(A) > 0", ["not (P(B | A) = 0.5)"], "proved"),
+        (GUARDED, ["P(A) = 0"], "proved"),
+    ],
+)
+def test_a_proviso_binds_only_its_branch(claim, assuming, status):
+    verdict = probkb.prove(claim, assuming)
+    assert verdict.status == status
+    if status == "refuted":
+        assert verdict.counterexample.P("A") == 0 and not verdict.provisos
+
+
+def test_a_guarded_branch_in_bounds_and_in_a_model():
+    found = probkb.bounds("P(A)", GUARDED)
+    assert found.low == 0 and found.lowest.P("A") == 0 and not found.provisos
+    kb = probkb.loads(f"P(A) = 0\nP(B) = 0.3\nexpect {GUARDED}\nexpect P(A) > 0 or P(B | A) < 2")
+    assert list(map(bool, kb.check_expectations())) == [True, False]
+    assert kb.prove(GUARDED)
+    assert kb.prove("P(A) > 0", assuming=GUARDED, any_numbers=True).status == "refuted"
+    with pytest.raises(probkb.ModelError, match="nothing to prove"):
+        kb.prove("P(A) > 0 or P(B | A) < 2")
+
+
 def test_a_proof_shows_its_cases():
     verdict = probkb.prove("P(A) > 0.2", "P(A, B) = 0.3 or P(A, C) = 0.4")
     assert "Case 1: 0.2 - P(A) >= 0, P(A and B) - 0.3 = 0" in verdict.proof
@@ -255,12 +293,27 @@ def random_value(random, depth=1):
     return f"{pick.__name__}({a}, {b})", lambda p: pick(f(p), g(p))
 
 
+def truths(holds, p):
+    try:
+        return [holds(p)]
+    except ZeroDivisionError:
+        return [True, False]
+
+
 def random_claim(random, depth):
     if depth and random.random() < 0.8:
         (a, f), (b, g) = random_claim(random, depth - 1), random_claim(random, depth - 1)
         word, denied = random.choice(list(JOINS)), random.random() < 0.3
         text = f"{'not ' * denied}(({a}) {word} {b})"
-        return text, lambda p: JOINS[word](f(p), g(p)) != denied
+
+        def holds(p):
+            """Kleene's logic: a part without a value matters only if it could tip the whole."""
+            found = {JOINS[word](x, y) != denied for x in truths(f, p) for y in truths(g, p)}
+            if len(found) > 1:
+                raise ZeroDivisionError
+            return found.pop()
+
+        return text, holds
     (a, f), (b, g) = random_value(random), random_value(random)
     if random.random() < 0.25:
         s, t = random.sample(list(SENTENCES), 2)
@@ -300,8 +353,10 @@ def test_verdicts_and_bounds_agree_with_random_distributions(seed):
     else:
         p = distribution_of(verdict.counterexample)
         assert is_met(p) and not holds(p)
-    if "|" not in assumed and "P" in question:
+    if "P" in question:
         found = probkb.bounds(question, assumed)
+        if "|" in assumed and None in (found.low, found.high):
+            return  # Where a problem is not linear, an end that is only approached stays unknown.
         assert all(found.low <= value(p) <= found.high for p, _ in points)
         for end, kb in (found.low, found.lowest), (found.high, found.highest):
             if kb is not None:

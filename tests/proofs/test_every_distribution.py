@@ -3,6 +3,7 @@
 import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 from itertools import permutations
 from random import Random
 
@@ -269,3 +270,43 @@ def test_a_proof_for_true_or_false_variables_says_so():
     verdict = probkb.prove("P(A, B) = P(A) P(B)", "A independent B, C")
     assert verdict
     assert verdict.scope == "for every distribution in which C is true or false"
+
+
+@pytest.mark.parametrize(
+    ("claim", "assuming", "status"),
+    [
+        ("P(X = Y) = 0", ["P(X = 1) = 1", "P(Y = 1) = 1"], "refuted"),
+        ("P(X = Y) = 1", ["P(X = 1) = 1", "P(Y = 1) = 1"], "proved"),
+        ("X != Y", ["P(X = a) = 1", "P(Y = a) = 1"], "refuted"),
+        ("P(X = Y) = 1", ["P(X = 1) = 0", "P(Y = 1) = 0"], "refuted"),
+        ("P(X = Y) = 1", ["P(1 < X < 2) = 1", "P(1 < Y < 2) = 1"], "refuted"),
+        ("P(X = Y) = 0", ["P(X > 3) = 1", "P(Y <= 3) = 1"], "proved"),
+        ("P(X = Y) = P(Y = X)", [], "proved"),
+        ("P(X = X) = 1", [], "proved"),
+        ("P(A = B) = P(A iff B)", [], "proved"),
+        ("P(X = Y) >= P(X = x, Y = x) + P(X = y, Y = y)", [], "proved"),
+        ("P(X = Y or Y = Z or Z = X) = 1", [], "refuted"),
+        ("P(X[1] = X[2] or X[2] = X[3] or X[3] = X[1]) = 1", [], "refuted"),
+        ("P(X in {Y, 2}) = 1", ["P(X = 1) = 1", "P(Y = 1) = 1"], "proved"),
+        ("P(1 = X) = 1", ["P(X = 1) = 1"], "proved"),
+        ("P(X = heads) = 0", ["P(X = tails) = 1"], "proved"),
+    ],
+)
+def test_a_name_that_is_a_variable_elsewhere_is_that_variable(claim, assuming, status):
+    verdict = probkb.prove(claim, assuming)
+    assert verdict.status == status
+    if status == "refuted":
+        assert all(verdict.counterexample.prove(each) for each in assuming)
+        assert not verdict.counterexample.prove(claim)
+
+
+def test_bounds_on_two_variables_being_equal():
+    found = probkb.bounds("P(X = Y)", ["P(X = 1) = 0.75", "P(Y = 1) = 0.5"])
+    assert (found.low, found.high) == (Fraction(1, 4), Fraction(3, 4))
+    assert found.lowest.P("X = Y") == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize("claim", ["P(X = Y+1) = 0", "P(X = -Y) = 0", "P(X = k) = 0"])
+def test_arithmetic_is_never_taken_for_a_state(claim):
+    with pytest.raises(probkb.ModelError, match="could name a state or a number"):
+        probkb.prove(claim, ["P(X = 2) = 1", "P(Y = 1) = 1", "k - 2 = 0"])
