@@ -47,10 +47,10 @@ class Importance(NamedTuple):
 class Importances(Result, Mapping[str, Importance]):
     """By event, the most critical first. `p` is the probability of the sentence.
 
-    A true-or-false variable is listed by its name, and any other state by state, as
-    `Valve = stuck`. Events that the evidence settles, or d-separates from the sentence, are left
-    out. All come from two passes. Where floats would lose a Birnbaum difference, fractions are
-    used, unless a density or their cost forbids it.
+    A true-or-false variable is listed in the state that makes the sentence likelier, as `Broken`
+    or `not Up`, and any other state by state, as `Valve = stuck`. Events that the evidence
+    settles, or d-separates from the sentence, are left out. All come from two passes. Where floats
+    would lose a Birnbaum difference, fractions are used, unless a density or their cost forbids it.
     """
 
     def __init__(self, events: dict[str, Importance], question: str, p: Value) -> None:
@@ -106,6 +106,8 @@ def importance(
             limits = replace(numeric.limits, operations=operations)
             tables = contingencies(replace(numeric, limits=limits), True)
     found = {event: tables.measures(table) for event, table in tables.of.items()}
+    for event, opposite in tables.opposites.items():
+        del found[event if found[event].birnbaum < 0 else opposite]
     ranked = highest_first({event: measures.criticality for event, measures in found.items()})
     if exact and params:  # ranked at the params' values, and stated in their symbols
         tables = contingencies(beliefs, True)
@@ -157,11 +159,12 @@ class _Contingencies:
         holding = self._joint(formula, sides[0] / sum(sides), events)
         failing = self._joint(negate(formula), sides[1] / sum(sides), events)
         self.of: dict[str, _Table] = {}
+        self.opposites: dict[str, str] = {}  # the two events of each true-or-false variable
         for v, holds, fails in zip(events, holding, failing):
             forced = None if all(holds + fails) else self._evenly(v, formula)
             variable = network.variables[v]
             true_state = None if every_state else variable.true_state
-            for state in range(len(holds)) if true_state is None else [true_state]:
+            for state in range(len(holds)):
                 rest = np.arange(len(holds)) != state
                 with_x, without = (holds[state], fails[state]), (sum(holds[rest]), sum(fails[rest]))
                 shares = sum(with_x), holds[state] / sum(holds)
@@ -169,7 +172,9 @@ class _Contingencies:
                     with_x = with_x if any(with_x) else forced[state]
                     without = without if any(without) else forced[rest].sum(axis=0)
                 if any(with_x) and any(without):  # or else the evidence has settled the event
-                    name = variable.literal(state) if true_state is None else variable.name
+                    name = variable.name if state == true_state else variable.literal(state)
+                    if state == true_state:
+                        self.opposites[name] = variable.literal(1 - state)
                     self.of[name] = _Table(*shares, *with_x, *without)
 
     def _joint(

@@ -35,6 +35,7 @@ from probkb.logic.questions import (
     seen_and_done,
 )
 from probkb.logic.words import listed, quote
+from probkb.model.functions import settled
 from probkb.model.network import Network
 from probkb.model.numbers import Floats
 from probkb.queries.distributions import condition_text
@@ -218,10 +219,10 @@ def _param_slopes(
     for entry, (gradient, size) in by_expression.items():
         for symbol in entry.free_symbols:
             inner = entry.diff(symbol).xreplace(values)
-            if not (inner.is_finite and np.isfinite(size)):
+            if inner.has(sympy.zoo, sympy.nan) or not np.isfinite(size):
                 unvaried.add(symbol)
                 continue
-            times = mpmath.mpf(inner.evalf(17)) * scale
+            times = mpmath.mpf(sympy.S(settled(inner)).evalf(17)) * scale
             slopes[symbol] += times * float(gradient)
             sizes[symbol] += abs(times) * float(size)
     found = {

@@ -44,7 +44,10 @@ def rational_value(word: str, x: Fraction) -> Fraction | None:
 
 
 class Function(sympy.Function):  # type: ignore[misc]
-    """sympy's own would be rewritten in forms that a `.kb` file cannot spell."""
+    """sympy's own would be rewritten in forms that a `.kb` file cannot spell.
+
+    Each gives sympy its derivative through `fdiff`.
+    """
 
     @classmethod
     def eval(cls, x: sympy.Expr) -> sympy.Expr | None:
@@ -53,15 +56,18 @@ class Function(sympy.Function):  # type: ignore[misc]
 
 
 class exp(Function):
-    pass
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        return self
 
 
 class log(Function):
-    pass
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        return 1 / self.args[0]
 
 
 class sqrt(Function):
-    pass
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        return 1 / (2 * self)
 
 
 FUNCTIONS = {each.__name__: each for each in (exp, log, sqrt)}

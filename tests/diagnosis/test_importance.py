@@ -29,6 +29,8 @@ def test_against_enumeration(seed):
             prior, both = weight(every, {name: state}), weight(holding, {name: state})
             if 0 < prior < 1:
                 high, low = both / prior, (p - both) / (1 - prior)
+                if len(states) == 2 and high < low:
+                    event, prior, both, high, low = f"not {name}", 1 - prior, p - both, low, high
                 if event not in exact:
                     assert high == low
                     continue
@@ -60,5 +62,15 @@ def test_params_stay_symbols():
 def test_evidence_makes_a_rival_cause_bear_on_it():
     kb = probkb.load("burglary")
     assert list(kb.importance("Burglary")) == ["Burglary"]
-    assert kb.importance("Burglary", given="Alarm")["Earthquake"].birnbaum < 0
+    assert kb.importance("Burglary", given="Alarm")["not Earthquake"].birnbaum > 0
     assert list(kb.importance("JohnCalls", do="Alarm")) == []
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_an_event_is_the_state_that_makes_the_sentence_likelier(exact):
+    kb = probkb.loads("P(Up[i]) = 0.9 for i in 1..3\nOk := Up[1] and (Up[2] or Up[3])")
+    found = kb.importance("not Ok", exact=exact)
+    assert list(found) == list(kb.diagnose("not Ok").causes) == [f"not Up[{i}]" for i in (1, 2, 3)]
+    expected = 0.1, 0.1 / 0.109, 0.99, 0.099 / 0.109, 1 / 0.109, 10.9
+    assert list(map(float, found["not Up[1]"])) == pytest.approx(expected)
+    assert list(kb.importance("Ok")) == ["Up[1]", "Up[2]", "Up[3]"]

@@ -170,3 +170,21 @@ def test_a_param_of_a_density_is_not_varied():
     )
     found = kb.sensitivity("X > 1")
     assert found.params == {} and "Not varied: m" in str(found)
+
+
+@pytest.mark.parametrize(
+    ("row", "slope"),
+    [
+        ("1 - exp(-lam*100)", 90.48374180359595),
+        ("exp(-sqrt(lam))", -15.319210),
+        ("-log(lam) / 10", -100),
+        ("lam * exp(-1)", 0.36787944),
+    ],
+)
+def test_a_param_has_a_slope_through_exp_log_and_sqrt(row, slope):
+    kb = probkb.loads(f"param lam = 0.001\nP(F) = {row}")
+    assert kb.sensitivity("F").params == pytest.approx({"lam": slope})
+
+
+def test_an_infinite_slope_is_left_out():
+    assert probkb.loads("param x = 0\nP(F) = sqrt(x)").sensitivity("F").params == {}
