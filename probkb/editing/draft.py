@@ -72,8 +72,8 @@ class Draft:
             x for x in walk(self._lines) if type(x.says) is tuple and not keys.isdisjoint(x.says)
         ]
 
-    def set_lines(self) -> list[Line]:
-        return [x for x in walk(self._lines) if subjects(x) and subjects(x)[0].kind == "set"]
+    def lines_about(self, *kinds: str) -> list[Line]:
+        return [x for x in walk(self._lines) if subjects(x) and subjects(x)[0].kind in kinds]
 
     def _write(self, subject: Subject, network: Network) -> None:
         self._written.add(subject)

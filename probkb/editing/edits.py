@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -28,16 +29,19 @@ from probkb.logic.connectives import atoms
 from probkb.logic.indices import Set
 from probkb.logic.parser import has_indices
 from probkb.logic.printing import text as sentence_text
-from probkb.logic.words import listed, quote
+from probkb.logic.words import in_quotes, listed, quote
 from probkb.model.builder import Model, Node
 from probkb.model.collector import uncollected
+from probkb.model.cpds import Definition
 from probkb.model.expansion import heads, sets_of
-from probkb.model.families import Written
+from probkb.model.families import Families, Written
 from probkb.model.network import Network
 from probkb.model.resolution import Listed, resolved
 from probkb.queries.independence import mentioned, variables_named
 
 __all__ = ["Edit", "edited", "without"]
+
+_EVERY = re.compile(r"[\[,]\s*\*\s*[\],]")  # a `*` among indices
 
 
 @uncollected()
@@ -57,8 +61,9 @@ def edited(document: Document, statements: str | Model) -> tuple[Document, Edit]
     _replace_namesakes(draft, named, typed)
     sets = network.families.sets
     if own._sets:
-        stated = [pieces.parsed(place_of(each)) for each in draft.set_lines()]
+        stated = [pieces.parsed(place_of(each)) for each in draft.lines_about("set")]
         sets = sets_of((x.statement, x.place) for x in stated if type(x.statement) is line.SetLine)
+        _quote_in_clauses(draft, network.families.names() - Families(sets).names() - sets.keys())
 
     rest = [x for x in written if not isinstance(x.statement, line.ParamLine | line.SetLine)]
     texts = [typed[each.number] for each in rest]
@@ -137,6 +142,20 @@ def _replace_namesakes(draft: Draft, named: Sequence[Written], typed: Sequence[s
         draft.settle()
 
 
+def _quote_in_clauses(draft: Draft, names: set[str]) -> None:
+    """A name that has left its set needs quotes in a clause such as `if s != east`."""
+    for each in draft.lines_about("family", "utility") if names else ():
+        written = pieces.parsed(place_of(each))
+        quoted = {
+            name: in_quotes(name)
+            for name in names - set(rewriting.targets_of(written))
+            if name.isidentifier()
+        }
+        if (clauses := rewriting.renamed(written.clauses, quoted)) != written.clauses:
+            draft.replace(each, [rewriting.with_clauses(written, clauses).place.text])
+    draft.settle()
+
+
 def _keep_states(
     network: Network, nodes: dict[str, Node], new: Sequence[Piece], texts: list[str]
 ) -> None:
@@ -175,8 +194,8 @@ def _override(
 ) -> None:
     rows: dict[str, list[Piece]] = defaultdict(list)
     for piece in new:
-        if piece.names and piece.names[0] in nodes and pieces.has_rows(nodes[piece.names[0]][1]):
-            rows[piece.names[0]].append(piece)
+        for name in piece.names:
+            rows[name].append(piece)
     utilities = [each for each in new if not each.names]
     split_joint_tables(draft, network, nodes)
     old = old_statements(draft, network, sets, nodes, bool(utilities))
@@ -184,14 +203,17 @@ def _override(
     conditional = {
         name: own
         for name, own in rows.items()
-        if name in existing and any(each.given is not pieces.sentence_of(None) for each in own)
+        if name in existing
+        and name in nodes
+        and pieces.has_rows(nodes[name][1])
+        and any(each.given is not pieces.sentence_of(None) for each in own)
     }
     variables = [*network.variables, *(variable for variable, _ in nodes.values())]
     overriding = Overriding(variables, (each for own in conditional.values() for each in own))
     partial = {name: own for name, own in conditional.items() if not overriding.covers(own)}
 
     if whole := [name for name in partial if not is_row(existing[name][0], network)]:
-        _write_as_rows(draft, network, old, whole)
+        _write_as_rows(draft, network, sets, old, set(whole))
         old = old_statements(draft, network, sets, nodes, bool(utilities))
         existing = _by_name(old)
     paid = [piece for each in old for piece in each.pieces if not piece.names]
@@ -202,14 +224,14 @@ def _override(
             overriding.rows(name, existing[name], partial[name])
         else:
             for piece in existing[name]:
-                piece.gone = True
+                piece.gone, piece.rivals = True, rows[name]
     heirs: dict[int, Piece] = {}  # by the number of a new utility line
     for piece in paid:
         for each in utilities:
             if overriding.same(piece, each):
-                piece.gone = True
+                piece.gone, piece.rivals = True, [each]
                 heirs.setdefault(each.written.number, piece)
-    rewrite(draft, old, network)
+    rewrite(draft, old, sets, new)
 
     # A new statement goes where the first that it replaces was, or else after its variable's last.
     for piece in new:
@@ -231,21 +253,40 @@ def _by_name(old: Iterable[Old]) -> dict[str, list[Piece]]:
     return found
 
 
-def _write_as_rows(draft: Draft, network: Network, old: Sequence[Old], names: list[str]) -> None:
+def _write_as_rows(
+    draft: Draft, network: Network, sets: Mapping[str, Set], old: Sequence[Old], names: set[str]
+) -> None:
     """Definitions and noisy-ors, of which some cases are about to be overridden."""
-    existing = _by_name(old)
-    for name in names:
-        for piece in existing[name]:
+    for each in old:
+        if not (chosen := [piece for piece in each.pieces if names.intersection(piece.names)]):
+            continue
+        written, name = each.written, chosen[0].names[0]
+        is_sentence = isinstance(network.cpds[network.index(name)], Definition)
+        if is_sentence and len(chosen) == len(each.pieces):
+            draft.replace(each.line, rewriting.definition_as_rows(written))
+            continue
+        if any(piece.is_endless for piece in chosen):
+            raise ModelError(
+                f"the rows for {quote(name)} change only a part of a statement that has no "
+                "end: cover every case, or give their range an end",
+                written.place,
+            )
+        body = written.place.text.removesuffix(written.clauses)
+        if not is_sentence and (_EVERY.search(body) or rewriting.words_in(body) & sets.keys()):
+            raise ModelError(
+                f"to change only some cases of {quote(name)}, it would have to become a table, "
+                "which would leave out members that come later: state it anew, or cover every case",
+                written.place,
+            )
+        for piece in chosen:
             piece.gone = True
-            if piece.is_endless:
-                raise ModelError(
-                    f"the rows for {quote(name)} change only a part of a statement that has no "
-                    "end: cover every case, or give their range an end",
-                    piece.written.place,
-                )
-    rewrite(draft, old, network)
-    for name in names:
-        draft.follow(old[existing[name][0].written.number].line, pieces.as_rows(network, name))
+        rewrite(draft, [each], sets)
+        for piece in chosen:
+            if is_sentence:
+                rows = rewriting.definition_as_rows(rewriting.one_pass(written, piece.at))
+            else:
+                rows = pieces.as_table(network, piece.names[0])
+            draft.follow(each.line, rows)
     draft.settle()
 
 
@@ -264,6 +305,7 @@ def _require_same_states(network: Network, node: Node, first: Piece) -> None:
 def without(document: Document, variables: Iterable[object]) -> tuple[Document, Edit]:
     """The document without these variables, on which nothing else may depend."""
     listing = Listed(variables)
+    is_whole_family = any("*" in str(each) or " for " in str(each) for each in listing)
     if (network := document.network).has_families:
         network = pieces.far_enough(resolved(network, [listing])[0], ())
         network, (listing,) = resolved(network, [listing])
@@ -277,7 +319,7 @@ def without(document: Document, variables: Iterable[object]) -> tuple[Document, 
     existing = _by_name(old)
     for piece in (piece for name in names for piece in existing[name]):
         piece.gone = True
-    rewrite(draft, old, network)
+    rewrite(draft, old, () if is_whole_family else network.families.sets)
     after = draft.finished()
     edit = compared(document.network, after.network, network, [])
     return after, edit if edit.removed else replace(edit, removed=tuple(names))

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from probkb.editing import pieces, rewriting
 from probkb.editing.draft import UTILITY, Draft, place_of, subjects
-from probkb.errors import ModelError, Place
-from probkb.formats import kb_writer
+from probkb.errors import ModelError
 from probkb.formats.script import Line, Subject
 from probkb.logic import statements as line
 from probkb.logic.atoms import Otherwise
-from probkb.logic.connectives import Sentence
+from probkb.logic.connectives import Sentence, conjuncts
 from probkb.logic.formula import Formula, all_of, any_of, negate
 from probkb.logic.indices import Bindings, Set
 from probkb.logic.models import find_model
@@ -30,14 +29,18 @@ from probkb.model.variable import Variable
 
 @dataclass(eq=False)
 class Piece:
-    """One pass through a statement. An old one may be `gone`, or `yields` to some new rows."""
+    """A statement with its indices filled in, such as `P(Up[2]) = 0.9`.
+
+    An edit may replace an old piece whole, which is then `gone`, or only in the cases that some new
+    rows cover. Either way, those new pieces are its `rivals`.
+    """
 
     written: Written
     instance: Instance
     at: Bindings | None = None
     is_endless: bool = False  # it also stands for every later step
     gone: bool = False
-    yields: list[Piece] = field(default_factory=list)
+    rivals: list[Piece] = field(default_factory=list)
 
     @property
     def names(self) -> list[str]:
@@ -54,6 +57,7 @@ class Piece:
 
 class Old(NamedTuple):
     line: Line
+    written: Written
     pieces: list[Piece]
 
 
@@ -89,7 +93,7 @@ def old_statements(
             wanted.append(Subject("family", name.partition("[")[0]))
     lines = draft.lines(wanted)
     written = [pieces.parsed(place_of(each), i) for i, each in enumerate(lines)]
-    old = [Old(each, []) for each in lines]
+    old = [Old(each, statement, []) for each, statement in zip(lines, written)]
     for piece in pieces_of(written, sets, network.names.exact):
         old[piece.written.number].pieces.append(piece)
     return old
@@ -138,19 +142,27 @@ class Overriding:
                     "to replace every row",
                     new[0].instance.place,
                 )
-            rests[0].gone = True
+            rests[0].gone, rests[0].rivals = True, list(new)
             return
         for piece in old:
             if not piece.is_otherwise:
                 own = self._formulas[piece]
-                taken = [each for each in new if _possible(own, self._formulas[each])]
-                left = (negate(self._formulas[each]) for each in taken)
-                piece.gone = bool(taken) and not _possible(own, *left)
-                piece.yields = [] if piece.gone else taken
+                piece.rivals = [each for each in new if _possible(own, self._formulas[each])]
+                left = (negate(self._formulas[each]) for each in piece.rivals)
+                piece.gone = bool(piece.rivals) and not (_possible(own, *left) or _outlasts(piece))
 
     def same(self, old: Piece, new: Piece) -> bool:
         a, b = self._formulas[old], self._formulas[new]
         return a == b or not (_possible(a, negate(b)) or _possible(b, negate(a)))
+
+
+def _outlasts(old: Piece) -> bool:
+    """Whether a later member could satisfy the row's condition, and none of its rivals'."""
+    own = _given(old.written.statement)
+    return rewriting.is_open(own) and not any(
+        rewriting.is_open(other) or set(conjuncts(other)) <= set(conjuncts(own))
+        for other in (_given(rival.written.statement) for rival in old.rivals)
+    )
 
 
 def is_row(piece: Piece, network: Network) -> bool:
@@ -166,44 +178,76 @@ def is_row(piece: Piece, network: Network) -> bool:
     )
 
 
-def what_is_left(old: Old, spelled: Callable[[str], str]) -> list[str] | None:
-    """The statements that take a line's place, or None if it stays."""
-    every = old.pieces
-    if not (touched := [each for each in every if each.gone or each.yields]):
+def rewrite(
+    draft: Draft, old: Iterable[Old], sets: Collection[str], new: Sequence[Piece] = ()
+) -> None:
+    """Replace each old line by what is left of it. A rule over one of the `sets` is kept for the
+    members that the set may gain, even if it now has none of its own."""
+    for each in old:
+        touched = [piece for piece in each.pieces if piece.gone or piece.rivals]
+        if not each.pieces:
+            left = _left_for_later_members(each.written, new)
+        elif not touched:
+            continue
+        elif (left := _left_by_rule(each, touched, new, sets)) is None:
+            left = _left_by_member(each, touched, sets)
+        if left is not None:
+            draft.replace(each.line, left)
+
+
+def _left_for_later_members(old: Written, new: Sequence[Piece]) -> list[str] | None:
+    """A rule without members gives way to a new one for the same case, or for every case."""
+    for written in {each.written.number: each.written for each in new}.values():
+        rule = rewriting.aligned(written, old)
+        if rule and set(conjuncts(_given(rule.statement))) <= set(conjuncts(_given(old.statement))):
+            test = rewriting.reach(rule, old)
+            return [f"{old.place.text} if not {test}"] if test else []
+    return None
+
+
+def _left_by_rule(
+    old: Old, touched: Sequence[Piece], new: Sequence[Piece], sets: Collection[str]
+) -> list[str] | None:
+    """Where new rules over the same indices treat all their members alike, the old rule is split by
+    their clauses, so that members that come later are treated alike too. Otherwise None."""
+    written, first = old.written, touched[0]
+    fates = {(each.gone, *(rival.written.number for rival in each.rivals)) for each in touched}
+    rules = [rule for x in first.rivals if (rule := rewriting.aligned(x.written, written))]
+    tests = {rewriting.reach(rule, written) for rule in rules}
+    if len(fates) > 1 or len(tests) != 1 or len(rules) < len(first.rivals):
         return None
-    written = every[0].written
-    if all(each.gone for each in every):
-        return []
-    sources = {tuple(new.written.number for new in each.yields) for each in every}
-    taken = [new.written for new in every[0].yields]
-    if (
-        len(sources) == 1
-        and taken
-        and all(
-            (new.at or {}) == (each.at or {}) and new.written.clauses == written.clauses
-            for each in every
-            for new in each.yields
+    numbers = {rival.written.number for rival in first.rivals}
+    restated = {name for each in new if each.written.number in numbers for name in each.names}
+    spared = [each for each in old.pieces if not (each.gone or each.rivals)]
+    test = tests.pop()
+    if any(restated.intersection(x.names) for x in spared) or (test and old.pieces[-1].is_endless):
+        return None
+    can_grow = not rewriting.words_in(written.clauses).isdisjoint(sets)
+    rows = [f"{written.place.text} if not {test}"] * bool(test and (spared or can_grow))
+    if not first.gone:
+        inside = (
+            rewriting.with_clauses(written, f"{written.clauses} if {test}") if test else written
         )
-    ):
-        return [rewriting.narrowed(written, [_given(each.statement) for each in taken])]
-    if any(each.is_endless for each in touched):
+        rows.append(rewriting.narrowed(inside, [_given(rule.statement) for rule in rules]))
+    return rows
+
+
+def _left_by_member(old: Old, touched: Sequence[Piece], sets: Collection[str]) -> list[str]:
+    """The rule skips the members concerned, and each that keeps some cases gets its own row."""
+    written, is_endless = old.written, any(each.is_endless for each in touched)
+    if is_endless and not all(each.gone for each in old.pieces):
         raise ModelError(
             "this changes only a part of a statement that has no end: write the new rows with "
             "its clauses, or give their range an end",
             written.place,
         )
-    passes = [each.at for each in touched if each.at]
-    rows = [rewriting.excluding(written, passes)] if len(touched) < len(every) else []
+    clauses = " ".join({rival.written.clauses for each in touched for rival in each.rivals})
+    own_sets = rewriting.words_in(written.clauses).intersection(sets) - rewriting.words_in(clauses)
+    rows = []
+    if len(touched) < len(old.pieces) or (own_sets and not is_endless):
+        rows.append(rewriting.excluding(written, [each.at for each in touched if each.at]))
     for each in touched:
-        if each.yields:
-            row = rewriting.one_pass(each.instance.statement, spelled(each.names[0]))
-            conditions = [new.given for new in each.yields]
-            rows.append(rewriting.narrowed(pieces.parsed(Place(text=row)), conditions))
+        if not each.gone:
+            taken = [x.given if x.at else _given(x.written.statement) for x in each.rivals]
+            rows.append(rewriting.narrowed(rewriting.one_pass(written, each.at), taken))
     return rows
-
-
-def rewrite(draft: Draft, old: Iterable[Old], network: Network) -> None:
-    for each in old:
-        left = what_is_left(each, lambda name: kb_writer._head(network, name))
-        if left is not None:
-            draft.replace(each.line, left)

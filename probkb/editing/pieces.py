@@ -17,7 +17,7 @@ from probkb.logic.indices import Bindings, Set, compiled_clauses, set_text
 from probkb.logic.parser import parse_statement, split_clauses
 from probkb.model.builder import Model, Node
 from probkb.model.conditions import Condition, bound
-from probkb.model.cpds import CPD, Definition, Density, DensityCPD, RuleCPD, TabularCPD, Utility
+from probkb.model.cpds import CPD, Density, DensityCPD, RuleCPD, TabularCPD, Utility
 from probkb.model.expansion import Expansion, Instance, timeline_of
 from probkb.model.families import Families, Written
 from probkb.model.network import Network
@@ -133,15 +133,11 @@ def other_statements(
     return [row for rows in found.values() for row in rows]
 
 
-def as_rows(network: Network, name: str) -> list[str]:
-    """A definition, a noisy-or or a part of a joint table, as rows."""
+def as_table(network: Network, name: str) -> list[str]:
+    """A noisy-or, a term or a part of a joint table, as a row for each case of its parents."""
     v = network.index(name)
-    cpd = network.cpds[v]
-    if isinstance(cpd, Definition):
-        cpd = RuleCPD(cpd.conditions, cpd.numbers)
-    else:
-        parents = tuple(network.variables[p].name for p in network.parents[v])
-        cpd = TabularCPD(parents, cpd.full_table(network, v))
+    parents = tuple(network.variables[p].name for p in network.parents[v])
+    cpd = TabularCPD(parents, network.cpds[v].full_table(network, v))
     alone = among_roots(network.variables, {name: (network.variables[v], cpd)})
     alone.families = network.families  # its sets say how a member is spelled
     return stated(alone, name)

@@ -3,27 +3,30 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 import sympy
 
-from probkb.editing.pieces import sentence_of
+from probkb.editing.pieces import parsed, sentence_of
+from probkb.errors import Place
 from probkb.formats import kb_writer
 from probkb.logic import statements as line
 from probkb.logic.connectives import And, Sentence, conjuncts, joined, negation
-from probkb.logic.indices import Bindings, Value, value_text
+from probkb.logic.indices import Bindings, compiled_clauses, value_text
 from probkb.logic.parser import parse_sentence
 from probkb.logic.printing import text
 from probkb.logic.questions import Arithmetic, Param
 from probkb.logic.sentences import is_name
-from probkb.logic.words import QUOTED, in_quotes, quote, quote_state
+from probkb.logic.words import QUOTED, in_quotes, quote_state
 from probkb.model.expansion import heads
 from probkb.model.families import Written
 from probkb.model.joint import world_of
 from probkb.model.variable import Variable
 
 _BRACKET = re.compile(rf"{QUOTED}|([(\[])|([)\]])")
+_WORD = re.compile(rf"{QUOTED}|\w+")
+_CLAUSE = re.compile(rf"\b(?:for|if)\b((?:{QUOTED}|\{{[^}}]*\}}|(?!\b(?:for|if)\b).)*)", re.DOTALL)
 
 
 def _sides(statement: str) -> tuple[str, str]:
@@ -53,35 +56,90 @@ def narrowed(row: Written, taken: Sequence[Sentence]) -> str:
 
 
 def _denied(sentence: Sentence) -> Sentence:
-    if "*" in (words := text(sentence)) or " for " in words:  # `not Up[*]` would be ambiguous
+    if is_open(sentence):  # `not Up[*]` would be ambiguous
         return parse_sentence(f"not all({', '.join(map(text, conjuncts(sentence)))})")
     return negation(sentence)
 
 
+def is_open(sentence: Sentence) -> bool:
+    """Whether it has a `*` or clauses, so that a new member could change its meaning."""
+    return "*" in (words := text(sentence)) or " for " in words
+
+
+def words_in(statement: str) -> set[str]:
+    return set(_WORD.findall(statement))
+
+
+def renamed(statement: str, names: Mapping[str, str]) -> str:
+    """The text with other words in the place of these, outside quotes."""
+    return _WORD.sub(lambda found: names.get(found[0], found[0]), statement)
+
+
+def targets_of(written: Written) -> list[str]:
+    return [name for clause in compiled_clauses(written.clauses) for name in clause.targets]
+
+
+def with_clauses(written: Written, clauses: str) -> Written:
+    body = written.place.text.removesuffix(written.clauses).rstrip()
+    return parsed(Place(text=f"{body} {clauses}".rstrip()))
+
+
+def aligned(new: Written, old: Written) -> Written | None:
+    """The new statement with the old one's index names, if both are then about the same thing."""
+    own, wanted = targets_of(new), targets_of(old)
+    if len(own) != len(wanted) or words_in(new.place.text) & set(wanted) - set(own):
+        return None
+    if own != wanted:
+        new = parsed(Place(text=renamed(new.place.text, dict(zip(own, wanted)))))
+
+    def subject(statement: line.Statement) -> list[str]:
+        about = [text(statement.sentence)] if isinstance(statement, line.UtilityLine) else []
+        return ["".join(each.split()) for each in about or heads(statement)]
+
+    return new if subject(new.statement) == subject(old.statement) else None
+
+
+def reach(new: Written, old: Written) -> str:
+    """The test that a pass through the old statement meets if the aligned new one has it too.
+
+    It is empty if the new one has every pass. Over `for i in S`, `for i in Big` gives `(i in Big)`.
+    """
+
+    def tests(written: Written) -> list[str]:
+        found = (" ".join(each.split()) for each in _CLAUSE.findall(written.clauses))
+        return [re.sub(r"^(\w+(?: ?, ?\w+)+) in\b", r"(\1) in", each) for each in found]
+
+    more = [f"({each})" for each in tests(new) if each not in tests(old)]
+    return f"({' and '.join(more)})" if more[1:] else "".join(more)
+
+
 def excluding(written: Written, passes: Sequence[Bindings]) -> str:
     """The statement, with a clause that skips these passes."""
-    targets = list(passes[0])
-
-    def shown(value: Value) -> str:
-        return (
-            in_quotes(value) if isinstance(value, str) and value in targets else value_text(value)
-        )
-
-    def together(words: Sequence[str]) -> str:
-        return words[0] if len(words) == 1 else f"({', '.join(words)})"
-
-    values = [together([shown(at[name]) for name in targets]) for at in passes]
+    targets, values = _tuple(list(passes[0])), list(map(_values, passes))
     test = f"!= {values[0]}" if len(values) == 1 else f"not in {{{', '.join(values)}}}"
-    return f"{written.place.text} if {together(targets)} {test}"
+    return f"{written.place.text} if {targets} {test}"
 
 
-def one_pass(statement: line.Statement, name: str) -> str:
-    """A row of one member of a family. `name` is the member as a statement may spell it."""
-    assert isinstance(statement, line.ProbabilityLine)
-    head, given = statement.term.sentence, statement.term.given
-    left = text(head).replace(quote(heads(statement)[0]), name, 1)
-    condition = "" if given is None else f" | {text(given)}"
-    return f"P({left}{condition}) = {kb_writer._row(statement.row, {})}"
+def one_pass(written: Written, at: Bindings | None) -> Written:
+    """The statement for just one member of its family. Any `*` in it stays."""
+    return with_clauses(written, f"for {_tuple(list(at))} in {{{_values(at)}}}") if at else written
+
+
+def _values(at: Bindings) -> str:
+    return _tuple(
+        [in_quotes(x) if isinstance(x, str) and x in at else value_text(x) for x in at.values()]
+    )
+
+
+def _tuple(words: Sequence[str]) -> str:
+    return words[0] if len(words) == 1 else f"({', '.join(words)})"
+
+
+def definition_as_rows(written: Written) -> list[str]:
+    assert isinstance(written.statement, line.DefinitionLine)
+    head = sympy.Symbol.__xnew__(sympy.Symbol, written.statement.name)
+    rows = {text(written.statement.sentence): 1, "otherwise": 0}
+    return [f"{_left(head, case)} = {p} {written.clauses}".rstrip() for case, p in rows.items()]
 
 
 def in_states(written: Written, variable: Variable) -> str:
