@@ -5,6 +5,7 @@
 0.284172
 """
 
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,10 @@ from probkb.errors import (
     TooLarge,
     UnknownName,
 )
+
+# Once the main thread has ended, Python refuses this import, which pandas and the engine make late.
+with suppress(RuntimeError):
+    import_module("concurrent.futures.thread")
 
 if TYPE_CHECKING:
     from probkb.api import (

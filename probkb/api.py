@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING
 
 from probkb.engine import Limits
 from probkb.errors import UnknownName, require_type
+from probkb.formats.document import Document
 from probkb.formats.files import read_file, read_text
 from probkb.knowledge_base import KnowledgeBase, pointing, with_knowledge_base
 from probkb.logic.connectives import Sentence, ordinary
 from probkb.logic.parser import parse_sentence
 from probkb.logic.words import listed
+from probkb.model.budget import within
 from probkb.model.builder import Model
 from probkb.model.notices import announce
 
@@ -53,13 +55,19 @@ def load(
         bundled = examples()
         if source.lower() in bundled:
             path = bundled[source.lower()]
-            return KnowledgeBase(read_text(path.read_text("utf-8"), "kb", path), limits)
+            return _opened(lambda: read_text(path.read_text("utf-8"), "kb", path), limits)
         if root is not None or not path.exists():
             raise UnknownName(
                 f'there is no bundled model "{source[:100]}": give a file with its extension, '
                 f"or one of {listed(bundled, 20)}"
             )
-    return KnowledgeBase(read_file(path if root is None else root / path, root), limits)
+    return _opened(lambda: read_file(path if root is None else root / path, root), limits)
+
+
+def _opened(read: Callable[[], Document], limits: Limits | None) -> KnowledgeBase:
+    require_type(limits, Limits | None, "limits are a probkb.Limits")
+    with within((limits or Limits()).memory):
+        return KnowledgeBase(read(), limits)
 
 
 def loads(
@@ -68,7 +76,7 @@ def loads(
     """A knowledge base from the text of a model file."""
     require_type(text, str, "loads takes the text of a model (for a file, use load)")
     require_type(format, str, 'a format is text such as "kb" or "bif"')
-    return KnowledgeBase(read_text(text, format, root=root), limits)
+    return _opened(lambda: read_text(text, format, root=root), limits)
 
 
 def parse(text: str) -> Sentence:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import wraps
-from itertools import chain
 from os import PathLike
 from pathlib import Path
+from types import FunctionType
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -38,15 +38,17 @@ from probkb.logic.sentences import (
     as_probability,
     as_question,
 )
+from probkb.model.budget import memory_limit, within
 from probkb.model.builder import Model
 from probkb.model.entries import number_of
 from probkb.model.exact import to_sympy
 from probkb.model.facts import Fact, checked_fact, make_fact
 from probkb.model.network import Network
-from probkb.model.resolution import Listed, covering, resolved
+from probkb.model.resolution import Listed, covering, in_model, resolved
 from probkb.model.unrolling import memory, unrolled
 from probkb.model.validation import checked
 from probkb.queries import distributions, probability, revision
+from probkb.queries.horizon import Horizon, on
 from probkb.queries.results import Answer, Distribution, Name, Posteriors, Value
 from probkb.queries.worlds import Worlds
 
@@ -100,6 +102,27 @@ def pointing(method: Callable[Args, T]) -> Callable[Args, T]:
     return call
 
 
+def _keeping_to_limits(kind: type[T]) -> type[T]:
+    """Any method may have to write out more of the model, so each sets the memory for that."""
+
+    def limited(method: Callable[..., object]) -> Callable[..., object]:
+        @wraps(method)
+        def call(self: KnowledgeBase, /, *args: object, **options: object) -> object:
+            token = memory_limit.set(self._horizon.ahead.limits.memory)
+            try:
+                return method(self, *args, **options)
+            finally:
+                memory_limit.reset(token)
+
+        return call
+
+    for name, method in list(vars(kind).items()):
+        if isinstance(method, FunctionType) and not name.startswith("_"):
+            setattr(kind, name, limited(method))
+    return kind
+
+
+@_keeping_to_limits
 class KnowledgeBase(Result):
     """A Bayesian network, and the facts told so far. Every answer is conditioned on the facts.
 
@@ -112,9 +135,10 @@ class KnowledgeBase(Result):
         require_type(model, Model | Network | Document, wanted)
         require_type(limits, Limits | None, "limits are a probkb.Limits")
         if not isinstance(model, Document):
-            model = Document(model.network() if isinstance(model, Model) else model)
+            with within((limits or Limits()).memory):
+                model = Document(model.network() if isinstance(model, Model) else model)
         beliefs = Beliefs(model.network, (), limits or Limits())
-        self._beliefs = revision.tell_all(beliefs, model.facts, model.fact_places)
+        self._horizon = Horizon(revision.tell_all(beliefs, model.facts, model.fact_places))
         self._expectations: tuple[Expectation, ...] = model.expectations
         self._script = model.script
         self._lock = threading.Lock()
@@ -126,6 +150,14 @@ class KnowledgeBase(Result):
         vars(self).update(state, _lock=threading.Lock())
 
     # ---- What it holds
+
+    @property
+    def _beliefs(self) -> Beliefs:
+        return self._horizon.beliefs
+
+    @_beliefs.setter
+    def _beliefs(self, beliefs: Beliefs) -> None:
+        self._horizon = Horizon(beliefs)
 
     @property
     def _network(self) -> Network:
@@ -146,12 +178,12 @@ class KnowledgeBase(Result):
     @property
     def facts(self) -> list[Fact]:
         """The facts, in the order told."""
-        return list(self._beliefs.facts)
+        return list(self._horizon.ahead.facts)
 
     @property
     def limits(self) -> Limits:
         """What one question may cost. Set it to a new `Limits` to change that."""
-        return self._beliefs.limits
+        return self._horizon.ahead.limits
 
     @limits.setter
     def limits(self, limits: Limits) -> None:
@@ -172,26 +204,29 @@ class KnowledgeBase(Result):
         document = replace(document, network=network, expectations=expectations)
         return KnowledgeBase(document, self.limits)
 
-    def _resolved(self, *parts: object) -> tuple[Any, ...]:
+    def _resolved(self, *parts: object, beliefs: Beliefs | None = None) -> tuple[Any, ...]:
         """The beliefs up to the last step mentioned, then the parts in ordinary variables.
 
         A question comes first, with its `do` next, and is written out in P terms.
         """
-        beliefs, found = self._beliefs, list(parts)
+        beliefs, found = beliefs or self._beliefs, list(parts)
         if beliefs.network.has_families:
             network, found = resolved(beliefs.network, parts)
-            beliefs = _on(beliefs, network)
+            beliefs = on(beliefs, network)
         if found and isinstance(found[0], Arithmetic | Statistic):
             from probkb.queries.statistics import written_out
 
             found[0] = written_out(beliefs, *found[:2])
         return beliefs, *found
 
-    def _asking(self, asked: T, do: Given) -> tuple[Beliefs, T, Sentence | None]:
-        beliefs = self._beliefs
-        if do is None and type(asked) is Probability and not beliefs.network.has_families:
-            return beliefs, asked, None  # the usual question takes microseconds
-        return self._resolved(asked, as_condition(do))
+    def _asking(self, asked: T, do: Given, ahead: bool = False) -> tuple[Beliefs, T, Sentence | None]:
+        """An answer that lists no variables may use the steps `ahead`, unless a `*` would too."""
+        horizon = self._horizon
+        if do is None and type(asked) is Probability and not horizon.ahead.network.has_families:
+            return horizon.ahead, asked, None  # the usual question takes microseconds
+        forced = as_condition(do)
+        ahead = ahead and horizon.last is not None and "*" not in f"{asked} {forced}"
+        return self._resolved(asked, forced, beliefs=horizon.ahead if ahead else horizon.beliefs)
 
     def _term(
         self, sentence: SentenceLike, given: Given, do: Given
@@ -319,7 +354,7 @@ class KnowledgeBase(Result):
         engine: Engine = "auto",
     ) -> Value:
         """The probability of a sentence. `engine="worlds"` is the literal sum over worlds."""
-        beliefs, asked, forced = self._asking(as_probability(sentence, given), do)
+        beliefs, asked, forced = self._asking(as_probability(sentence, given), do, engine == "auto")
         if engine == "worlds":
             return probability.by_worlds(beliefs, asked, forced, exact)
         if engine != "auto":
@@ -330,7 +365,7 @@ class KnowledgeBase(Result):
     @pointing
     def log_P(self, sentence: SentenceLike, given: Given = None, *, do: Given = None) -> float:
         """The natural logarithm of the probability, right far below what a float can hold."""
-        return probability.log_probability(*self._asking(as_probability(sentence, given), do))
+        return probability.log_probability(*self._asking(as_probability(sentence, given), do, True))
 
     def ask(
         self, question: SentenceLike, given: Given = None, *, do: Given = None, exact: bool = False
@@ -346,7 +381,7 @@ class KnowledgeBase(Result):
         self, question: SentenceLike, given: Given = None, *, do: Given = None, exact: bool = False
     ) -> Answer | Distribution:
         """As `ask`, with the question as it was read."""
-        return probability.ask(*self._asking(as_question(question, given), do), exact)
+        return probability.ask(*self._asking(as_question(question, given), do, True), exact)
 
     @pointing
     def entails(self, sentence: SentenceLike, given: Given = None, *, do: Given = None) -> bool:
@@ -354,7 +389,7 @@ class KnowledgeBase(Result):
 
         It uses the model's definitions and zeros as well as the facts, and never compares floats.
         """
-        return probability.entails(*self._asking(as_probability(sentence, given), do))
+        return probability.entails(*self._asking(as_probability(sentence, given), do, True))
 
     @pointing
     def posteriors(
@@ -439,12 +474,13 @@ class KnowledgeBase(Result):
         Weights go nowhere else: `given={"Weather": {"sun": 1, "rain": 4}}` is refused. A `Fact`,
         such as one from another knowledge base, is checked like any other.
         """
+        network = self._horizon.ahead.network
         if isinstance(sentence, Fact) and likelihood is None and probability is None:
-            fact = checked_fact(self._network, sentence)
+            fact = checked_fact(network, sentence)
         else:
-            fact = make_fact(self._network, sentence, likelihood, probability)
+            fact = make_fact(network, sentence, likelihood, probability)
         with self._lock:
-            self._beliefs = revision.tell(_for_facts(self._beliefs, fact), fact)
+            self._horizon = self._horizon.told(fact)
         return fact
 
     @pointing
@@ -619,7 +655,7 @@ class KnowledgeBase(Result):
         beliefs, names = self._resolved(Listed([x]))
         network = beliefs.network  # in time, a variable's children are in later steps too
         last = network.families.last + (memory(network) or 0)
-        return markov_blanket(_on(beliefs, unrolled(network, last)), names)
+        return markov_blanket(on(beliefs, unrolled(network, last)), names)
 
     @property
     def free_parameters(self) -> int:
@@ -726,7 +762,7 @@ class KnowledgeBase(Result):
         can. The values written for params play no part; `with_params` fixes some.
         """
         from probkb.proofs.proofs import as_texts, prove
-        from probkb.proofs.reading import in_model, parsed
+        from probkb.proofs.reading import parsed
 
         beliefs, condition, forced = self._given(given, do)
         if beliefs.network.has_families:
@@ -943,14 +979,9 @@ class KnowledgeBase(Result):
         return f"<KnowledgeBase{name and ' '}{name}: {variables}, {told} fact{'s' * (told != 1)}>"
 
 
-def _on(beliefs: Beliefs, network: Network) -> Beliefs:
-    return beliefs if network is beliefs.network else replace(beliefs, network=network)
-
-
-def _for_facts(beliefs: Beliefs, *coming: Fact) -> Beliefs:
-    """The beliefs with just the steps that their facts, and these, mention."""
-    facts = chain(beliefs.facts, coming)
-    return _on(beliefs, covering(beliefs.network, (fact.sentence for fact in facts)))
+def _for_facts(beliefs: Beliefs) -> Beliefs:
+    """The beliefs with just the steps that their facts mention."""
+    return on(beliefs, covering(beliefs.network, (fact.sentence for fact in beliefs.facts)))
 
 
 def _steps_among(table: object, sheet: str | None, network: Network) -> list[str]:

@@ -19,6 +19,7 @@ class Tuning:
     many_gates: float = 16  # definitions, from which a network may count as mostly logic
     gates_a_table: float = 4  # and how many it needs for each table that has parents
     facts_for_diagram: int = 16  # each new fact means a new diagram: with more, tables come first
+    gates_for_diagram: int = 64  # and likewise with more gates whose posteriors are asked
     first_diagram: int = 1 << 22  # nodes, tried before tables on logic
     long_shot: int = 1 << 18  # nodes, tried after tables on what is mostly tables
     filter_from: int = 64  # variables, from which facts are summed up as they come

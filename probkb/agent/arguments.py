@@ -1,11 +1,31 @@
-"""Types for the tools' numbers. pydantic would otherwise read `true` as 1."""
+"""Reading the tools' arguments as clients send them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from inspect import Parameter
 from typing import Annotated
 
 
+def given_only(
+    arguments: Mapping[str, object], known: Mapping[str, Parameter]
+) -> dict[str, object]:
+    """Without the optional arguments that are null, blank or an empty list."""
+
+    def is_blank(value: object) -> bool:
+        return (
+            not value.strip()
+            if isinstance(value, str)
+            else value is None or (isinstance(value, list) and not value)
+        )
+
+    return {
+        name: value
+        for name, value in arguments.items()
+        if known[name].default is Parameter.empty or not is_blank(value)
+    }
+
+
 class _NotTruthValue:
-    """A validator in pydantic's core schema, since pydantic itself may not be installed."""
+    """Keeps pydantic from reading `true` as 1. It is a core schema, as pydantic may be absent."""
 
     def __get_pydantic_core_schema__(
         self, source: type, handler: Callable[[type], object]

@@ -13,7 +13,8 @@ from copy import copy
 from pathlib import Path
 
 from probkb.agent import saving
-from probkb.agent.state import SavedHistory, StateFile
+from probkb.agent.saved_history import SavedHistory
+from probkb.agent.state import StateFile
 from probkb.api import examples
 from probkb.engine import Limits, listener
 from probkb.errors import ProbKBError, TooLarge
@@ -27,7 +28,8 @@ _CALLS_AT_ONCE = 4  # each may take the whole memory limit
 _UNDOS = 20
 _ADVICE = "Ask about fewer variables at a time, tell more of what is known, or leave out exact"
 
-# Called just before a change takes effect. A server sets one that raises if the call is cancelled.
+# Called during work, and just before a change takes effect. A server sets one that raises if the
+# call is cancelled.
 confirm: ContextVar[Callable[[], None]] = ContextVar("confirm", default=lambda: None)
 
 
@@ -40,9 +42,10 @@ class Memory(Workspace):
             raise ProbKBError(f"the root must be a folder, and {root} is not one")
         super().__init__(Limits(operations=seconds * _OPERATIONS_PER_SECOND), folder)
         self.folder, self.history = folder, History(_UNDOS)
-        self.changing = threading.Lock()
+        self.changing = threading.RLock()
         self._running = threading.Semaphore(_CALLS_AT_ONCE)
         self.notice = ""  # how it started, where that could surprise
+        self.saving_notices: list[str] = []  # from the last time that the state was written
         self._state = None if state is None else StateFile(state, folder)
         try:
             if self._state:
@@ -83,14 +86,18 @@ class Memory(Workspace):
         return kb
 
     def catch_up(self) -> None:
-        """To be called holding `changing`, so that an edit of the state file is not overwritten."""
+        """Read the state again if it was edited, so that no call overlooks or overwrites that."""
         if self._state and self._state.was_edited():
-            self.loaded = self._state.read(self.limits) or self.loaded
+            with self.changing, self.budget():
+                if self._state.was_edited():  # It may have been a change that was under way.
+                    self.loaded = self._state.read(self.limits) or self.loaded
 
     def commit(self, change: Change) -> None:
         """To be called holding `changing`. A change that cannot be saved does not happen."""
         if self._state:
             self._state.require_open()
+        if isinstance(self.history, SavedHistory):
+            self.history.start_anew()
         super().commit(change)
 
     def keep_for_redo(self) -> Path | None:
@@ -102,7 +109,7 @@ class Memory(Workspace):
 
     def _become(self, kb: KnowledgeBase) -> None:
         if self._state:
-            self._state.write(kb, confirm.get())
+            self.saving_notices = self._state.write(kb, confirm.get())
         else:
             confirm.get()()
         self.loaded = kb
@@ -122,12 +129,14 @@ class Memory(Workspace):
         """Estimates leave out planning, and cannot count every run. So the clock has a say too."""
 
         def heed_clock(done: float, whole: float) -> None:
+            confirm.get()()
             if time.monotonic() > end:
                 raise TooLarge(f"this was stopped after the {self.seconds:g} s allowed. {_ADVICE}")
 
         with self._running:
             end, token = time.monotonic() + self.seconds, listener.set(heed_clock)
             try:
+                confirm.get()()  # It may have been cancelled while it waited for its turn.
                 yield
             except TooLarge as error:
                 # Its own advice names settings out of a caller's reach.

@@ -12,7 +12,6 @@ from probkb.errors import ProbKBError
 from probkb.formats.atomic import replacing
 from probkb.formats.document import Document
 from probkb.formats.files import format_of, write_file
-from probkb.formats.script import Include, walk
 
 
 def confined(path: Path, root: Path, doing: str) -> Path:
@@ -31,8 +30,7 @@ def save(
     """Returns notices. A file that is replaced stays, as a numbered backup that loads."""
     format_of(path)
     if os.path.isfile(path):
-        lines = walk(document.script.lines) if document.script else ()
-        if any(isinstance(line.says, Include) and line.says.real == path for line in lines):
+        if document.script and any(each.real == path for each in document.script.includes()):
             raise ProbKBError(f"the model includes {path.name}: choose another name")
         if not replace:
             raise ProbKBError(f"{path.name} exists: choose another name, or pass replace")

@@ -12,6 +12,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 
 from probkb import __version__
+from probkb.agent.arguments import given_only
 from probkb.agent.memory import confirm
 from probkb.agent.tools import CHANGING, Tools
 from probkb.errors import ProbKBError
@@ -35,8 +36,8 @@ class Server(MCPServer[object]):
         for function in tools.functions:
             changes = function.__name__ in CHANGING
             hints = ToolAnnotations(read_only_hint=not changes, open_world_hint=False)
-            if changes:  # the hint means nothing for a tool that only reads
-                hints.destructive_hint = function.__name__ != "tell"
+            if changes:  # Each of these can replace something, as `tell` does with `replace`.
+                hints.destructive_hint = True
             # Schemas of the replies would double the list, and a reply explains itself.
             self.add_tool(
                 _spoken(function),
@@ -60,7 +61,7 @@ class Server(MCPServer[object]):
             )
         if unknown := [key[:100] for key in arguments if key not in known]:
             raise ToolError(f"{name} has no argument {listed(unknown)}: it takes {listed(known)}")
-        return await super().call_tool(name, arguments, context)
+        return await super().call_tool(name, given_only(arguments, known), context)
 
 
 def _brief(schema: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self, TypeVar, cast
 
 from probkb import api
 from probkb.agent import replies, summaries
-from probkb.agent.arguments import Integer, Real
+from probkb.agent.arguments import Integer, Real, given_only
 from probkb.agent.memory import Memory
 from probkb.agent.summaries import FEW, PAGE, Notes, shortened, small
 from probkb.errors import ModelError, ProbKBError
@@ -21,7 +21,7 @@ from probkb.logic.words import listed
 from probkb.workspace import Change
 from probkb.workspace.ranking import likeliest
 
-F = TypeVar("F", bound=Callable[..., object])
+F = TypeVar("F", bound=Callable[..., Any])
 CHANGING = ("load", "define", "edit", "undo", "save", "tell", "retract")
 ASKING = ("describe", "ask", "posteriors", "most_probable", "explain", "diagnose", "prove")
 ACTING = ("decide", "what_to_observe")
@@ -31,15 +31,22 @@ _SHARED_ARGUMENTS = "given: See ask.\n    do: See ask.\n    exact: See ask."
 
 def _tool(method: F) -> F:
     """Run on a budget, one change at a time, with no long text in the reply or the error."""
+    signature = inspect.signature(method)
 
     @wraps(method)
     def call(self: "Tools", *arguments: object, **options: object) -> object:
         memory, changes = self._memory, method.__name__ in CHANGING
+        named = signature.bind(self, *arguments, **options).arguments
         try:
-            with memory.changing if changes else nullcontext(), memory.budget():
-                if changes:
-                    memory.catch_up()
-                return small(method(self, *arguments, **options))
+            with memory.changing if changes else nullcontext():
+                memory.catch_up()
+                with memory.budget():
+                    reply = method(**given_only(named, signature.parameters))
+                if changes and memory.saving_notices:
+                    notes, found = Notes(reply.get("notes", ())), memory.saving_notices
+                    notes += notes.cut(found, len(found), FEW, "notices")
+                    reply["notes"], memory.saving_notices = list(notes), []
+                return small(reply)
         except ProbKBError as error:
             error.message = shortened(error.message)
             raise
@@ -268,12 +275,12 @@ class Tools:
             had: Ask a counterfactual: had this been so, though the facts and given happened.
         """
         kb, notes = self._memory.current(_terms(question)), Notes()
-        if had := _blank(had):
-            if _blank(do):
+        if had:
+            if do:
                 raise ModelError("do sets what is, and had what would have been: give only one")
-            found = kb.counterfactual(question, had=had, given=_blank(given), exact=exact)
+            found = kb.counterfactual(question, had=had, given=given, exact=exact)
             return summaries.counterfactual(found, notes)
-        answer = kb.answer(question, _blank(given), do=_blank(do), exact=exact)
+        answer = kb.answer(question, given, do=do, exact=exact)
         return notes.on(summaries.answer(answer, notes))
 
     @_tool
@@ -297,8 +304,7 @@ class Tools:
             state: Rank by this state instead.
         """
         start, notes = max(start, 0), Notes()
-        given, do = _blank(given), _blank(do)
-        if (state := _blank(state)) or k is not None:
+        if state or k is not None:
             k = _counted(PAGE if k is None else k, 2 * PAGE)
             kb = self._memory.current(min(len(variables or ()), PAGE))
             found = likeliest(kb, variables or (), state, given, do, exact)
@@ -334,7 +340,7 @@ class Tools:
             GIVEN, DO, EXACT
         """
         found = self._memory.current(2).most_probable(
-            *variables or (), k=_counted(k), given=_blank(given), do=_blank(do), exact=exact
+            *variables or (), k=_counted(k), given=given, do=do, exact=exact
         )
         return summaries.worlds(found, Notes())
 
@@ -359,10 +365,10 @@ class Tools:
         # The answer, its derivation, and the answer again without each fact.
         runs = _terms(question) * (3 + min(len(self._memory.kb.facts), 2 * PAGE))
         kb = self._memory.current(runs)
-        result = kb.explain(question, _blank(given), do=_blank(do), exact=exact)
+        result = kb.explain(question, given, do=do, exact=exact)
         reply = summaries.explanation(result, steps, notes := Notes())
         if slopes:
-            found = kb.sensitivity(question, _blank(given), do=_blank(do), k=FEW)
+            found = kb.sensitivity(question, given, do=do, k=FEW)
             reply["slopes"] = summaries.slopes(found, notes)
         return notes.on(reply)
 
@@ -384,7 +390,7 @@ class Tools:
             GIVEN, DO, EXACT
         """
         found = self._memory.current(3).diagnose(
-            sentence, _counted(k), given=_blank(given), do=_blank(do), exact=exact
+            sentence, _counted(k), given=given, do=do, exact=exact
         )
         return summaries.diagnosis(found, Notes())
 
@@ -434,7 +440,7 @@ class Tools:
             GIVEN, DO, EXACT
         """
         kb = self._memory.current(_solving(self._memory.kb))
-        return summaries.choice(kb.decide(_blank(given), do=_blank(do), exact=exact), Notes())
+        return summaries.choice(kb.decide(given, do=do, exact=exact), Notes())
 
     @_tool
     def what_to_observe(
@@ -453,10 +459,10 @@ class Tools:
             about: Rank by bits of information on these variables or this sentence instead. It
                 needs no utilities.
         """
-        kb, about = self._memory.kb, _blank(about)
+        kb = self._memory.kb
         runs = 2 if about else _solving(kb) * (1 + len(variables or kb._network.variables))
         ranking = self._memory.current(runs).what_to_observe(
-            *variables or (), about=about, given=_blank(given), do=_blank(do), exact=exact
+            *variables or (), about=about, given=given, do=do, exact=exact
         )
         return summaries.observations(ranking, about is not None, Notes())
 
@@ -474,11 +480,6 @@ def _counted(k: int, most: int = PAGE) -> int:
     if not 1 <= k <= most:
         raise ModelError(f"k is from 1 to {most}, not {k}")
     return k
-
-
-def _blank(sentence: str | None) -> str | None:
-    """Models often fill an optional argument with empty text."""
-    return None if isinstance(sentence, str) and not sentence.strip() else sentence
 
 
 def _terms(question: str) -> int:

@@ -112,12 +112,16 @@ def refuse_edits(advice: str) -> None:
 
 
 def limits_of(memory: str | None, operations: float | None) -> Limits:
+    """The limits, of which that on memory then holds for all that the command writes out."""
     from probkb.engine import Limits
+    from probkb.model.budget import within
 
-    return Limits(
+    limits = Limits(
         Limits.memory if memory is None else _bytes(memory),
         Limits.operations if operations is None else operations,
     )
+    click.get_current_context().with_resource(within(limits.memory))
+    return limits
 
 
 def tell_each(kb: KnowledgeBase, sentences: Sequence[str]) -> KnowledgeBase:

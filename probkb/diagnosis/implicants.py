@@ -96,6 +96,7 @@ def _by_worlds(
                 inference = inference.where(negate(all_of(literals)))
         if len(worlds) < wanted:
             break
+        inference = inference.as_logic()  # Each set that is ruled out can double the tables.
     return found
 
 

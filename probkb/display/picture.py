@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-import subprocess
-import sys
 from base64 import b64encode
 from dataclasses import replace
 from functools import cached_property
@@ -12,6 +10,7 @@ from html import escape
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
+from subprocess import PIPE
 
 from probkb.display.diagram import Diagram, Row
 from probkb.display.dot import as_dot
@@ -19,6 +18,7 @@ from probkb.display.numbers import json_number
 from probkb.display.report import Chance, Report, Result
 from probkb.display.text import harmless
 from probkb.errors import ModelError, ProbKBError, extra
+from probkb.processes import has_python, start_python
 
 _FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "dot"}
 # Graphviz's options. A PNG stops at 12,000 pixels a side, and a PDF at its format's 200 inches.
@@ -30,9 +30,7 @@ _OPTIONS = {
 }
 # In a process of its own, since Graphviz holds the interpreter's lock and does not hear Ctrl-C.
 _PAINTER = """
-import sys
-_, folder, form, options = sys.argv
-sys.path.append(folder)
+_, form, options = sys.argv
 import pygraphviz
 def paint(dot, form, options=""):
     return pygraphviz.AGraph(string=dot).draw(format=form, prog="dot", args=options)
@@ -44,7 +42,7 @@ sys.stdout.buffer.write(paint(sys.stdin.buffer.read().decode(), form, options))
 
 
 def can_paint() -> bool:
-    return find_spec("pygraphviz") is not None
+    return has_python() and find_spec("pygraphviz") is not None
 
 
 def format_of(path: Path) -> str:
@@ -54,16 +52,19 @@ def format_of(path: Path) -> str:
 
 
 def painted(dot: str, form: str) -> bytes:
-    folder = Path(extra("pygraphviz", "draw").__path__[0]).parent
-    command = [sys.executable, "-P", "-c", _PAINTER, str(folder), form, _OPTIONS[form]]
-    done = subprocess.run(command, input=dot.encode(), capture_output=True, check=False)
-    if done.returncode or not done.stdout:
-        reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    extra("pygraphviz", "draw")
+    with start_python("Graphviz", _PAINTER, form, _OPTIONS[form], errors=PIPE) as done:
+        try:
+            picture, errors = done.communicate(dot.encode())
+        finally:
+            done.kill()  # if Ctrl-C has ended the wait
+    if done.returncode or not picture:
+        reason = errors.decode(errors="replace").strip().rpartition("\n")[2]
         stopped = "it stopped early. Draw fewer variables, or save a .dot file"
         raise ProbKBError(
             f"Graphviz could not draw this: {reason if done.returncode == 1 else stopped}"
         )
-    return done.stdout
+    return picture
 
 
 class Picture(Result):

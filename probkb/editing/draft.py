@@ -125,8 +125,7 @@ class Draft:
             elif type(each.says) is Include and (
                 (inner := self._changed(each.says.lines)) != each.says.lines
             ):  # it now differs from its file, so saving merges it in
-                text = "".join(x.text for x in inner)
-                new.append(Line(each.text, each.says._replace(text=text, lines=inner)))
+                new.append(Line(each.text, each.says._replace(lines=inner, is_edited=True)))
             else:
                 new.append(each)
         return tuple(new)

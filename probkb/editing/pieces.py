@@ -15,8 +15,10 @@ from probkb.logic.connectives import Sentence
 from probkb.logic.formula import Formula
 from probkb.logic.indices import Bindings, Set, compiled_clauses, set_text
 from probkb.logic.parser import parse_statement, split_clauses
+from probkb.logic.words import quote
+from probkb.model.budget import require_memory
 from probkb.model.builder import Model, Node
-from probkb.model.conditions import Condition, bound
+from probkb.model.conditions import Condition, bound, row_count
 from probkb.model.cpds import CPD, Density, DensityCPD, RuleCPD, TabularCPD, Utility
 from probkb.model.expansion import Expansion, Instance, timeline_of
 from probkb.model.families import Families, Written
@@ -24,6 +26,7 @@ from probkb.model.network import Network
 from probkb.model.unrolling import unrolled
 from probkb.model.variable import Variable
 
+_BYTES_A_WORD = 400  # of a row, written out and read again
 _ROOT = CPD()
 _CONTINUOUS_ROOT = DensityCPD(
     (Condition(sympy.true),), (Density("Normal", (Fraction(0), Fraction(1))),)
@@ -137,6 +140,11 @@ def as_table(network: Network, name: str) -> list[str]:
     """A noisy-or, a term or a part of a joint table, as a row for each case of its parents."""
     v = network.index(name)
     parents = tuple(network.variables[p].name for p in network.parents[v])
+    require_memory(
+        row_count(network, v) * (len(parents) + network.sizes[v]) * _BYTES_A_WORD,
+        f"writing {quote(name)} as a table, to change some of its cases,",
+        "state it anew",
+    )
     cpd = TabularCPD(parents, network.cpds[v].full_table(network, v))
     alone = among_roots(network.variables, {name: (network.variables[v], cpd)})
     alone.families = network.families  # its sets say how a member is spelled

@@ -9,7 +9,6 @@ from probkb.engine._kernels import jit
 from probkb.engine.batch import UNOBSERVED
 from probkb.engine.compiled import Compiled
 from probkb.engine.conflict import conflict_text
-from probkb.engine.cores import listener
 from probkb.engine.encode import HOLDS, indicator, require
 from probkb.engine.factor_graph import Factor, FactorGraph
 from probkb.engine.inference import Axis, Inference
@@ -17,6 +16,7 @@ from probkb.engine.limits import Limits
 from probkb.engine.prepare import Beliefs
 from probkb.engine.program import SAFE
 from probkb.engine.weights import Gradients, Marginals, Weights
+from probkb.model.budget import listener
 
 __all__ = [
     "HOLDS",

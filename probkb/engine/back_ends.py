@@ -32,12 +32,13 @@ class _Lesson:
     """Where cheap tables served a network's last question, no diagram is tried before them."""
 
     def __init__(self, network: Network) -> None:
-        self.tables_suit = False
+        self.tables_suit: bool | None = None  # None until they have been tried
 
 
 def diagram_first(
     inference: Inference,
     given: Sequence[Formula],
+    axes: Sequence[Axis],
     by_tables: Callable[[Inference], T],
     by_diagram: Callable[[Diagrams], T],
 ) -> T:
@@ -46,11 +47,14 @@ def diagram_first(
     if not _is_installed():
         return by_tables(inference)
     lesson = inference.network.derived(_Lesson)
-    if (
-        operations
-        and not lesson.tables_suit
-        and len(inference.evidence) <= TUNING.facts_for_diagram
-    ):
+    if lesson.tables_suit is None:
+        # Each gate that is asked about needs a diagram of its own, where tables need one pass.
+        parents = inference.network.parents
+        gates = sum(type(v) is int and v < len(parents) and bool(parents[v]) for v in axes)
+        tables_first = gates > TUNING.gates_for_diagram
+    else:
+        tables_first = lesson.tables_suit
+    if operations and not tables_first and len(inference.evidence) <= TUNING.facts_for_diagram:
         with suppress(TooLarge):
             return by_diagram(_diagrams(inference, given, TUNING.first_diagram))
     nodes = float("inf")

@@ -167,9 +167,9 @@ def draw(logs: Floats, rows: Ints, random: np.random.Generator) -> Ints:
 def cutset(graph: FactorGraph, goal: Goal, limits: Limits) -> list[int]:
     """Variables to observe, in each of their states in turn, so that a trace fits in memory."""
     size, program = graph.size, _program(graph, goal, limits)
+    allowed = goal.maximise or range(graph.variables)  # Planning adds helpers that callers lack.
     graph = (program.simple.graph if program.simple else graph).copy()
     fixed: list[int] = []
-    allowed = goal.maximise or range(graph.variables)
     while True:
         plan, whole = program.plan, program.goal.trace
         if whole and not fixed:

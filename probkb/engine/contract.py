@@ -19,6 +19,7 @@ from probkb.engine._kernels.ordering import MAX
 from probkb.engine._kernels.sums import TINY, run_part, run_steps
 from probkb.engine._kernels.wide import run_wide
 from probkb.engine.plan import Plan
+from probkb.model import budget
 
 Array = NDArray[Any]
 
@@ -57,7 +58,7 @@ def contract(
     the steps of a single case in floats to the kernel that does the same sums faster.
     """
     steps = plan.steps if only is None else only
-    listener = cores.listener.get()
+    listener = budget.listener.get()
     at, tiny = 0, False
     while at < len(steps):
         start = at
@@ -77,7 +78,7 @@ def contract(
 
 def contract_wide(plan: Plan, wide: Array) -> None:
     """Run a plan of sums on one case, whose numbers are two rows: mantissas and exponents."""
-    listener, at, turn = cores.listener.get(), 0, 0
+    listener, at, turn = budget.listener.get(), 0, 0
     while at < len(plan.steps):
         start = at
         with np.errstate(under="ignore", invalid="ignore"):

@@ -1,11 +1,11 @@
-"""Sharing long work among the cores, and telling whoever listens how far it is."""
+"""Sharing long work among the cores."""
 
 from __future__ import annotations
 
 import os
 import threading
 from collections.abc import Callable
-from contextvars import ContextVar
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
@@ -16,8 +16,6 @@ T = TypeVar("T")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-# Called with each amount of work done, and the whole of which it is a part.
-listener: ContextVar[Callable[[float, float], None] | None] = ContextVar("listener", default=None)
 _inside = threading.local()
 
 
@@ -49,7 +47,10 @@ def shared_out(task: Callable[[int], T], parts: int, threads: int = CORES) -> li
             _inside.busy = False
             waiting.clear()
 
-    others = [_pool(os.getpid()).submit(work) for _ in range(min(parts, threads) - 1)]
+    others = []
+    with suppress(RuntimeError):  # No thread can start once the main one has ended.
+        for _ in range(min(parts, threads) - 1):
+            others.append(_pool(os.getpid()).submit(work))
     work()
     for other in others:
         if not other.cancel():

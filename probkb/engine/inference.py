@@ -114,6 +114,12 @@ class Inference:
         other.limits = limits
         return other
 
+    def as_logic(self) -> Inference:
+        """With a decision diagram tried before tables, as for a network that is mostly gates."""
+        other = self._copy()
+        other._is_logic = True
+        return other
+
     def factors(self, with_gates: bool = False) -> FactorGraph:
         """The factor graph, to add one's own factors to; perhaps with its wide gates laid out."""
         return (laid_out(self._graph) if with_gates else self._graph).copy()
@@ -332,7 +338,7 @@ class Inference:
         if self._extended:
             return by_tables(self)
         if self._is_logic or not TUNING.diagram_above:
-            return diagram_first(self, self._given, by_tables, by_diagram)
+            return diagram_first(self, self._given, axes, by_tables, by_diagram)
         try:
             return by_tables(self)
         except TooLarge as refusal:

@@ -32,6 +32,7 @@ from probkb.engine.plan import MANY_STATES, Goal, Plan
 from probkb.engine.simplify import Simplified, simplified
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
+from probkb.model import budget
 from probkb.model.exact import exact_entries
 from probkb.model.numbers import SMALLEST, Bools, Floats, Ints
 from probkb.tuning import TAKEN, TUNING
@@ -180,7 +181,7 @@ class Program:
                 self.bytes += self._circuit.bytes if self._circuit else 0
         if compiled and self._circuit and self._circuit.is_faster(rows):
             TAKEN["circuit"] += 1
-            if listener := cores.listener.get():
+            if listener := budget.listener.get():
                 listener(plan.work, plan.work * plan.slices)
             return self._circuit.run(states, self.limits)
         TAKEN["compiled" if compiled else semiring.form] += 1

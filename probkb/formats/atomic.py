@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from probkb.errors import ProbKBError
+from probkb.processes import lock
 
 _TEMPORARY = re.compile(r"\.probkb-[0-9a-f]{12}(\.[^.]*)?")
 
@@ -34,7 +35,7 @@ def replacing(path: Path) -> Iterator[Path]:
                 flags, mode = os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600 if existed else 0o666
                 held.callback(os.close, descriptor := os.open(temporary, flags, mode))
                 with suppress(OSError):  # where there are no locks, nothing is swept
-                    _lock(descriptor, wait=True)
+                    lock(descriptor, wait=True)
             yield temporary
             _flush(temporary, os.O_RDWR)
             if existed:
@@ -57,17 +58,9 @@ def sweep(folder: Path) -> None:
         for name in filter(_TEMPORARY.fullmatch, os.listdir(folder)):
             with suppress(OSError), ExitStack() as held:
                 if (path := folder / name).is_file() and not path.is_symlink():
-                    if sys.platform != "win32":
-                        _lock(held.enter_context(path.open("rb")).fileno(), wait=False)
+                    if sys.platform != "win32":  # There an open file cannot be removed anyway.
+                        lock(held.enter_context(path.open("rb")).fileno(), wait=False)
                     path.unlink()
-
-
-def _lock(descriptor: int, wait: bool) -> None:
-    """On Windows an open file cannot be removed, which is lock enough."""
-    if sys.platform != "win32":
-        import fcntl
-
-        fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_SH | fcntl.LOCK_NB)
 
 
 def _flush(path: Path, mode: int) -> None:

@@ -13,9 +13,10 @@ from probkb.formats.document import Document
 from probkb.logic.words import listed, quote, quote_state
 from probkb.model.cpds import TabularCPD
 from probkb.model.histories import require_recall
+from probkb.model.intervals import levels_of
 from probkb.model.network import Network
 from probkb.model.numbers import Exact
-from probkb.model.variable import Variable
+from probkb.model.variable import IntervalVariable, Variable
 
 KINDS = ("facts", "decisions", "params", "names")
 ANY = r"(?s:.*)"
@@ -31,6 +32,7 @@ class Holds:
     decisions: bool = False
     recall: bool = True  # its decisions know all that earlier ones knew
     one_state: bool = True
+    edges: bool = False  # of rising intervals, apart from their states' names
     everything: bool = False
 
 
@@ -58,6 +60,15 @@ def fitted(document: Document, holds: Holds, drop: Iterable[str]) -> tuple[Docum
         document = replace(document, expectations=())
     if "names" in drop and not holds.everything:
         notices += _renamings(network, holds)
+    bare = [
+        v
+        for v, x in enumerate(network.variables)
+        if isinstance(x, IntervalVariable)
+        and x.written_states != x.states
+        and not (holds.edges and levels_of(x.intervals))
+    ]
+    if bare and not holds.everything:
+        notices.append(f"left out the edges of the intervals of {_names(network, bare)}")
     return replace(document, network=network), notices
 
 

@@ -48,9 +48,9 @@ def is_kb(path: Path) -> bool:
     return path.name.lower().endswith((".kb", ".kb.gz"))
 
 
-def read_file(path: Path, root: Path | None = None) -> Document:
-    """The model in a file. With `root`, no file outside that folder is opened."""
-    text, encoding = _decoded(_unpacked(path, root))
+def read_file(path: Path, root: Path | None = None, copy: Path | None = None) -> Document:
+    """The model in a file, or in a `copy` of it. No file outside `root` is opened."""
+    text, encoding = _decoded(_unpacked(copy or path, root))
     document = read_text(text, format_of(path), path, root)
     if document.script is None:
         return document
@@ -68,7 +68,7 @@ def read_text(
         from probkb.formats import kb
 
         folder = root if root and not path else Path()
-        document = kb.read(text, path, folder, lambda file: _included(file, root))
+        document = kb.read(text, path, folder, lambda file: text_in(file, root))
     else:
         format = "xmlbif" if format == "bif" and _XML.match(text) else format
         document = _read(_module(format).read, text, place.source)
@@ -134,7 +134,7 @@ def _written(
     if format == "kb" and document.script:
         from probkb.formats import kb_patcher
 
-        text, merged = kb_patcher.write(document, document.script, path, _is_as_read)
+        text, merged = kb_patcher.write(document, document.script, path, text_now)
         return text, notices + merged
     text = writer.write(document)
     return text, notices
@@ -155,7 +155,8 @@ def _module(name: str) -> ModuleType:
     return importlib.import_module(f"probkb.formats.{name}")
 
 
-def _included(path: Path, root: Path | None) -> str:
+def text_in(path: Path, root: Path | None) -> str:
+    """The text of a `.kb` file."""
     data = _unpacked(path, root)
     # An error quotes the line at fault, which in any other file could be a secret.
     if root is not None and not is_kb(Path(os.path.realpath(path))):
@@ -163,11 +164,12 @@ def _included(path: Path, root: Path | None) -> str:
     return _decoded(data)[0]
 
 
-def _is_as_read(include: Include) -> bool:
+def text_now(include: Include) -> str | None:
+    """What an included file holds by now, or None if its path no longer leads to it."""
     with suppress(ProbKBError):
-        is_there = Path(os.path.realpath(include.path)) == include.real
-        return is_there and _included(include.real, None) == include.text
-    return False
+        if Path(os.path.realpath(include.path)) == include.real:
+            return text_in(include.real, None)
+    return None
 
 
 def _decoded(data: bytes) -> tuple[str, Encoding]:

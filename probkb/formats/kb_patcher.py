@@ -19,14 +19,15 @@ Changes = dict[int, list[str]]
 
 
 def write(
-    document: Document, script: Script, path: Path | None, is_as_read: Callable[[Include], bool]
+    document: Document, script: Script, path: Path | None, text_now: Callable[[Include], str | None]
 ) -> tuple[str, list[str]]:
-    """The text to save at `path`, and a notice of each include that unexpectedly is merged in."""
+    """The text to save at `path`, and a notice of each change that the user would not expect."""
     lines = list(walk(script.lines))
     changes, added = model_changes(lines, script.network, document.network)
-    told, rest = _fact_changes(lines, document)
+    notices: list[str] = []
+    told, rest = _fact_changes(lines, document, notices)
     changes |= told
-    merged, notices = _to_merge(script, path, changes, is_as_read)
+    merged = _to_merge(script, path, changes, text_now, notices)
 
     ending = line_end(script.lines)
 
@@ -117,8 +118,10 @@ def _as_spelled_in(network: Network, subject: Subject) -> Subject:
     return Subject("variable", network.variables[network.index(subject.name)].name)
 
 
-def _fact_changes(lines: list[Line], document: Document) -> tuple[Changes, list[str]]:
-    """Retracted facts go, and `expect` lines below them become comments. Also the new lines."""
+def _fact_changes(
+    lines: list[Line], document: Document, notices: list[str]
+) -> tuple[Changes, list[str]]:
+    """Retracted facts go, and `expect` lines below them keep their meaning. Also the new lines."""
     facts, kept = document.facts, 0
     written = {id(fact) for line in lines if isinstance(line.says, list) for fact in line.says}
     expected = {expectation.place[:2]: expectation for expectation in document.expectations}
@@ -132,7 +135,7 @@ def _fact_changes(lines: list[Line], document: Document) -> tuple[Changes, list[
                 # Of two equal lines, the one that was retracted goes.
                 kept += fact is told or (id(fact) not in written and fact == told)
             if kept - start < len(line.says):
-                changes[id(line)] = [f"tell {fact}" for fact in facts[start:kept]]
+                changes[id(line)] = line.comments() + [f"tell {fact}" for fact in facts[start:kept]]
         elif isinstance(line.says, Place):
             if (expectation := expected.get(line.says[:2])) is None:
                 changes[id(line)] = line.comments()
@@ -141,23 +144,37 @@ def _fact_changes(lines: list[Line], document: Document) -> tuple[Changes, list[
             rows = [_unended(line.text.removeprefix("\ufeff"))]
             if expectation.place != line.says:
                 rows = changes[id(line)] = [*line.comments(), expectation.place.text]
-            if expectation.facts != facts[:kept]:
+            if expectation.facts == facts[:kept]:
+                continue
+            if restated := expectation.under(facts[:kept], document.network):
+                changes[id(line)], fate = ["  ".join([restated, *line.comments()])], restated
+            else:
                 changes[id(line)] = [f"# {part}" for row in rows for part in LINE_END.split(row)]
+                fate = "a comment"
+            notices.append(
+                f'"{expectation.place.text:.200}" stood below a fact that is retracted, '
+                f"so it is now {fate}"
+            )
     others = tuple(each for each in document.expectations if id(each) not in placed)
     return changes, kb_writer.told(replace(document, expectations=others), kept)
 
 
 def _to_merge(
-    script: Script, path: Path | None, changes: Changes, is_as_read: Callable[[Include], bool]
-) -> tuple[set[int], list[str]]:
-    """The `include` lines that, in a file at `path`, would not bring in what they did."""
+    script: Script,
+    path: Path | None,
+    changes: Changes,
+    text_now: Callable[[Include], str | None],
+    notices: list[str],
+) -> set[int]:
+    """The `include` lines that, in a file at `path`, would not lead to the files that they did,
+    or whose files lack changes made here. Changes made to an included file itself are its own."""
     reach = {
         id(line): [inner.says for inner in walk((line,)) if isinstance(inner.says, Include)]
         for line in script.lines
         if isinstance(line.says, Include)
     }
     if path is None or not reach:
-        return set(reach), []
+        return set(reach)
     target = Path(os.path.realpath(path))
     files = {key: {each.real for each in includes} for key, includes in reach.items()}
     if script.path not in (None, target) and any(target in each for each in files.values()):
@@ -166,24 +183,28 @@ def _to_merge(
             "choose another name"
         )
     if Path(os.path.realpath(path.parent)) != script.folder:
-        return set(reach), []
+        return set(reach)
+    others = [each for includes in reach.values() for each in includes if each.real != script.path]
+    texts = {id(each): text_now(each) for each in others}
 
     def holds(line: Line) -> bool:
         if target != script.path and files[id(line)] & {target, script.path}:
             return False
         return not any(id(inner) in changes for inner in walk((line,))) and all(
-            each.real == script.path or is_as_read(each) for each in reach[id(line)]
+            not each.is_edited and texts.get(id(each), each.text) is not None
+            for each in reach[id(line)]
         )
 
     merged = {id(line) for line in script.lines if id(line) in reach and not holds(line)}
     while more := _sharing(files, merged):
         merged |= more
-    notices = [
-        f"merged in {reach[key][0].path.name}, since it differs from the model that is saved"
-        for key in reach
-        if key in merged
-    ]
-    return merged, notices
+    for key, includes in reach.items():
+        name = includes[0].path.name
+        if key in merged:
+            notices.append(f"merged in {name}, since it differs from the model that is saved")
+        elif any(texts.get(id(each), each.text) != each.text for each in includes):
+            notices.append(f"{name} has changed since it was read: load the model again to use it")
+    return merged
 
 
 def _sharing(files: dict[int, set[Path]], merged: set[int]) -> set[int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from probkb.errors import ModelError, ParseError
 from probkb.formats import rules
@@ -14,7 +14,9 @@ from probkb.formats.nodes import FileNode, FileNodes, Kind
 from probkb.formats.source import Source
 from probkb.formats.tabulation import Tabulated, centres, tabulated
 from probkb.logic.words import listed, quote
+from probkb.model.intervals import levels_of
 from probkb.model.notices import announce
+from probkb.model.variable import IntervalVariable
 
 HOLDS = Holds(
     "a NET file",
@@ -22,6 +24,7 @@ HOLDS = Holds(
     r'[^"\\\n\r\ud800-\udfff]+',
     decisions=True,
     recall=False,
+    edges=True,
 )
 _SYNTAX = Syntax(
     "%",
@@ -117,12 +120,14 @@ def _fill(nodes: FileNodes, node: FileNode, block: Block) -> None:
 def write(document: Document) -> str:
     nodes = tabulated(document.network, HOLDS)
     lines = ["net", "{", "  node_size = (120 40);", "}"]
-    for node, (x, y) in zip(nodes, centres(nodes)):
+    for node, (x, y), variable in zip_longest(nodes, centres(nodes), document.network.variables):
         lines += [f"{node.kind.replace('chance', 'node')} {node.name}", "{"]
         lines += [f'  label = "{node.name}";', f"  position = ({x} {y});"]
         if node.states:
             states = " ".join(f'"{state}"' for state in node.states)
             lines.append(f"  states = ({states});")
+        if isinstance(variable, IntervalVariable) and (levels := levels_of(variable.intervals)):
+            lines += ["  subtype = interval;", f"  state_values = ({' '.join(levels)});"]
         lines.append("}")
     for node in nodes:
         parents = " ".join(parent.name for parent in node.parents)

@@ -34,6 +34,7 @@ class Include(NamedTuple):
     real: Path
     text: str
     lines: tuple[Line, ...]
+    is_edited: bool = False  # here, so that the `lines` are no longer the file's
 
 
 class Line(NamedTuple):
@@ -63,6 +64,9 @@ class Script:
     folder: Path  # the real folder in which its includes were looked for
     path: Path | None = None  # the real file, unless it was given as text
     encoding: Encoding = Encoding()  # noqa: RUF009 (a tuple)
+
+    def includes(self) -> list[Include]:
+        return [line.says for line in walk(self.lines) if isinstance(line.says, Include)]
 
 
 def line_end(lines: tuple[Line, ...]) -> str:

@@ -299,6 +299,7 @@ class Model:
             [*network.utilities, *utilities],
             network.name,
             families,
+            network.parents,
         )
         return checked(longer, len(network))
 

@@ -21,6 +21,7 @@ from probkb.logic.formula import bits
 from probkb.logic.terms import Compare, is_term
 from probkb.logic.words import listed, number_text, quote
 from probkb.model.binding import bind
+from probkb.model.budget import require_memory
 from probkb.model.conditions import MAX_CELLS, Condition
 from probkb.model.cpds import CPD, Definition, FactorWriter, RuleCPD
 from probkb.model.equations import Equations
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from probkb.model.network import Network
 
 _ONE_DIGIT = 64  # the widest sum that is carried in a single variable
+_BYTES_A_VALUE = 400
 
 
 class Computed(RuleCPD):
@@ -193,7 +195,7 @@ def computed(
             return {}  # the network reports it
         message = f"the definitions of {listed(map(quote, cycle[1:]))} form a cycle: change one"
         raise ModelError(message, definitions[cycle[0]][1]) from None
-    found = {}
+    found, rows = {}, 0
     for name in order:
         term, place = terms[name], definitions[name][1]
         if not is_term(term):  # a bare name, which is a sentence if it can be one
@@ -202,5 +204,7 @@ def computed(
                 continue
         with located(place):
             found[name] = Computed(term, values_of(step_of(term), variable), place)
+            rows += len(found[name].values)
+            require_memory(rows * _BYTES_A_VALUE, "listing the terms' values", "use coarser numbers")
         known[names.exact[name]] = found[name].variable(name)
     return found

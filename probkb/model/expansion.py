@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple
 
 import sympy
@@ -14,6 +13,7 @@ import sympy
 from probkb.errors import ModelError, Place, ProbKBError, TooLarge, located
 from probkb.logic import statements as line
 from probkb.logic.atoms import variable_of
+from probkb.logic.builder import MAX_POWER
 from probkb.logic.connectives import Sentence, atoms
 from probkb.logic.expansion import Expander, inner_loops
 from probkb.logic.indices import (
@@ -34,7 +34,11 @@ from probkb.logic.questions import Probability
 from probkb.logic.sentences import is_name
 from probkb.logic.statements import Statement
 from probkb.logic.words import Indexed
+from probkb.model.budget import listener, require_memory
 from probkb.model.families import Families, Members, Timeline, Written, member_of, refuse_every_step
+
+_BYTES_A_LINE, _BYTES_A_NUMBER = 2000, 32  # Measured on families of 100,000 members.
+_FEWER = "shorten a range, or use fewer steps"
 
 
 class Instance(NamedTuple):
@@ -150,16 +154,28 @@ def passes(expander: Expander, clauses: str) -> list[Bindings]:
     _, most = cost(compiled, start)
     if compiled and compiled[-1].targets:  # no `if` is left to thin them
         _require_few(most)
-    found = list(islice(bindings(compiled, start), MAX_MEMBERS + 1))
-    _require_few(len(found))
+    found: list[Bindings] = []
+    for at in bindings(compiled, start):
+        found.append(at)
+        _require_few(len(found))
     return found
 
 
-def _require_few(members: int) -> None:
+def _require_few(members: int, numbers: int = 0) -> None:
     if members > MAX_MEMBERS:
         raise TooLarge(
-            f"this makes more than {MAX_MEMBERS:,} members: shorten a range, or use fewer steps"
+            f"this makes more than {MAX_MEMBERS:,} members: {_FEWER}"
         )
+    require_memory(members * _BYTES_A_LINE + numbers * _BYTES_A_NUMBER, "writing this out", _FEWER)
+
+
+def _numbers_in(statement: Statement) -> int:
+    match statement:
+        case line.ProbabilityLine(_, dict(row)):
+            return len(row)
+        case line.ProbabilityLine(_, line.DensityCall("Binomial", [Fraction() as trials, _])):
+            return min(int(trials), MAX_POWER)
+    return 0
 
 
 class Expansion:
@@ -171,6 +187,7 @@ class Expansion:
         self._expander = Expander(Loops(families.sets, known), self)
         self._passes: list[Pass] = []
         self._promised = 0  # steps of inner loops that are yet to run
+        self._numbers = 0  # in the rows of all the passes
 
     def declares(self, name: str) -> bool:
         return name in self._names
@@ -240,11 +257,13 @@ class Expansion:
                 self._promised += cost([*outer, *inner], start)[1]
                 expander.loops.require(self._promised)
             found = passes(expander, written.clauses)
+            self._numbers += len(found) * _numbers_in(written.statement)
+            _require_few(len(found), self._numbers)
         try:
             for at in found:
                 for name in names:
                     self._names[expander.head(name, at)] = None
-                _require_few(len(self._names))
+                _require_few(len(self._names), self._numbers)
         except ProbKBError:
             with passing(written.place, at):
                 raise
@@ -252,7 +271,10 @@ class Expansion:
 
     def instances(self) -> Iterator[Instance]:
         expander, timeline = self._expander, self._timeline
+        listen = listener.get()
         for written, at, step in self._passes:
+            if listen:
+                listen(1, len(self._passes))
             expander.mentioned = None if step is None else []
             try:
                 statement, rows = _instance(expander, written, at)

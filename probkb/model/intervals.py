@@ -94,6 +94,13 @@ def between_levels(levels: Sequence[str]) -> tuple[Interval, ...] | None:
     )
 
 
+def levels_of(intervals: Sequence[Interval]) -> list[str]:
+    """The rising levels that `between_levels` reads as these intervals, if there are any."""
+    edges = intervals[0].low, *(each.high for each in intervals)
+    levels = [edge_text(edge).replace("inf", "infinity") for edge in edges]
+    return levels if between_levels(levels) == tuple(intervals) else []
+
+
 def _disjoint(intervals: Sequence[Interval]) -> tuple[Interval, ...] | None:
     is_empty = (
         i.low >= i.high and (i.low, i.has_low, i.has_high) != (i.high, True, True)

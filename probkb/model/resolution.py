@@ -12,10 +12,12 @@ import sympy
 
 from probkb.errors import ParseError
 from probkb.logic.atoms import variable_of
+from probkb.logic.claims import with_sentences
 from probkb.logic.connectives import Sentence, atoms, conjuncts
 from probkb.logic.expansion import Expander
 from probkb.logic.indices import Bindings, Loops, Value
 from probkb.logic.patterns import has_patterns
+from probkb.logic.questions import Claim
 from probkb.logic.sentences import as_sentence, is_name
 from probkb.model.expansion import Probe, passes
 from probkb.model.families import refuse_every_step
@@ -61,6 +63,12 @@ def resolved(
         expanded(probe)
         network = unrolled(network, timeline.last_of(probe.mentioned, network.families.last))
     return network, expanded(Expander(Loops(sets, names), _Directory(network, lasting)))
+
+
+def in_model(claim: Claim, network: Network) -> Claim:
+    """The claim, where `X > 3` is a sentence if X is a variable and no param has that name."""
+    params = {*network.params, *network.params.fixed}
+    return with_sentences(claim, lambda x: x not in params and network.names.find(x) is not None)
 
 
 def covering(network: Network, sentences: Iterable[Sentence]) -> Network:

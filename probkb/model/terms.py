@@ -34,6 +34,7 @@ from probkb.logic.printing import text
 from probkb.logic.questions import RELATIONS
 from probkb.logic.terms import Compare, Run, Term, is_term
 from probkb.logic.words import listed, quote, quote_state
+from probkb.model.budget import require_memory
 from probkb.model.variable import Variable
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ Amount: TypeAlias = Any  # an int where it is whole, which is many times faster,
 Cases: TypeAlias = dict[Amount, Formula]  # each value, and where it is taken
 MAX_VALUES = 4096
 _MAX_ATOMS, _MAX_PAIRS = 200_000, 1 << 22
+_BYTES_A_PAIR = 50  # of values that are compared, once the formula is encoded
 OPERATIONS: dict[str, Callable[[Amount, Amount], Amount]] = {
     "sum": operator.add,
     "product": operator.mul,
@@ -283,6 +285,8 @@ class Comparer:
         *others, last = varying or [{0: TRUE}]
         for part in others:
             so_far = self._paired(so_far, part, operator.add)
+        pairs = len(so_far) * len(last)
+        require_memory(pairs * _BYTES_A_PAIR, "this comparison", "use coarser numbers")
         passing = ((f, [g for y, g in last.items() if test(x + y)]) for x, f in so_far.items())
         return either([self._both(f, either(rest)) for f, rest in passing if rest])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from dataclasses import replace
 
 from probkb.model.builder import Model
@@ -19,7 +20,9 @@ def unrolled(network: Network, step: int) -> Network:
         return network
     known = network.derived(_unrollings)
     if (found := known.get(step)) is None:
-        if step < families.last:
+        if step < families.last and len(network.utilities) == families.least.utilities:
+            found = _up_to(network, step)
+        elif step < families.last:
             found = unrolled(network.derived(_shortest), step)
         else:
             expansion = Expansion(families, network.names.names)
@@ -70,12 +73,20 @@ def _unrollings(_: Network) -> dict[int, Network]:
 
 
 def _shortest(network: Network) -> Network:
-    step, count, utilities = network.families.least
+    return _up_to(network, network.families.least.step)
+
+
+def _up_to(network: Network, step: int) -> Network:
+    """Without later steps, and with only the utilities of the shortest network."""
+    families, timeline = network.families, network.families.timeline
+    assert timeline
+    count = bisect(network.names.names, step, families.least.variables, key=timeline.step_of)
     return Network(
         network.variables[:count],
         network.cpds[:count],
         network.params,
-        network.utilities[:utilities],
+        network.utilities[: families.least.utilities],
         network.name,
-        replace(network.families, last=step),
+        replace(families, last=step),
+        network.parents[:count],
     )

@@ -12,7 +12,7 @@ from probkb.formats.document import Expectation
 from probkb.logic.parser import with_products
 from probkb.logic.questions import Claim, Comparison, Compound, Independence, leaves
 from probkb.model.network import Network
-from probkb.model.resolution import covering, resolved
+from probkb.model.resolution import covering, in_model, resolved
 from probkb.proofs.checks import Check, Checks
 from probkb.proofs.claims import check_form, groups, sides
 from probkb.proofs.measures import (
@@ -24,7 +24,6 @@ from probkb.proofs.measures import (
     is_separated,
     spelled_value,
 )
-from probkb.proofs.reading import in_model
 from probkb.queries.statistics import written_out
 
 

@@ -30,9 +30,12 @@ class Clock:
         if not (isinstance(seconds, Real | float) and seconds > 0):
             raise ModelError(f"the time limit is a positive number of seconds, not {seconds!r}")
         self._end: float = time.monotonic() + float(seconds)
+        self._listener = listener.get()
 
     def left(self) -> float:
-        """The seconds that are left, or OutOfTime."""
+        """The seconds that are left, or OutOfTime. A listener may stop the work too."""
+        if self._listener:
+            self._listener(0, 1)
         if (seconds := self._end - time.monotonic()) <= 0:
             raise OutOfTime
         return seconds

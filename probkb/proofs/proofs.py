@@ -19,7 +19,7 @@ from probkb.logic.words import listed, quote, quote_state
 from probkb.model.binding import bind
 from probkb.model.entries import value_of
 from probkb.model.network import Network
-from probkb.model.resolution import resolved
+from probkb.model.resolution import in_model, resolved
 from probkb.model.variable import BOOLEAN
 from probkb.proofs import claims as parts
 from probkb.proofs.direct import Proof, settle
@@ -28,7 +28,7 @@ from probkb.proofs.families import AnyTables, AnyValues, AnyWeights, ParametricF
 from probkb.proofs.measures import as_fraction, branch_holds, has_value, is_separated, spelled_value
 from probkb.proofs.model_families import AnyNumbers, AnyParams
 from probkb.proofs.polynomials import OutOfTime
-from probkb.proofs.reading import in_model, parsed, with_independences, without_a_model
+from probkb.proofs.reading import parsed, with_independences, without_a_model
 from probkb.proofs.search import Counterexample, Search, Unsatisfiable
 from probkb.proofs.verdict import Verdict
 from probkb.proofs.working import of_identity

@@ -24,12 +24,6 @@ def parsed(text: object) -> Claim:
     return parse_claim(text)
 
 
-def in_model(claim: Claim, network: Network) -> Claim:
-    """A param wins over a variable of the same name."""
-    params = {*network.params, *network.params.fixed}
-    return with_sentences(claim, lambda x: x not in params and network.names.find(x) is not None)
-
-
 def without_a_model(claims: Sequence[Claim], beside: Sequence[Claim]) -> list[Claim]:
     """A name is a letter if arithmetic has it, or it is compared with a letter. So is one that a
     whole claim compares with a number, unless it stands in a sentence or a compound claim too.

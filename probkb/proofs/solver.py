@@ -11,22 +11,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
 from importlib.util import find_spec
-from pathlib import Path
-from subprocess import DEVNULL, PIPE, Popen
+from subprocess import Popen
 from typing import Literal, NamedTuple
 
 from flint import fmpq, fmpq_mpoly
 
 from probkb.errors import ProbKBError, extra
 from probkb.model.exact import Ratio
+from probkb.processes import has_python, start_python
 from probkb.proofs.cases import Conditions, Either
 from probkb.proofs.claims import Sign
 from probkb.proofs.measures import as_fraction
 
 _LONGEST = 1e6  # seconds
+# By the process that started them, since a fork must not share.
 _idle: dict[
-    int, list[Popen[str]]
-] = {}  # by the process that started them, since a fork must not share
+int, list[Popen[bytes]]] = {}
 
 
 class Solution(NamedTuple):
@@ -50,11 +50,12 @@ class Constraints:
     def solve(self, method: str, effort: int, seconds: float) -> Solution:
         """`effort` counts z3's own steps, which are the same on every machine."""
         question = [min(seconds, _LONGEST), self._size, self._text, method, effort]
-        process, answer = _process(), ""
+        process, answer = _process(), b""
         assert process.stdin and process.stdout
         try:
             with suppress(BrokenPipeError):
-                print(json.dumps(question), file=process.stdin, flush=True)
+                process.stdin.write(json.dumps(question).encode() + b"\n")
+                process.stdin.flush()
                 answer = process.stdout.readline()
         finally:
             if answer:
@@ -68,24 +69,22 @@ class Constraints:
 
 
 def has_z3() -> bool:
-    return find_spec("z3") is not None
+    return has_python() and find_spec("z3") is not None
 
 
-def _process() -> Popen[str]:
+def _process() -> Popen[bytes]:
     """One that no other thread is using. Each is kept for the next question."""
-    spec = find_spec("z3") or extra("z3", "prove").__spec__
+    if not find_spec("z3"):
+        extra("z3", "prove")
     with suppress(IndexError):
         while (process := _idle.get(os.getpid(), []).pop()).poll() is not None:
             _end(process)
         return process
-    assert spec and spec.origin
-    script, packages = Path(__file__).with_name("z3_process.py"), Path(spec.origin).parents[1]
-    command = [sys.executable, "-P", str(script), str(packages)]
-    process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True)
+    process = start_python("z3", "from probkb.proofs.z3_process import serve; serve()")
     assert process.stdout
     is_ready = False
     try:
-        is_ready = "ready\n" in process.stdout
+        is_ready = b"ready" in map(bytes.strip, process.stdout)
     finally:
         if not is_ready:
             _end(process)
@@ -94,7 +93,7 @@ def _process() -> Popen[str]:
     return process
 
 
-def _end(process: Popen[str]) -> None:
+def _end(process: Popen[bytes]) -> None:
     process.kill()
     with suppress(BrokenPipeError), process:  # leaving closes the pipes, and waits
         pass

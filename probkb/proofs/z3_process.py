@@ -1,7 +1,7 @@
 """The script that runs z3: a question on each line of standard input, an answer on each of output.
 
 It is a process of its own because z3 can go on for minutes after it is told to stop. It imports
-nothing of probkb, so that it starts quickly.
+nothing else of probkb, so that it starts quickly.
 """
 
 from __future__ import annotations
@@ -51,9 +51,8 @@ def solve(
     return "sat", [value.as_string() for value in values] if is_rational else None
 
 
-def serve(packages: str) -> None:
+def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the process that asks
-    sys.path.insert(0, packages)
     import z3
 
     z3.set_param("memory_max_size", _MEGABYTES)
@@ -64,7 +63,3 @@ def serve(packages: str) -> None:
         answer = solve(z3, *question)
         faulthandler.cancel_dump_traceback_later()
         print(json.dumps(answer), flush=True)
-
-
-if __name__ == "__main__":
-    serve(sys.argv[1])

@@ -14,6 +14,7 @@ from functools import cached_property
 from probkb.engine import Beliefs, Inference, Limits
 from probkb.errors import TooLarge
 from probkb.logic.words import listed, quote
+from probkb.model import budget
 from probkb.model.cpds import TabularCPD
 from probkb.model.network import Network, reachable
 from probkb.model.numbers import Exact, Floats, Logarithms, identity
@@ -88,7 +89,8 @@ class Chain:
         if last not in self._windows:
             if len(self._windows) > 8:
                 self._windows.clear()
-            self._windows[last] = self.cut(unrolled(self.network, last), self.start)
+            with budget.within(self.limits.memory):
+                self._windows[last] = self.cut(unrolled(self.network, last), self.start)
         return self._windows[last]
 
     def cut(self, network: Network, step: int) -> Beliefs:

@@ -11,6 +11,7 @@ import numpy as np
 from probkb.engine import Beliefs, Inference
 from probkb.logic.connectives import And, Sentence, joined
 from probkb.logic.sentences import SentenceLike, as_condition
+from probkb.model.budget import within
 from probkb.model.numbers import Floats
 from probkb.model.resolution import resolved
 from probkb.model.unrolling import unrolled
@@ -40,7 +41,8 @@ class Opening:
     ) -> Inference:
         """For the network up to at least this step."""
         if last > self.beliefs.network.families.last:
-            self.beliefs = replace(self.beliefs, network=unrolled(self.beliefs.network, last))
+            with within(self.beliefs.limits.memory):
+                self.beliefs = replace(self.beliefs, network=unrolled(self.beliefs.network, last))
         given, do = all_of([self.given, *seen]), all_of([self.do, *forced])
         return self.beliefs.prepare(*asked, given=given, do=do, exact=exact)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TypeAlias
 
 import sympy
+from sympy.logic.boolalg import Boolean
 
 from probkb.errors import ModelError
 from probkb.knowledge_base import KnowledgeBase
@@ -36,9 +37,15 @@ def atoms_by_variable(variables: Symbols) -> list[list[Sentence]]:
     elif isinstance(variables, set | frozenset):  # so that a seed gives the same sentences each run
         variables = sorted(variables, key=str)
     if not isinstance(variables, Mapping):
-        variables = dict.fromkeys(variables, BOOLEAN)
+        variables = dict.fromkeys(variables, BOOLEAN) if isinstance(variables, Iterable) else {}
     atoms = []
     for name, states in variables.items():
+        if not (isinstance(name, str | Boolean) and isinstance(states, Collection)):
+            raise ModelError(
+                f"sentences are made of symbols or names, and {name!r:.40} is none, or has no "
+                'states: give outcomes as the states of a variable, as in {"Die": [1, 2, 3]}'
+            )
+        states = sorted(states, key=str) if isinstance(states, set | frozenset) else states
         if tuple(states) == BOOLEAN:
             atoms.append([name if isinstance(name, sympy.Basic) else sympy.Symbol(name)])
         elif len(states):

@@ -44,7 +44,7 @@ class History:
         alike = [x for x in self.steps if (x.call in _OF_FACTS) == (call in _OF_FACTS)]
         for old in alike[: -self.most]:
             self.steps.remove(old)
-            self._forget(old)
+            self._expire(old)
 
     def last(self) -> tuple[HistoryStep, KnowledgeBase]:
         if not self.steps:
@@ -59,6 +59,9 @@ class History:
 
     def _recall(self, step: HistoryStep) -> KnowledgeBase:
         return self._replaced[step]
+
+    def _expire(self, step: HistoryStep) -> None:
+        self._forget(step)
 
     def _forget(self, step: HistoryStep) -> None:
         self._replaced.pop(step, None)

@@ -93,23 +93,49 @@ def test_every_way_in_keeps_the_text(main):
         assert main.with_name(name).read_bytes().decode() == TEXT + "tell Rain\n"
 
 
-def test_a_retracted_line_goes_and_what_was_expected_under_it_becomes_a_comment(main):
+def test_a_retracted_line_leaves_its_comment_and_becomes_a_condition_of_what_was_expected(main):
     kb = probkb.load(main)
     kb.retract("Wet")
-    wanted = TEXT.replace("tell   Wet   # seen\n", "").replace(
-        "\nexpect P(Rain) ~", "\n# expect P(Rain) ~"
-    )
+    wanted = TEXT.replace("tell   Wet   #", "#").replace("P(Rain) ~=", "P(Rain given Wet) ≈")
     assert saved(kb, main) == wanted
+    assert list(map(bool, probkb.load(main).check_expectations())) == [True, True]
+    assert "is now expect P(Rain given Wet)" in kb.save(main)[0]
     kb.tell("Wet")
     assert saved(kb, main) == TEXT
 
 
-@pytest.mark.parametrize(("position", "left"), [(0, "second"), (1, "first")])
-def test_of_two_equal_facts_the_right_line_goes(tmp_path, position, left):
-    line = "tell A likelihood 2 : 1  # {}\n".format
-    kb = probkb.loads("P(A) = 0.5\n" + line("first") + line("second"))
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "A or B",
+        "D > 1 or not A",
+        "E(D) = 2.5 and H(D) = 1",
+        "P(B | do(A)) = 1/3 for i in 1..2",
+        "P(D = 3 | B) = 0.5",
+    ],
+)
+def test_any_claim_about_numbers_outlives_the_facts_above_it(tmp_path, claim):
+    model = "P(A) = 0.5\nP(B) = 1/3\nP(D) = {1..3}\ntell A or B\ntell D > 1\n"
+    kb = probkb.loads(f"{model}expect {claim}")
+    kb.retract(0), kb.retract(0)
+    kb.save(tmp_path / "x.kb")
+    assert list(map(bool, probkb.load(tmp_path / "x.kb").check_expectations())) == [True]
+
+
+def test_what_was_expected_under_a_soft_fact_becomes_a_comment_with_a_notice(tmp_path):
+    kb = probkb.loads("P(A) = 0.5\ntell A likelihood 3 : 1\nexpect P(A) = 0.75\n")
+    kb.retract(0)
+    assert "now a comment" in kb.save(tmp_path / "x.kb")[0]
+    assert (tmp_path / "x.kb").read_text() == "P(A) = 0.5\n# expect P(A) = 0.75\n"
+
+
+@pytest.mark.parametrize("position", [0, 1])
+def test_of_two_equal_facts_the_right_line_goes(tmp_path, position):
+    lines = [f"tell A likelihood 2 : 1  # {i}\n" for i in range(2)]
+    kb = probkb.loads("P(A) = 0.5\n" + "".join(lines))
     kb.retract(position)
-    assert saved(kb, tmp_path / "x.kb") == "P(A) = 0.5\n" + line(left)
+    lines[position] = f"# {position}\n"
+    assert saved(kb, tmp_path / "x.kb") == "P(A) = 0.5\n" + "".join(lines)
 
 
 def test_a_fact_that_the_encoding_cannot_hold_makes_the_file_utf8(tmp_path):
@@ -127,10 +153,16 @@ def test_includes_are_merged_in_another_folder(main):
     assert saved(probkb.load(main), main.parent / "other/main.kb") == wanted
 
 
-@pytest.mark.parametrize("now", ["P(Rain) = 0.9", None])
-def test_an_include_that_has_changed_on_disk_is_merged_as_it_was_read(main, now):
-    kb, parts = probkb.load(main), main.with_name("parts.kb")
-    parts.write_text(now) if now else parts.unlink()
+def test_an_include_stays_when_its_file_has_changed(main):
+    kb = probkb.load(main)
+    main.with_name("parts.kb").write_text("P(Rain) = 0.9")
+    assert "parts.kb has changed" in kb.save(main)[0]
+    assert main.read_bytes() == TEXT.encode()
+
+
+def test_an_include_whose_file_is_gone_is_merged_as_it_was_read(main):
+    kb = probkb.load(main)
+    main.with_name("parts.kb").unlink()
     assert "merged in parts.kb" in kb.save(main)[0]
     assert PARTS in saved(kb, main)
 

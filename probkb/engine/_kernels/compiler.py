@@ -7,10 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.registry import cpu_target
 from numba.extending import overload, register_jitable
 
 Function = Callable[..., Any]
@@ -44,7 +46,8 @@ def marker_beside(function: Function) -> Path | None:
     if (found := cache_of(function)) is None:
         return None
     changed = max(path.stat().st_mtime_ns for path in Path(__file__).parent.glob("*.py"))
-    name = f"warm.{sys.implementation.cache_tag}.{numba.__version__}.{changed}"
+    processor = crc32(repr(cpu_target.target_context.codegen().magic_tuple()).encode())
+    name = f"warm.{sys.implementation.cache_tag}.{numba.__version__}.{processor}.{changed}"
     return Path(found.cache_path, name)
 
 

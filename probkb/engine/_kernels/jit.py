@@ -8,7 +8,6 @@ give the same bits, so the switch never shows in an answer.
 from __future__ import annotations
 
 import atexit
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -20,6 +19,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
+from probkb.errors import ProbKBError
 from probkb.model.numbers import Ints
 from probkb.tuning import TUNING
 
@@ -30,6 +30,13 @@ T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., object])
 
 _SECONDS_IF_CACHED, _SECONDS_IF_NOT, _SMALL_JOB = 0.3, 4.0, 0.1
+# Its input closes when this process ends, even by a kill or without running exit handlers.
+_FILL = """
+import os, threading
+threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()
+import probkb
+probkb.warm_up()
+"""
 _helpers: list[Callable[..., object]] = []
 _lock = threading.Lock()
 _spent = _spent_on_large = 0.0
@@ -62,15 +69,17 @@ def _is_ready() -> bool:
 
 @cache
 def _filler() -> Popen[bytes] | None:
-    """A process that compiles every kernel into the cache. It ends with this one."""
-    from subprocess import DEVNULL, Popen
+    """A process that compiles every kernel into the cache, unless another's is at that already."""
+    from probkb.processes import lock, start_python
 
-    if (marker := _marker()) is None or marker.exists() or getattr(sys, "frozen", False):
+    if (marker := _marker()) is None or marker.exists():
         return None
-    code = f"import sys; sys.path[:] = {sys.path!r}; import probkb; probkb.warm_up()"
     try:
-        filler = Popen([sys.executable, "-c", code], stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
-    except (OSError, TypeError):  # an embedded Python may have no executable
+        # As its output, the filler keeps the file open, and so locked, for as long as it lives.
+        with marker.with_name("filler.lock").open("wb") as file:
+            lock(file.fileno(), wait=False)
+            filler = start_python("the compiler", _FILL, output=file)
+    except (OSError, ProbKBError):
         return None
     atexit.register(filler.wait)
     atexit.register(filler.kill)

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
 from itertools import product
+from mmap import mmap
 from pathlib import Path
 
 import numpy as np
 from oxidd.bcdd import BCDDFunction, BCDDManager
 from oxidd.util import DDMemoryError
 
-from probkb.engine.cores import listener
 from probkb.engine.diagrams.circuit import DiagramCircuit
 from probkb.engine.diagrams.logic import AND, CHOICE, WEIGHT
 from probkb.engine.diagrams.modules import AS_WRITTEN, LARGEST_FIRST, SMALLEST_FIRST, Modules
 from probkb.errors import TooLarge
+from probkb.model.budget import listener
 from probkb.model.numbers import Ints
 
 _BUDGETS = 1 << 16, 1 << 22  # nodes
@@ -25,7 +27,8 @@ _LEAST_CACHE = 1 << 17  # an operation that overflows its cache can take exponen
 _STACK_A_LEVEL = 1 << 10  # bytes: operations recurse
 _SHARES = {LARGEST_FIRST: 1, AS_WRITTEN: 8, SMALLEST_FIRST: 8}  # the first is mostly the best
 _SLACK = 1.125  # OxiDD collects garbage when nearly full, at a time that would vary from run to run
-_starting = threading.Lock()
+_BYTES_A_NODE, _BYTES_BESIDE = 64, 64 << 20  # that a manager may take, with its two threads
+_starting = threading.Lock()  # The sizes of new threads' stacks are settings of the whole process.
 
 
 class Compilation:
@@ -70,6 +73,8 @@ class _Attempt:
                 usual = threading.stack_size(megabytes << 20)
                 try:
                     worker.start()
+                except RuntimeError:
+                    raise _no_room() from None
                 finally:
                     threading.stack_size(usual)
             while worker.is_alive():
@@ -85,9 +90,7 @@ class _Attempt:
     def _circuit(self) -> DiagramCircuit | None:
         modules = self.modules
         variables = [node for block in self.blocks.values() for node in block]
-        manager = BCDDManager(
-            int(self.budget * _SLACK) + 1024, max(self.budget >> 3, _LEAST_CACHE), 1
-        )
+        manager = _manager(self.budget)
         manager.add_vars(len(variables))
         functions: dict[int, BCDDFunction] = {}
         try:
@@ -140,6 +143,30 @@ class _Attempt:
                 function = rests[kind]
             functions[node] = function
             seen[node] = manager.var(level[node]) if node in modules.modules else function
+
+
+def _manager(budget: int) -> BCDDManager:
+    """OxiDD aborts the process where it cannot allocate, so the room is tried first.
+
+    By default it also reserves 1 GiB of stack for a worker, which is idle: operations with one
+    thread run on the caller's stack.
+    """
+    try:
+        mmap(-1, budget * _BYTES_A_NODE + _BYTES_BESIDE).close()
+    except OSError:
+        raise _no_room() from None
+    with _starting:
+        is_ours = "OXIDD_STACK_SIZE" not in os.environ
+        os.environ.setdefault("OXIDD_STACK_SIZE", str(8 << 20))
+        try:
+            return BCDDManager(int(budget * _SLACK) + 1024, max(budget >> 3, _LEAST_CACHE), 1)
+        finally:
+            if is_ours:
+                del os.environ["OXIDD_STACK_SIZE"]
+
+
+def _no_room() -> TooLarge:
+    return TooLarge("the system has no memory left for a decision diagram")
 
 
 def _exported(

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from probkb.engine.cores import listener
+from probkb.model.budget import listener
 from probkb.model.numbers import Bools, Ints, Objects
 
 Pair = tuple[Any, Any]  # for true and for false

@@ -1,0 +1,114 @@
+"""The folder in which `undo` finds earlier states, also after a restart."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+from probkb.agent.saving import confined
+from probkb.agent.state import opened
+from probkb.engine import Limits
+from probkb.errors import ProbKBError
+from probkb.formats.atomic import replacing
+from probkb.formats.files import read_file, text_in, write_file
+from probkb.knowledge_base import KnowledgeBase
+from probkb.workspace.history import History, HistoryStep
+
+_STEP = re.compile(r"([1-9][0-9]*)-([a-z]+)\.kb")
+
+
+class SavedHistory(History):
+    """Each step is also a whole `.kb` file, such as `FILE.history/7-load.kb`.
+
+    That has the lines of any included files. So that `undo` can bring the `include` lines back, a
+    plain copy of such a state lies beside it, as `7-load.copy.kb`.
+    """
+
+    def __init__(self, state: Path, root: Path, limits: Limits, most: int) -> None:
+        super().__init__(most)
+        self._state, self._root, self._limits = state, root, limits
+        self.folder = Path(f"{state}.history")
+        self._confine(self.folder)
+        names = os.listdir(self.folder) if self.folder.is_dir() else []
+        found = filter(None, map(_STEP.fullmatch, names))
+        steps = sorted(HistoryStep(int(each[1]), each[2]) for each in found)
+        # Without their state, the steps wait: the file may only have been moved for a while.
+        self._orphans, steps = ([], steps) if state.exists() else (steps, [])
+        self.steps = [step for step in steps if step.call != "undone"]
+        self._undone = [step for step in steps if step.call == "undone"]
+        with suppress(ProbKBError):
+            # A kill between writing a step and writing the state leaves the two the same.
+            if self.steps and text_in(self._truest(self.steps[-1]), root) == text_in(state, root):
+                self.pop()
+
+    def start_anew(self) -> None:
+        """Before a change, put aside the steps of a state that is gone."""
+        while self._orphans:
+            self._archive(self._orphans.pop())
+
+    def keep_undone(self, kb: KnowledgeBase) -> Path:
+        """What `undo` is about to replace, which may hold edits made by hand."""
+        step = HistoryStep(self._undone[-1].number + 1 if self._undone else 1, "undone")
+        self._write(step, kb)
+        self._undone.append(step)
+        while len(self._undone) > self.most:
+            self._forget(self._undone.pop(0))
+        return self._file(step)
+
+    def _keep(self, step: HistoryStep, kb: KnowledgeBase) -> None:
+        self._write(step, kb)
+        if kb._script and kb._script.includes() and self._state.is_file():
+            self._confine(self._copy(step))
+            with replacing(self._copy(step)) as temporary:
+                shutil.copyfile(self._state, temporary)
+        super()._keep(step, kb)
+
+    def _recall(self, step: HistoryStep) -> KnowledgeBase:
+        if step in self._replaced:
+            return super()._recall(step)
+        with suppress(ProbKBError):  # There may be no copy, or its included files may be gone.
+            return opened(read_file(self._state, self._root, self._copy(step)), self._limits)
+        return opened(read_file(self._file(step), self._root), self._limits)
+
+    def _expire(self, step: HistoryStep) -> None:
+        """The first state and any model that was replaced whole may exist nowhere else."""
+        if step.number == 1 or step.call in ("load", "define"):
+            self._archive(step)
+        else:
+            self._forget(step)
+
+    def _archive(self, step: HistoryStep) -> None:
+        """Keep a step's file for good. It is named by its content, so equal ones are one."""
+        with suppress(OSError, ProbKBError):
+            self._confine(file := self._file(step))
+            file.replace(self.folder / f"kept-{sha256(file.read_bytes()).hexdigest()[:12]}.kb")
+            self._forget(step)
+
+    def _forget(self, step: HistoryStep) -> None:
+        super()._forget(step)
+        for file in self._file(step), self._copy(step):
+            with suppress(OSError, ProbKBError):
+                self._confine(file)
+                file.unlink()
+
+    def _write(self, step: HistoryStep, kb: KnowledgeBase) -> None:
+        self._confine(self._file(step))
+        with suppress(OSError):  # writing says what is wrong
+            self.folder.mkdir(0o700)  # the state itself may be private
+        write_file(kb._document, self._file(step))
+
+    def _file(self, step: HistoryStep) -> Path:
+        return self.folder / f"{step.number}-{step.call}.kb"
+
+    def _copy(self, step: HistoryStep) -> Path:
+        return self._file(step).with_suffix(".copy.kb")
+
+    def _truest(self, step: HistoryStep) -> Path:
+        return self._copy(step) if self._copy(step).exists() else self._file(step)
+
+    def _confine(self, path: Path) -> None:
+        confined(path, self._root, "keep the history in")

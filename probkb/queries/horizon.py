@@ -1,0 +1,50 @@
+"""Telling the steps of a model without end, one after another, in linear time."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from probkb.engine import Beliefs
+from probkb.errors import ProbKBError
+from probkb.logic.atoms import variable_of
+from probkb.logic.connectives import atoms
+from probkb.model.facts import Fact
+from probkb.model.network import Network
+from probkb.model.unrolling import unrolled
+from probkb.queries import revision
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """Beliefs whose network may run `ahead` of the `last` step that the facts mention.
+
+    The engine starts afresh on each longer network. So the network doubles, as a dynamic array
+    does. The spare steps change no probability, but must not show where variables are listed.
+    """
+
+    ahead: Beliefs
+    last: int | None = None  # None if there are no spare steps
+
+    @cached_property
+    def beliefs(self) -> Beliefs:
+        if self.last is None:
+            return self.ahead
+        return on(self.ahead, unrolled(self.ahead.network, self.last))
+
+    def told(self, fact: Fact) -> Horizon:
+        network = self.ahead.network
+        if (timeline := network.families.timeline) is None:
+            return Horizon(revision.tell(self.ahead, fact))
+        last = network.families.last if self.last is None else self.last
+        last = timeline.last_of(map(variable_of, atoms(fact.sentence)), last)
+        if last > network.families.last:
+            network = unrolled(network, last)
+            with suppress(ProbKBError):  # Later steps may pass a limit, or have no meaning.
+                network = unrolled(network, last + min(abs(last), len(self.ahead.facts)))
+        return Horizon(revision.tell(on(self.ahead, network), fact), last)
+
+
+def on(beliefs: Beliefs, network: Network) -> Beliefs:
+    return beliefs if network is beliefs.network else replace(beliefs, network=network)
