@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from probkb.engine import Limits
 from probkb.errors import UnknownName, require_type
 from probkb.formats.document import Document
-from probkb.formats.files import read_file, read_text
+from probkb.formats.files import FORMATS, read_file, read_text
 from probkb.knowledge_base import KnowledgeBase, pointing, with_knowledge_base
 from probkb.logic.connectives import Sentence, ordinary
 from probkb.logic.parser import parse_sentence
@@ -169,6 +169,7 @@ def fit(
     *,
     smoothing: float = 0,
     weights: str | None = None,
+    by: str | None = None,
     prior: float = 0,
     fixed: Iterable[str] = (),
     states: Mapping[str, Iterable[object]] | None = None,
@@ -206,8 +207,9 @@ def fit(
     `kb.with_params(…)`.
 
     Rows that come from one written row of a family pool their counts, and get `smoothing` and,
-    unless they have a param, `prior` once. For a model in time, a table is one run with a row a
-    step, as `filter` takes, of up to 20,000 members. Or it has a row for each run and a column for
+    unless they have a param, `prior` once. For a model in time, a table has a row a step, as
+    `filter` takes: one run of up to 20,000 members, or several that the column `by` tells apart. A
+    list of tables is several runs too. Or a table has a row for each run and a column for
     each step of a family, such as `Rain[3]`. The fitted numbers hold for all later steps. A line
     with an index among its numbers, such as `i/10`, is fitted and saved member by member. In a
     range without an end it is refused, unless its family is fixed.
@@ -227,9 +229,7 @@ def fit(
     """
     from probkb.data import fitting
 
-    if isinstance(structure, PathLike) or (
-        isinstance(structure, str) and not fitting.is_arrows(structure)
-    ):
+    if isinstance(structure, PathLike) or (isinstance(structure, str) and names_a_model(structure)):
         structure = load(structure)
     if isinstance(structure, KnowledgeBase) and (structure.facts or structure._expectations):
         announce([fitting.LINES_LEFT_OUT], notify)
@@ -239,6 +239,7 @@ def fit(
         table,
         smoothing=smoothing,
         weights=weights,
+        by=by,
         prior=prior,
         fixed=fixed,
         states=states,
@@ -254,6 +255,15 @@ def fit(
     )
     announce([*fitted.header.notices, *fitted.notices], notify)
     return KnowledgeBase(fitted.network, limits)
+
+
+def names_a_model(structure: str) -> bool:
+    """Whether `fit` should load this text. Otherwise it is arrows, or one variable's name."""
+    from probkb.data.arrows import is_arrows
+
+    extension = structure.lower().removesuffix(".gz").rpartition(".")[2]
+    is_file = ("." in structure and extension in FORMATS) or os.path.isfile(structure)
+    return not is_arrows(structure) and (is_file or structure.lower() in examples())
 
 
 def learn(
@@ -309,7 +319,7 @@ def learn(
       and `1.0`) are refused, since they may be one state or two. Truth values such as `Yes` and
       `YES` are one.
     - More than five different numbers, not all whole, are cut into bins, with a notice. A word
-      among them, or a number such as `1.234,5`, is an error. A categorical is never cut.
+      among them is an error. A categorical is never cut.
     - More than 1,000 other values are refused as a measurement or a label.
     - A hidden variable has no column, so it needs its states listed.
 

@@ -219,7 +219,9 @@ class KnowledgeBase(Result):
             found[0] = written_out(beliefs, *found[:2])
         return beliefs, *found
 
-    def _asking(self, asked: T, do: Given, ahead: bool = False) -> tuple[Beliefs, T, Sentence | None]:
+    def _asking(
+        self, asked: T, do: Given, ahead: bool = False
+    ) -> tuple[Beliefs, T, Sentence | None]:
         """An answer that lists no variables may use the steps `ahead`, unless a `*` would too."""
         horizon = self._horizon
         if do is None and type(asked) is Probability and not horizon.ahead.network.has_families:

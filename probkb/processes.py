@@ -33,7 +33,9 @@ def start_python(
             return Popen(command, stdin=PIPE, stdout=output, stderr=errors)
     except OSError as error:
         reason = str(error)
-    raise ProbKBError(f"{purpose} runs in a Python process of its own, and none can start: {reason}")
+    raise ProbKBError(
+        f"{purpose} runs in a Python process of its own, and none can start: {reason}"
+    )
 
 
 def lock(descriptor: int, wait: bool) -> None:

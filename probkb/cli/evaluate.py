@@ -1,6 +1,7 @@
 """`probkb evaluate`."""
 
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -8,6 +9,7 @@ from probkb.cli import options
 from probkb.cli.fit import weights
 from probkb.cli.options import all_of, open_model
 from probkb.cli.output import plain_notices, show, working
+from probkb.cli.predict import unknown
 from probkb.cli.score import sheet
 
 
@@ -18,6 +20,7 @@ from probkb.cli.score import sheet
 @options.given
 @options.do
 @weights
+@unknown
 @options.ignore
 @options.missing
 @sheet
@@ -32,6 +35,7 @@ def evaluate(
     given: tuple[str, ...],
     do: tuple[str, ...],
     weights: str | None,
+    unknown: Literal["error", "gap"] | None,
     ignore: tuple[str, ...],
     missing: tuple[str, ...],
     sheet: str | None,
@@ -54,6 +58,7 @@ def evaluate(
             given=all_of(given),
             do=all_of(do),
             weights=weights,
+            unknown=unknown,
             ignore=ignore,
             missing=missing,
             sheet=sheet,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from probkb.cli import options, score
+from probkb.cli.fit import by
 from probkb.cli.options import all_of, open_model
 from probkb.cli.output import show_bytes, working
 from probkb.errors import extra
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 @options.model
 @click.argument("table", type=options.PATH, help="A CSV, Parquet or Excel file with a row a step.")
 @click.option("--smooth", is_flag=True, help="Use the later rows too.")
+@by
 @score.output
 @options.given
 @options.do
@@ -35,6 +37,7 @@ def filter(
     model: str,
     table: Path,
     smooth: bool,
+    by: str | None,
     output: Path | None,
     given: tuple[str, ...],
     do: tuple[str, ...],
@@ -63,9 +66,9 @@ def filter(
     pa = extra("pyarrow", "tables")
 
     def batches() -> Iterator["RecordBatch"]:
-        step = series.steps.start
-        for block in series.blocks(smooth):
-            columns = {"Step": pa.array(range(step, step := step + block.size), pa.int64())}
+        for run, steps, block in series.stretches(smooth):
+            columns = {"Run": pa.array([run] * block.size, pa.string())} if run else {}
+            columns["Step"] = pa.array(steps, pa.int64())
             for v, variable in series.reported.items():
                 posterior = block.posterior(v).astype(str) if exact else block.posterior(v)
                 columns |= {name: pa.array(posterior[:, k]) for k, name in titles(variable).items()}
@@ -74,7 +77,7 @@ def filter(
     score.check_output(output, as_json, model, table)
     with working() if output or not sys.stdout.isatty() else nullcontext():
         opening = Opening(open_model(model, memory, operations)._beliefs, all_of(given), all_of(do))
-        series = Series(opening, table, exact, ignore, missing, sheet)
+        series = Series(opening, table, exact, ignore, missing, sheet, by)
         if output:
             write_file(output, batches())
         else:

@@ -19,6 +19,7 @@ output = click.option(
     "--output", "-o", type=options.PATH, metavar="OUT", help="A model file. [default: print]"
 )
 weights = click.option("--weights", metavar="COLUMN", help="How many cases each row stands for.")
+by = click.option("--by", metavar="COLUMN", help="The column that tells runs in time apart.")
 bins = options.repeated(
     "--bins", metavar="X=N", help="A count of bins, or their edges: X=0,10,inf."
 )
@@ -42,6 +43,7 @@ no_exact = options.refused("--exact", "counting always gives fractions, and EM n
 @output
 @options.number("--smoothing", 0.0, "Added to every count.")
 @weights
+@by
 @options.number("--prior", 0.0, "How many cases the model's own numbers count as, in each row.")
 @options.repeated("--fixed", metavar="X", help="Leave this variable's table alone.")
 @bins
@@ -66,6 +68,7 @@ def fit(
     output: Path | None,
     smoothing: float,
     weights: str | None,
+    by: str | None,
     prior: float,
     fixed: tuple[str, ...],
     bins: tuple[str, ...],
@@ -90,14 +93,15 @@ def fit(
     Example:
       probkb fit "Shift -> Defect <- Line" parts.csv -o parts.kb
     """
-    from probkb.data.fitting import LINES_LEFT_OUT, fitted, is_arrows
+    from probkb.api import names_a_model
+    from probkb.data.fitting import LINES_LEFT_OUT, fitted
     from probkb.formats.files import format_of
 
     check_output(output, as_json, structure, file)
     if output:
         format_of(output)  # refused now, not after the work
     with working(), cluster(scheduler) as client:
-        kb = None if is_arrows(structure) else open_model(structure)
+        kb = open_model(structure, memory) if names_a_model(structure) else None
         if kb is None:
             options.refuse_edits("name one in the place of the arrows")
         result = fitted(
@@ -105,6 +109,7 @@ def fit(
             file,
             smoothing=smoothing,
             weights=weights,
+            by=by,
             prior=prior,
             fixed=fixed,
             sheet=sheet,

@@ -8,6 +8,12 @@ from probkb.cli import options
 from probkb.cli.options import all_of, open_model
 from probkb.cli.score import check_output, impossible, output, sheet, write_scores
 
+unknown = click.option(
+    "--unknown",
+    type=click.Choice(["error", "gap"]),
+    help="What a cell that is no state is. [default: gap for a number, error for a word]",
+)
+
 
 @click.command()
 @options.model
@@ -17,6 +23,7 @@ from probkb.cli.score import check_output, impossible, output, sheet, write_scor
 @options.given
 @options.do
 @impossible
+@unknown
 @options.ignore
 @options.missing
 @sheet
@@ -33,6 +40,7 @@ def predict(
     given: tuple[str, ...],
     do: tuple[str, ...],
     impossible: str,
+    unknown: str | None,
     ignore: tuple[str, ...],
     missing: tuple[str, ...],
     sheet: str | None,
@@ -59,7 +67,9 @@ def predict(
         beliefs, condition, forced, names = kb._scoring(
             file, sheet, all_of(given), all_of(do), asked
         )
-        predictor = Predictor(beliefs, names, condition, forced, impossible, Missing(missing))
+        predictor = Predictor(
+            beliefs, names, condition, forced, impossible, Missing(missing), unknown
+        )
         return ScoredFile(file, [predictor], ignore, sheet)
 
     check_output(output, as_json, model, file)

@@ -15,7 +15,6 @@ _TOKEN = re.compile(
 
 
 def is_arrows(text: str) -> bool:
-    """Whether some text is a graph, rather than the name of a model."""
     return any(sign in text for sign in (*_RIGHT, *_LEFT, ";"))
 
 

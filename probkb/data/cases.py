@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from typing import Any, NamedTuple, SupportsInt, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
+from probkb.data.cells import number_in, with_plain_date
 from probkb.data.columns import (
     Column,
     EncodedColumn,
@@ -19,7 +22,7 @@ from probkb.data.columns import (
     taken,
 )
 from probkb.data.header import shown
-from probkb.data.missing import Missing, number_in
+from probkb.data.missing import Missing
 from probkb.data.numeric import interval_of, numbers_in
 from probkb.data.tables import DataTable
 from probkb.engine import UNOBSERVED
@@ -82,6 +85,32 @@ def coded(
     return codes
 
 
+def without_unknown(
+    variable: Variable, column: Column, missing: Missing, also_words: bool, passed: Counter[str]
+) -> Column:
+    """The column with a gap for each number that is no state. `passed` counts those cells.
+
+    Where the states are words, a number is likelier a code for one, so it counts as a word.
+    """
+    if not (also_words or variable.values or variable.intervals):
+        return column
+    if not variable.states:
+        odd = np.isinf(numbers := numbers_in(column, missing))
+        passed += Counter({quote(variable.name): int(odd.sum())})
+        return pa.array(np.where(odd, np.nan, numbers))
+    texts, indices = _binned(variable, column, missing) or dictionary_encoded(column)
+    kept = list(texts)
+    for i, text in enumerate(texts):
+        if state_of(variable, text, missing) == _UNKNOWN and (
+            also_words or number_in(text) is not None
+        ):
+            kept[i] = ""
+    if kept != texts:
+        is_passed = np.array(kept, object) != texts
+        passed += Counter({quote(variable.name): int(is_passed[indices].sum())})
+    return EncodedColumn(kept, indices)
+
+
 def _binned(variable: Variable, column: Column, missing: Missing) -> EncodedColumn | None:
     """The column with each number as its interval, if the states are intervals and not numbers."""
     if not variable.intervals or isinstance(column, EncodedColumn) or is_categorical(column):
@@ -115,7 +144,9 @@ def state_of(variable: Variable, text: str, missing: Missing) -> int:
             word = "true" if number else "false"
     if word in TRUTH and variable.true_state is not None:
         return variable.index(TRUTH[word])
-    return _UNKNOWN
+    moment = with_plain_date(text.strip())
+    moments = list(map(with_plain_date, variable.states)) if moment[:4].isdigit() else []
+    return moments.index(moment) if moments.count(moment) == 1 else _UNKNOWN
 
 
 def options_taken(

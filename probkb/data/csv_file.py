@@ -34,6 +34,7 @@ _SEPARATORS = ",;\t|"
 _BYTES_A_COLUMN = 16 << 10
 _LONGEST_CELL = 1 << 25  # characters. An unclosed quote is given up there
 _THOUSANDS = r"^\s*[-+]?[1-9][0-9]{0,2}\.[0-9]{3}\s*$"
+_GROUPED = r"^\s*[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]+|\.[0-9]{3})\s*$"
 
 
 class Record(NamedTuple):
@@ -43,6 +44,8 @@ class Record(NamedTuple):
 
 
 class CsvFile(FileTable):
+    has_nulls = False
+
     def __init__(self, path: Path, variables: Names, compression: str | None) -> None:
         super().__init__(path)
         self._compression = compression
@@ -55,6 +58,12 @@ class CsvFile(FileTable):
         if not header.cells:
             raise ParseError(f"{path} is empty: it needs a header that names the variables")
         self.names, self._skipped = header.cells, header.last
+        self._width = len(self.names)
+        # The header alone, or else every row, may end in a separator. A row here and there may not,
+        # since that is also how a stray separator within a row shows.
+        if cells := next(self._rows(), Record(0, 0, None)).cells:
+            if not "".join(self.names[len(cells) :] + cells[self._width :]).strip():
+                self.names, self._width = self.names[: len(cells)], len(cells)
         if header.first > 1:
             self.notices = [f"the header is line {header.first}, and what is above it is skipped"]
         edge = re.escape(self._separator) + '"\r\n'
@@ -62,11 +71,12 @@ class CsvFile(FileTable):
         self._has_decimal_commas = self._separator != "," and bool(re.search(number, text))
 
     def parts(self, wanted: Sequence[int]) -> Iterator[Part]:
-        """Beside decimal commas, `5.800` may be 5800."""
+        """Beside decimal commas, `5.800` may be 5800. It is, in a column that has `1.817,63`."""
         for part in super().parts(wanted):
             for i, column in zip(wanted, part.columns) if self._has_decimal_commas else ():
                 row = pc.index(pc.match_substring_regex(column, _THOUSANDS), True).as_py()
-                if row >= 0 and i not in self.unread:
+                is_settled = row >= 0 and pc.any(pc.match_substring_regex(column, _GROUPED)).as_py()
+                if row >= 0 and not is_settled and i not in self.unread:
                     cell = column[row].as_py().strip()
                     raise ParseError(
                         f"this file has decimal commas, so {cell} in column {quote(self.names[i])} "
@@ -80,7 +90,7 @@ class CsvFile(FileTable):
         if next(self._rows(), None) is None:
             yield [pa.array([], pa.string()) for _ in wanted], 1
             return
-        keys, quotes_checked = list(map(str, range(len(self.names)))), False
+        keys, quotes_checked = list(map(str, range(self._width))), False
         block = min(max(TUNING.csv_block, _BYTES_A_COLUMN * len(keys)), 4 * TUNING.csv_block)
         options = (
             pyarrow.csv.ReadOptions(
@@ -103,7 +113,10 @@ class CsvFile(FileTable):
         with suppress(pa.ArrowInvalid, UnicodeError):
             for n, batch in enumerate(pyarrow.csv.open_csv(self._stream(file), *options), 1):
                 columns = batch.columns
-                if any(map(_has_padded_quote, columns)):
+                spare = (pc.utf8_trim_whitespace(each) for each in columns[len(self.names) :])
+                if any(map(_has_padded_quote, columns)) or any(
+                    pc.any(pc.not_equal(x, "")).as_py() for x in spare
+                ):
                     break
                 if not quotes_checked and any(map(_spans_lines, columns)):
                     self._check()
@@ -138,7 +151,7 @@ class CsvFile(FileTable):
 
     def _rows(self, file: pa.OSFile | None = None, strict: bool = True) -> Iterator[Record]:
         """The records that Arrow takes for rows, or stops at."""
-        width = len(self.names)
+        width = self._width
         stream = self._stream(self.open() if file is None else file)
         with io.TextIOWrapper(stream, self._encoding, "surrogateescape", newline="") as lines:
             for record in _records(islice(lines, self._skipped, None), self._separator, strict):
@@ -164,10 +177,12 @@ class CsvFile(FileTable):
                 else f"a cell here has more than {_LONGEST_CELL:,} characters: shorten it",
                 place,
             )
-        if len(cells) != len(self.names):
+        if len(cells) != self._width or "".join(cells[len(self.names) :]).strip():
+            model = "first row" if len(cells) == len(self.names) else "header"
             raise ParseError(
-                f"this row has {len(cells)} cell{'s' * (len(cells) != 1)}, but the header has "
-                f"{len(self.names)}: give each column a cell, even an empty one, and put "
+                f"this row has {len(cells)} cell{'s' * (len(cells) != 1)}, but the {model} has "
+                f"{len(self.names) if model == 'header' else self._width}: "
+                "give each column a cell, even an empty one, and put "
                 f"quotes round a cell that holds {self._separator!r}",
                 place._replace(text=self._separator.join(cells)),
             )

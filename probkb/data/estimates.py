@@ -61,7 +61,7 @@ class DensityEstimates:
         for group in self._groups:
             pooled = sum((moments.get(key, SampleMoments()) for key in group), SampleMoments())
             found = pooled.likeliest(densities[group[0][0]][group[0][1]].family)
-            self.unsettled += group * (found is None)
+            self.unsettled += group[:1] * (found is None)  # The first row speaks for its group.
             for v, row in group:
                 densities[v][row] = found or densities[v][row]
         return with_densities(network, densities)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -79,6 +80,7 @@ class _Totals(NamedTuple):
     log_loss: float
     brier: float
     unlabelled: int
+    passed: Counter[str]
 
     def then(self, later: _Totals) -> _Totals:
         return _Totals(*map(add, self, later))
@@ -94,13 +96,23 @@ def evaluate(
     options: EvaluateOptions,
 ) -> Evaluation:
     check_options("evaluate", options, EvaluateOptions.__annotations__)
-    predictor = Predictor(beliefs, names, given, do, "error", Missing(options.get("missing", ())))
+    predictor = Predictor(
+        beliefs,
+        names,
+        given,
+        do,
+        "error",
+        Missing(options.get("missing", ())),
+        options.get("unknown"),
+    )
     predictor.remedy = "or give the model no zeros (smoothing=1, or --smoothing 1, when fitting)"
-    header, data, notices = predictor.open(table, options, options.get("weights"))
+    header, data = predictor.open(table, options, options.get("weights"))
     name, states = quote(predictor.variable.name), predictor.variable.states
     if predictor.x not in header.columns:
         raise ModelError(f"evaluate needs the column {name} to compare with: without it, predict")
     totals = data.gathered(partial(_totals, predictor), _Totals.then)
+    predictor.passed = totals.passed
+    notices = [*data.table.notices, *predictor.notices(header.columns)]
     if not (cases := float(totals.confusion.sum())):
         raise ModelError(f"no row gives {name} a state, so there is nothing to compare with")
     if left := totals.unlabelled:
@@ -122,13 +134,16 @@ def evaluate(
 
 def _totals(predictor: Predictor, data: Dataset) -> _Totals:
     variables, size = list(data.columns), len(predictor.variable.states)
-    totals = _Totals(np.zeros((size, size)), 0.0, 0.0, 0)
+    totals = _Totals(np.zeros((size, size)), 0.0, 0.0, 0, Counter())
     for part, weights in data.parts(list(data.columns.values())):
         weights = np.ones(part.size) if weights is None else weights
         with placed(data.table, part.start):
-            column = part.columns[variables.index(predictor.x)]
+            passed = Counter[str]()
+            column = predictor.known(
+                predictor.x, part.columns[variables.index(predictor.x)], passed
+            )
             (actual,) = coded([predictor.variable], [column], part.size, data.missing)
-            rows, kept = predictor.rows(variables, part), np.flatnonzero(actual >= 0)
+            rows, kept = predictor.rows(variables, part, passed), np.flatnonzero(actual >= 0)
             readings = {v: values[kept] for v, values in rows.readings.items()}
             try:
                 logs = predictor(Cases(rows.variables, rows.codes[:, kept], readings))
@@ -140,5 +155,5 @@ def _totals(predictor: Predictor, data: Dataset) -> _Totals:
         errors, own = np.exp(logs), (np.arange(len(kept)), actual)
         errors[own] -= 1
         losses = float(weights @ -logs[own]), float(weights @ np.square(errors).sum(axis=1))
-        totals = totals.then(_Totals(confusion.reshape(size, size), *losses, unlabelled))
+        totals = totals.then(_Totals(confusion.reshape(size, size), *losses, unlabelled, passed))
     return totals

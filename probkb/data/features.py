@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from functools import partial
 from operator import add
 
 import numpy as np
 
-from probkb.data.missing import USUAL, number_in
+from probkb.data.cells import may_be_number, number_in
+from probkb.data.missing import USUAL
 from probkb.data.rows import Dataset
 from probkb.data.states import MOST_STATES
 from probkb.data.survey import Survey
@@ -17,15 +17,13 @@ from probkb.model.names import folded
 
 MOST_CODES = 12  # more different whole numbers than this are a measurement
 _FEWEST_LABELS, _MOST_SLIPS = 6, 3
-_THOUSANDS = re.compile(r"[-+]?\d{1,3}([,.'\s]\d{3})+([.,]\d+)?")
 
 
 def is_numeric(texts: Counter[str]) -> bool:
     """Whether these are many numbers. A few words among them are slips, to be refused later."""
     if len(texts) <= MOST_CODES:
         return False
-    words = [text for text in _filled(texts) if number_in(text) is None]
-    slips = sum(not _THOUSANDS.fullmatch(word) for word in words)
+    slips = sum(not may_be_number(text) for text in _filled(texts))
     return slips <= _MOST_SLIPS and len(_filled(texts)) - slips > MOST_CODES
 
 

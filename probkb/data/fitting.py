@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probkb.data.arrows import is_arrows, read_arrows
+from probkb.data.arrows import read_arrows
 from probkb.data.columns import spellings
 from probkb.data.continuous import cut
 from probkb.data.counts import (
@@ -26,10 +26,10 @@ from probkb.data.families import SharedRows, members_named, rewritten
 from probkb.data.header import Header
 from probkb.data.prepared import columns_of, open_dataset, opened_table
 from probkb.data.rows import Dataset
-from probkb.data.runs import one_run
 from probkb.data.skeleton import skeleton, with_arrows
 from probkb.data.tables import DaskClient
 from probkb.data.ties import TiedParameters, params_in
+from probkb.data.unrolled_runs import unrolled_runs
 from probkb.engine import Limits
 from probkb.errors import ModelError, whole_number
 from probkb.logic.words import listed, quote
@@ -41,7 +41,7 @@ from probkb.model.utilities import names_in
 from probkb.model.variable import Variable
 
 LINES_LEFT_OUT = "the model's tell and expect lines are left out"
-__all__ = ["Fit", "check_numbers", "fitted", "fitted_to", "is_arrows"]
+__all__ = ["Fit", "check_numbers", "fitted", "fitted_to"]
 
 _MOST_NOTICES, _MOST_ROWS = 10, 5
 
@@ -68,6 +68,7 @@ def fitted(
     *,
     smoothing: float | Fraction = 0,
     weights: object = None,
+    by: object = None,
     prior: float | Fraction = 0,
     fixed: object = (),
     states: object = None,
@@ -91,11 +92,13 @@ def fitted(
     with_arrows(list(map(Variable, parents)), parents)  # finds a cycle before the rows are read
     run = None
     if isinstance(structure, Network) and (timeline := structure.families.timeline):
-        if run := one_run(structure, table, sheet, ignore, missing, weights):
+        if run := unrolled_runs(structure, table, sheet, ignore, missing, weights, by):
             structure, table, sheet, ignore, missing = run.network, run.table, None, (), ()
         else:
             titles = opened_table(table, structure.names, sheet).names
             structure = unrolled(structure, timeline.last_of(map(str.strip, titles), 0))
+    if by is not None and not run:
+        raise ModelError("by tells runs apart, so it needs a model in time and a row for each step")
     names = Names(list(parents)) if isinstance(structure, str) else structure.names
     header, data = open_dataset(
         table, names, weights=weights, ignore=ignore, missing=missing, sheet=sheet, client=client
@@ -160,7 +163,7 @@ def fitted_to(
         if not converged:
             notices.append(f"EM was still improving at iteration {taken}: allow more iterations")
     kept = "the model's own density" if has_numbers else "the density of all its values"
-    empty = _without_data(network, seen, ties) if says_empty_rows else ()
+    empty = _without_data(network, seen, ties, shared) if says_empty_rows else ()
     lacking = [*empty, *densities.notices(network, kept)]
     if len(lacking) > _MOST_NOTICES:
         lacking[_MOST_NOTICES - 1 :] = [
@@ -259,10 +262,13 @@ def _hints(network: Network, layout: ParameterLayout) -> dict[int, Floats]:
     return {v: n.floats.reshape(layout.shapes[v]) for v, n in own.items() if not n.symbolic}
 
 
-def _without_data(network: Network, seen: Floats, ties: TiedParameters) -> Iterator[str]:
+def _without_data(
+    network: Network, seen: Floats, ties: TiedParameters, shared: SharedRows
+) -> Iterator[str]:
     """A notice for each table with rows on which no case bears, and which have stayed uniform."""
     layout, seen = network.derived(ParameterLayout), seen.copy()
     seen[ties.places] = seen[ties.places].any()  # a tied row learns from the others
+    seen[shared.firsts != np.arange(layout.size)] = 1  # The first of pooled rows speaks for all.
     for v, (_, size) in layout.shapes.items():
         empty = ~layout.table(seen, v).any(axis=1)
         if size == 1 or not empty.any():

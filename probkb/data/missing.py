@@ -2,25 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
-from fractions import Fraction
 
+from probkb.data.cells import number_in
 from probkb.data.columns import spellings
-from probkb.logic.words import NUMERAL, listed, numeral, quote, quote_state
+from probkb.logic.words import listed, quote, quote_state
 from probkb.model.names import folded
 from probkb.model.variable import Variable
 
 USUAL = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "null", "nan", "*"})
-# Not 1,234, which may be a thousand or so.
-DECIMAL_COMMA = r"^([-+]?0),([0-9]+)$|^([-+]?[0-9]+),([0-9]{1,2}|[0-9]{4,})$"
-AS_POINT = r"\1\3.\2\4"
-
-
-def number_in(text: str) -> Fraction | None:
-    """The number that a cell spells, such as `0.5` or `0,5`."""
-    word = re.sub(DECIMAL_COMMA, AS_POINT, text.strip())
-    return numeral(word) if NUMERAL.fullmatch(word) else None
 
 
 class Missing:

@@ -1,4 +1,4 @@
-"""Columns of numbers, read without visiting a cell in Python."""
+"""Columns of numbers, read by Arrow. Python visits only those that have a format."""
 
 from __future__ import annotations
 
@@ -8,12 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from probkb.data.cells import AS_POINT, DECIMAL_COMMA, decimal_marks, plain_number
 from probkb.data.columns import Column, as_arrow, dictionary_encoded
-from probkb.data.missing import AS_POINT, DECIMAL_COMMA, Missing
+from probkb.data.missing import Missing
 from probkb.logic.words import NUMERAL
 from probkb.model.densities import rounded
 from probkb.model.intervals import Interval
 from probkb.model.numbers import Floats, Ints
+
+_FORMATTED = r"^[-+]?[0-9][0-9.,'\pZ]*%?$"  # such as 1,817.63 or 12.2%
 
 
 def numbers_in(column: Column, missing: Missing) -> Floats:
@@ -31,6 +34,11 @@ def numbers_in(column: Column, missing: Missing) -> Floats:
             words = pc.replace_substring_regex(words, DECIMAL_COMMA, AS_POINT)
         is_number = pc.match_substring_regex(words, f"^(?:{NUMERAL.pattern})$")
         numbers = pc.if_else(is_number, words, pa.scalar("inf", words.type))
+        if pc.any(pc.match_substring_regex(words.filter(pc.invert(is_number)), _FORMATTED)).as_py():
+            texts, indices = dictionary_encoded(pc.if_else(gaps, None, cells))
+            marks = decimal_marks(texts)
+            plain = [(plain_number(text, marks) or "inf") if text else None for text in texts]
+            numbers = pa.array(plain, pa.string()).take(indices)
     values: Floats = numbers.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     if missing.numbers:
         values = np.where(np.isin(values, list(map(float, missing.numbers))), np.nan, values)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from operator import add
@@ -11,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from probkb.data.cases import Cases, placed
+from probkb.data.cases import Cases, placed, without_unknown
+from probkb.data.columns import Column
 from probkb.data.header import Header
 from probkb.data.missing import Missing
 from probkb.data.prepared import open_dataset
@@ -23,7 +25,7 @@ from probkb.engine import Beliefs
 from probkb.errors import ModelError
 from probkb.logic.connectives import Sentence
 from probkb.logic.sentences import spelled
-from probkb.logic.words import quote, quote_state
+from probkb.logic.words import listed, quote, quote_state
 from probkb.model.notices import announce
 from probkb.model.numbers import Floats, Ints
 from probkb.model.variable import Variable
@@ -35,6 +37,7 @@ _TIE = 1e-12  # between logarithms
 class TableOptions(TypedDict, total=False):
     ignore: Iterable[str]
     missing: Iterable[str | float]
+    unknown: Literal["error", "gap"] | None
     sheet: str | None
     notify: Callable[[str], None] | None
 
@@ -46,8 +49,9 @@ class PredictOptions(TableOptions, total=False):
 class Predictions(Result, Mapping[str, Floats]):
     """For each state, its probability in each row. `array` is (rows, states).
 
-    `best` has the likeliest states, the first of equals. A word that is no state of the model is an
-    error: name it in `missing=`, or list it in `states=` when learning.
+    `best` has the likeliest states, the first of equals. Where a variable's states are numbers or
+    intervals, any other number is a gap, with a notice. A word that is no state is an error.
+    `unknown="gap"` makes gaps of both, and `unknown="error"` refuses both.
     """
 
     def __init__(self, variable: Variable, logs: Floats) -> None:
@@ -96,9 +100,14 @@ class Predictor(Scorer):
         do: Sentence | None,
         impossible: str,
         missing: Missing,
+        unknown: str | None,
     ) -> None:
         super().__init__(beliefs, None, given, do, False, impossible, missing)
-        self._arguments = beliefs, names, given, do, impossible, missing
+        self._arguments = beliefs, names, given, do, impossible, missing, unknown
+        if unknown not in (None, "error", "gap"):
+            raise ModelError(f'unknown is "error" or "gap", not {unknown!r:.40}')
+        self._unknown = unknown
+        self.passed: Counter[str] = Counter()  # the cells of each variable that were no state
         if len(names) != 1:
             raise ModelError(f"name one variable to predict, not {len(names)}")
         self.x = self.network.index(names[0])
@@ -118,9 +127,29 @@ class Predictor(Scorer):
         best = pa.array(self.variable.states).take(pa.array(at := likeliest(scores), mask=at < 0))
         return [best, *(pa.array(each, from_pandas=True) for each in np.exp(scores).T)]
 
-    def rows(self, variables: Sequence[int], part: Part) -> Cases:
-        others = {v: column for v, column in zip(variables, part.columns) if v != self.x}
+    def rows(
+        self, variables: Sequence[int], part: Part, passed: Counter[str] | None = None
+    ) -> Cases:
+        """Work that is shared out keeps its own count of the cells that are `passed` over."""
+        passed = self.passed if passed is None else passed
+        others = {
+            v: self.known(v, column, passed)
+            for v, column in zip(variables, part.columns)
+            if v != self.x
+        }
         return super().rows(list(others), part._replace(columns=list(others.values())))
+
+    def known(self, v: int, column: Column, passed: Counter[str]) -> Column:
+        if self._unknown == "error":
+            return column
+        return without_unknown(
+            self.network.variables[v], column, self.missing, self._unknown == "gap", passed
+        )
+
+    def notices(self, variables: Iterable[int]) -> list[str]:
+        counts = listed(f"{count:,} in {name}" for name, count in self.passed.items())
+        gaps = [f"cells that are no state of the model are taken as gaps: {counts}"]
+        return super().notices(variables) + gaps * bool(counts)
 
     def __call__(self, rows: Cases) -> Floats:
         if not rows.codes.shape[1]:
@@ -135,9 +164,8 @@ class Predictor(Scorer):
 
     def open(
         self, table: object, options: TableOptions, weights: object = None
-    ) -> tuple[Header, Dataset, list[str]]:
-        """The table's rows, and the notices of its reader."""
-        header, data = open_dataset(
+    ) -> tuple[Header, Dataset]:
+        return open_dataset(
             table,
             self.network.names,
             weights=weights,
@@ -145,8 +173,6 @@ class Predictor(Scorer):
             missing=options.get("missing", ()),
             sheet=options.get("sheet"),
         )
-        marks = self.missing.notices(self.network.variables[v] for v in header.columns)
-        return header, data, [*data.table.notices, *marks]
 
 
 def check_options(call: str, options: Iterable[str], known: Iterable[str]) -> None:
@@ -165,16 +191,19 @@ def predict(
 ) -> Predictions:
     check_options("predict", options, PredictOptions.__annotations__)
     impossible, missing = options.get("impossible", "error"), Missing(options.get("missing", ()))
-    predictor = Predictor(beliefs, names, given, do, impossible, missing)
-    header, data, notices = predictor.open(table, options)
-    logs = np.concatenate(data.gathered(partial(_predicted, predictor), add))
-    announce([*header.notices, *notices], options.get("notify"))
-    return Predictions(predictor.variable, logs)
+    predictor = Predictor(beliefs, names, given, do, impossible, missing, options.get("unknown"))
+    header, data = predictor.open(table, options)
+    logs, passed = zip(*data.gathered(partial(_predicted, predictor), add))
+    predictor.passed = sum(passed, Counter())
+    notices = [*header.notices, *data.table.notices, *predictor.notices(header.columns)]
+    announce(notices, options.get("notify"))
+    return Predictions(predictor.variable, np.concatenate(logs))
 
 
-def _predicted(predictor: Predictor, data: Dataset) -> list[Floats]:
+def _predicted(predictor: Predictor, data: Dataset) -> list[tuple[Floats, Counter[str]]]:
     found = []
     for part in data.table.parts(list(data.columns.values())):
         with placed(data.table, part.start):
-            found.append(predictor(predictor.rows(list(data.columns), part)))
+            rows = predictor.rows(list(data.columns), part, passed := Counter[str]())
+            found.append((predictor(rows), passed))
     return found

@@ -114,7 +114,13 @@ def columns_of(
                 cuts[v] = DEFAULT_BINS
                 unasked.append(quote(names.names[v]))
             else:
-                found[v] = states_from(names.names[v], survey.counts[v], survey.levels[v], notices)
+                found[v] = states_from(
+                    names.names[v],
+                    survey.counts[v],
+                    survey.levels[v],
+                    notices,
+                    data.table.has_nulls,
+                )
     if unasked:
         what = "measurements" if measured else "fractional numbers"
         notices.append(

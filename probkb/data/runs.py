@@ -1,95 +1,148 @@
-"""A table with a row a step and a column a family, as one case of the unrolled network."""
+"""Telling the runs apart in tables that have a row for each step in time."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from probkb.data.cases import placed
-from probkb.data.header import Header, squeezed
+from probkb.data.columns import as_arrow, dictionary_encoded, spellings
+from probkb.data.files import open_table
+from probkb.data.header import Header, positions
 from probkb.data.missing import Missing
-from probkb.data.prepared import opened_table
-from probkb.data.readings import cases_in
-from probkb.data.tables import MemoryTable, is_dask
-from probkb.errors import ModelError, TooLarge
+from probkb.data.numeric import numbers_in
+from probkb.data.tables import DataTable, Part
+from probkb.errors import ModelError, Place
 from probkb.logic.words import quote
 from probkb.model.names import Names
-from probkb.model.network import Network
-from probkb.model.unrolling import by_column, unrolled
-
-_MOST_MEMBERS = 20_000
+from probkb.model.numbers import Floats, Ints
 
 
-class _OneRow(MemoryTable):
-    def row_name(self, row: int) -> str:
-        return "the whole run, taken as one row"
+class Run(NamedTuple):
+    """One sequence. `rows` are its places in its table, if that has other runs too."""
 
-
-class ObservedRun(NamedTuple):
-    """`table` has one row, and a column for each cell that was observed."""
-
-    network: Network
-    table: MemoryTable
-    steps: int
+    label: str
+    table: DataTable
     header: Header
-    notices: list[str]
+    rows: Ints | None = None
+
+    def size_up_to(self, most: int) -> int | None:
+        """Its number of rows, or None as soon as that passes `most`."""
+        size = 0
+        for part in self.table.parts(list(self.header.columns.values())):
+            if (size := size + part.size) > most:
+                return None
+        return size
 
 
-def one_run(
-    network: Network,
-    table: object,
-    sheet: str | None,
-    ignore: object,
-    missing: object,
-    weights: object,
-) -> ObservedRun | None:
-    """None if the columns name steps, or name no family."""
-    timeline, late = network.families.timeline, network.families.least.step + 1
-    assert timeline
-    families = list(by_column(unrolled(network, late), range(timeline.first, late + 1)))
-    opened = opened_table(table, Names([*families, *network.names.names]), sheet)
-    has_steps = any(timeline.step_of(title.strip()) is not None for title in opened.names)
-    wanted = {squeezed(name) for name in families if network.names.find(name) is None}
-    if has_steps or wanted.isdisjoint(map(squeezed, opened.names)):
-        return None
-    if weights is not None or is_dask(table):
-        raise ModelError(
-            "a table with a row a step is one run, so it takes neither weights nor Dask: for many "
-            f"runs, give each a row, with columns such as {families[0].partition('[')[0]}[{late}]"
-        )
-    header, marks = Header(opened.names, Names(families), ignore), Missing(missing)
-    most, parts, steps = _MOST_MEMBERS // len(families), [], 0
-    for part in opened.parts(list(header.columns.values())):
-        parts.append(part)
-        if (steps := steps + part.size) > most:
-            raise TooLarge(
-                f"fit unrolls a run, and takes at most {most:,} steps of this model: cut it into "
-                "shorter runs, with a row for each run and a column for each step of a family"
+def tables_in(table: object) -> Sequence[object]:
+    """The tables of a list of tables. A list of rows, whose cells are no lists, is one table."""
+
+    def is_table(item: object) -> bool:
+        cells = (item.values() or [None]) if isinstance(item, Mapping) else [()]
+        return all(isinstance(cell, Sized) and not isinstance(cell, str | bytes) for cell in cells)
+
+    return table if isinstance(table, list | tuple) and table and is_table(table[0]) else [table]
+
+
+def runs_in(
+    tables: Sequence[object], names: Names, sheet: str | None, ignore: object, by: object
+) -> list[Run]:
+    """Each table as a run, or the runs that the column `by` tells apart in the one table."""
+    if by is not None and (len(tables) > 1 or not isinstance(by, str | int)):
+        raise ModelError("by names one column of one table; in a list, each table is a run")
+    runs = []
+    for number, each in enumerate(tables, 1):
+        table = open_table(each, names, sheet)
+        header = Header(table.names, names, spellings(ignore, "ignore") + spellings(by, "by"))
+        if by is not None:
+            return _grouped(table, header, positions(table.names, str(by))[0])
+        table.title = f"table {number}, " * (len(tables) > 1)
+        _refuse_restarts(table, header.spare)
+        runs.append(Run(str(number) * (len(tables) > 1), table, header))
+    return runs
+
+
+class _SomeRows(DataTable):
+    """Rows of a table, which keep their own numbers in an error."""
+
+    def __init__(self, whole: DataTable, columns: Mapping[int, pa.Array], rows: Ints) -> None:
+        self._whole, self._columns, self._rows = whole, columns, rows
+        self.names, self.notices = whole.names, whole.notices
+
+    def parts(self, wanted: Sequence[int]) -> Iterator[Part]:
+        yield Part(0, len(self._rows), [self._columns[i].take(self._rows) for i in wanted])
+
+    def place(self, row: int) -> Place:
+        return self._whole.place(int(self._rows[row]))
+
+    def row_name(self, row: int) -> str:
+        return self._whole.row_name(int(self._rows[row]))
+
+
+def _grouped(table: DataTable, header: Header, by: int) -> list[Run]:
+    """A run for each label, in the order of their first rows. The rows may alternate."""
+    table.unread, wanted = [by], [by, *header.columns.values()]
+    parts = [
+        [as_arrow(dictionary_encoded(x)) for x in part.columns] for part in table.parts(wanted)
+    ]
+    columns = dict(zip(wanted, map(pa.concat_arrays, zip(*parts))))
+    rows: dict[str, list[int]] = {}
+    for row, label in enumerate(columns[by].to_pylist()):
+        rows.setdefault(label.strip(), []).append(row)
+    if "" in rows:
+        message = f"column {quote(table.names[by])} is empty here: say which run the row is of"
+        raise table.at_row(rows[""][0], ModelError(message))
+    places = {label: np.array(own, np.int64) for label, own in (rows or {"": []}).items()}
+    return [Run(label, _SomeRows(table, columns, at), header, at) for label, at in places.items()]
+
+
+class _Count:
+    """Whether a column counts up and starts again: by ones, or each time from its first number."""
+
+    def __init__(self) -> None:
+        self._ends: Floats = np.empty(0)  # its first number so far, and its last
+        self._by_ones = self._from_first = True
+        self._rises = False
+        self._restart: int | None = None
+
+    def goes_on(self, part: Part, values: Floats) -> bool:
+        """Take in more rows, and say whether it may still be such a count."""
+        rows = np.flatnonzero(~np.isnan(values))
+        if not np.isfinite(values := np.append(self._ends, values[rows])).all():
+            return False
+        skipped = max(len(self._ends) - 1, 0)
+        changes, later = np.diff(values)[skipped:], values[skipped + 1 :]
+        self._ends = np.append(values[:1], values[-1:])
+        self._by_ones &= bool((changes[changes > 0] == 1).all())
+        self._from_first &= bool((later[changes < 0] == values[:1]).all())
+        self._rises |= bool((changes > 0).any())
+        if self._restart is None and (changes < 0).any():
+            self._restart = part.start + int(rows[-len(changes) :][changes < 0][0])
+        is_whole = not (values % 1).any()
+        return is_whole and bool(changes.all()) and (self._by_ones or self._from_first)
+
+    @property
+    def restart(self) -> int | None:
+        """The first row in which it starts again."""
+        return self._restart if self._rises else None
+
+
+def _refuse_restarts(table: DataTable, spare: Sequence[int]) -> None:
+    table.unread, counts = spare, {i: _Count() for i in spare}
+    for part in table.parts(spare) if spare else ():
+        for i, column in zip(spare, part.columns):
+            if i in counts and not counts[i].goes_on(part, numbers_in(column, Missing())):
+                del counts[i]
+        if not counts:
+            break
+    for i, count in counts.items():
+        if count.restart is not None:
+            message = (
+                f"column {quote(table.names[i])} starts again here, so the table has several runs: "
+                "name the column that tells them apart (by=…, or --by). "
+                "If it is one run, ignore this column (ignore=…, or --ignore)"
             )
-    last = max(late, timeline.first + steps - 1)
-    network = unrolled(network, last)
-    found = by_column(network, range(timeline.first, last + 1))
-    variables = [replace(found[name], name=name) for name in families]
-    cells: dict[str, list[object]] = {}
-    for part in parts:
-        with placed(opened, part.start):
-            rows = cases_in(variables, dict(zip(header.columns, part.columns)), part.size, marks)
-        seen: list[tuple[int, int, object]] = [
-            (v, i, variables[v].states[codes[i]])
-            for v, codes in zip(rows.variables, rows.codes)
-            for i in np.flatnonzero(codes >= 0).tolist()
-        ]
-        for v, values in rows.readings.items():
-            seen += [(v, i, values[i]) for i in np.flatnonzero(~np.isnan(values)).tolist()]
-        for v, i, cell in seen:
-            name = timeline.moved(found[families[v]].name, timeline.first + part.start + i)
-            if name not in network.names.exact:
-                error = ModelError(f"the model has no {quote(name)}: leave that cell empty")
-                raise opened.at_row(part.start + i, error)
-            cells[name] = [cell]
-    if not cells:
-        raise ModelError("the table has no rows to learn from")
-    notices = [*opened.notices, *marks.notices(variables[v] for v in header.columns)]
-    return ObservedRun(network, _OneRow(cells), steps, header, notices)
+            raise table.at_row(count.restart, ModelError(message))

@@ -46,9 +46,7 @@ class ScoredFile:
 
     @property
     def notices(self) -> list[str]:
-        first = self._scorers[0]
-        marks = first.missing.notices(first.network.variables[v] for v in self._columns)
-        notices = [*self._file.notices, *marks]
+        notices = [*self._file.notices, *self._scorers[0].notices(self._columns)]
         for count, what in (self._empty, "with nothing observed"), (self.blank, "left blank"):
             if count:
                 notices.append(f"{count:,} row{'s' * (count > 1)} {what}")

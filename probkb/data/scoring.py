@@ -57,8 +57,7 @@ def score(
         opened = open_table(table, variables, sheet)
         header = Header(opened.names, variables, ignore)
         scores = scorer.of_table(opened, header.columns)
-    marks = scorer.missing.notices(beliefs.network.variables[v] for v in header.columns)
-    announce([*opened.notices, *header.notices, *marks], notify)
+    announce([*opened.notices, *header.notices, *scorer.notices(header.columns)], notify)
     return scores
 
 
@@ -112,6 +111,10 @@ class Scorer:
         given = "" if self.given is None else f" given {text(self.given)}"
         after = "" if self.do is None else f" after do({text(self.do)})"
         return f"{'log ' * self.log}P({asked}{given}){after}"
+
+    def notices(self, variables: Iterable[int]) -> list[str]:
+        """About the columns of these variables, once their rows are read."""
+        return list(self.missing.notices(self.network.variables[v] for v in variables))
 
     def of_table(self, table: DataTable, columns: Mapping[int, int]) -> Floats:
         scores = []

@@ -8,17 +8,18 @@ from typing import Any
 from unicodedata import normalize
 
 from probkb.data.cases import TRUTH
+from probkb.data.cells import decimal_marks, number_in, plain_number
 from probkb.data.columns import spelling
 from probkb.data.header import shown
-from probkb.data.missing import USUAL, number_in
+from probkb.data.missing import USUAL
 from probkb.errors import ModelError
-from probkb.logic.words import listed, quote, quote_state
+from probkb.logic.words import listed, numeral, quote, quote_state
 from probkb.model.intervals import intervals_in
 from probkb.model.names import folded
 from probkb.model.variable import BOOLEAN, Variable
 
 MOST_STATES, DEFAULT_BINS = 1000, 5
-_GROUPED = re.compile(r"[-+]?\d{1,3}(([,'\s]\d{3})+\.|([.'\s]\d{3})+,)\d+")  # 1,234.5 or 1.234,5
+_CODE = re.compile(r"0[0-9]+")  # 007 is a label, however much it looks like a number
 _WORDS = ("Na", "Nan", "Null")  # spelled as names, which no program writes for a gap
 
 
@@ -34,11 +35,12 @@ def checked_states(name: str, own: object) -> tuple[str, ...]:
 
 def is_measurement(name: str, texts: Collection[str]) -> bool:
     """Whether these are numbers, not all whole, and more than would get a bin each."""
-    numbers = {text: number_in(text) for text in sorted(texts) if folded(text) not in USUAL}
-    odd = [text for text, number in numbers.items() if number is None]
-    plain, grouped = set(numbers.values()) - {None}, list(filter(_GROUPED.fullmatch, odd))
-    is_fractional = grouped or any(number and number.denominator > 1 for number in plain)
-    if not is_fractional or len(plain) + len(grouped) <= DEFAULT_BINS:
+    marks = decimal_marks(texts)
+    filled = (text for text in sorted(texts) if folded(text) not in USUAL)
+    words = {text: plain_number(text.removesuffix("%"), marks) for text in filled}
+    odd = [text for text, word in words.items() if word is None]
+    numbers = {numeral(word) for word in words.values() if word is not None}
+    if len(numbers) <= DEFAULT_BINS or all(number.denominator == 1 for number in numbers):
         return False
     if odd:
         raise ModelError(
@@ -55,12 +57,20 @@ def are_values(texts: Collection[str]) -> bool:
 
 
 def states_from(
-    name: str, texts: Collection[str], levels: Collection[tuple[str, ...]], notices: list[str]
+    name: str,
+    texts: Collection[str],
+    levels: Collection[tuple[str, ...]],
+    notices: list[str],
+    has_nulls: bool,
 ) -> tuple[str, ...]:
-    """A column's states. `levels` has the categories that its parts declare, if any."""
+    """A column's states. `levels` has the categories that its parts declare, if any.
+
+    In a table that `has_nulls` of its own, a text for a gap is worth a notice even among numbers.
+    """
     texts = {*texts, *(level for own in levels for level in own)}
     marks = {text for text in texts if folded(text) in USUAL}
-    if not are_values(texts - marks):
+    has_words = not are_values(texts - marks) or any(map(_CODE.fullmatch, texts))
+    if has_words:
         marks -= set(_WORDS)
         if doubtful := sorted(mark for mark in marks if folded(mark) == "na"):
             raise ModelError(
@@ -68,8 +78,8 @@ def states_from(
                 f"a state: name it as a gap (missing=[{doubtful[0]!r}], or --missing "
                 f"{doubtful[0]}), or list the states {_how(name)}"
             )
-        if taken := listed(map(quote_state, sorted(marks - {"?"}))):
-            notices.append(f"{taken} is taken as a gap in {quote(name)}: if not, list the states")
+    if (has_words or has_nulls) and (taken := listed(map(quote_state, sorted(marks - {"?"})))):
+        notices.append(f"{taken} is taken as a gap in {quote(name)}: if not, list the states")
     states = _sorted(name, texts - marks)
     orders = [own for own in levels if own]
     if len(orders) != 1 or states == BOOLEAN:

@@ -8,7 +8,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from probkb.data.missing import USUAL, number_in
+from probkb.data.cells import may_be_number, number_in
+from probkb.data.missing import USUAL
 from probkb.data.states import are_values
 from probkb.data.survey import Survey, SurveyedRow
 from probkb.errors import ModelError
@@ -67,7 +68,7 @@ def strays(survey: Survey, names: Sequence[str]) -> Iterator[str]:
 def _holds_only_numbers(row: SurveyedRow) -> bool:
     """Beside its label. Totals may be written with separators for thousands."""
     others = (text for v, text in row.cells.items() if v != row.at)
-    return all(number_in(text.replace(",", "")) is not None for text in others)
+    return all(map(may_be_number, others))
 
 
 def _is_no_case(row: SurveyedRow, plain: dict[int, set[str]], is_bare: bool) -> bool:

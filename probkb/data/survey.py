@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from probkb.data.cells import with_plain_date
 from probkb.data.columns import CategoricalColumn, Column, EncodedColumn, as_arrow
 from probkb.data.missing import Missing
 from probkb.data.states import MOST_STATES
@@ -59,7 +60,7 @@ class Survey(NamedTuple):
         """`margin` is the first column that is no variable's, if there is one."""
 
         def tidy(text: str) -> str:
-            return "" if missing.is_named(text) else normalize("NFC", text.strip())
+            return "" if missing.is_named(text) else with_plain_date(normalize("NFC", text.strip()))
 
         def row_at(i: int, label: str = "", at: int | None = None) -> SurveyedRow:
             cells = {v: tidy(c.texts[c.indices[i]]) for v, c in columns.items()}

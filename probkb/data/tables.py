@@ -39,6 +39,8 @@ class DataTable:
 
     names: list[str]
     notices: Sequence[str] = ()
+    title = ""  # stands before a row's name, where there are several tables
+    has_nulls = True  # unlike a file of text, where a word has to stand for a gap
     unread: Collection[int] = ()  # columns that are passed on or searched, but not taken for values
 
     def parts(self, wanted: Sequence[int]) -> Iterator[Part]:
@@ -47,7 +49,7 @@ class DataTable:
 
     def at_row(self, row: int, error: E) -> E:
         """The error, placed at a row, which is counted from 0 here and from 1 in the message."""
-        error.message = f"{self.row_name(row)}: {error.message}"
+        error.message = f"{self.title}{self.row_name(row)}: {error.message}"
         error.args, error.place = (error.message,), self.place(row)
         return error
 
@@ -141,7 +143,7 @@ def _cells(column: Any) -> Column:
         return np.asarray(column, object)
     with suppress(pa.ArrowException, TypeError):
         if hasattr(kind, "array"):  # pandas
-            column = column.values
+            column = column.array if getattr(column.dtype, "tz", None) else column.values
             if is_categorical(column):
                 return column
         elif hasattr(kind, "__arrow_c_stream__") and str(column.dtype) != "Object":

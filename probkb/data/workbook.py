@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,6 +17,7 @@ from python_calamine import (
 
 from probkb.data.columns import spelling
 from probkb.data.header import TITLE_ROWS, header_among
+from probkb.data.sheet_xml import Cell, merged_down, uncalculated
 from probkb.data.tables import FileTable
 from probkb.errors import ParseError, UnknownName
 from probkb.logic.words import listed, quote
@@ -26,6 +26,8 @@ from probkb.model.names import Names
 
 class Workbook(FileTable):
     """The sheet that is named, or else the one visible sheet whose header names a variable."""
+
+    has_nulls = False
 
     def __init__(self, path: Path, variables: Names, sheet: str | None) -> None:
         super().__init__(path)
@@ -38,18 +40,41 @@ class Workbook(FileTable):
             raise ParseError(f"cannot read {path} as a workbook: {error!s:.200}") from None
         if not rows or chosen.start is None:
             raise ParseError(f"the sheet {quote(chosen.name)} of {path} is empty")
-        header = header_among(rows[:TITLE_ROWS], variables)[1]
-        self.names, self._rows = rows[header], rows[header + 1 :]
-        self._header_row = chosen.start[0] + header + 1  # as the sheet numbers it
+        top, left = chosen.start
+        # Each cell that is merged down: its first row, its last, and its column.
+        spans = [(a - top, b - top, column - left) for (a, column), (b, _) in _merged(chosen, path)]
+        spans = [x for x in spans if 0 <= x[0] < len(rows) and 0 <= x[2] < len(rows[0])]
+        first = header_among(rows[:TITLE_ROWS], variables)[1]
+        for a, b, column in spans:
+            rows += [[""] * len(rows[0]) for _ in range(len(rows), b + 1)]
+            for row in rows[a + 1 : b + 1]:
+                row[column] = rows[a][column]
+        header = max([first, *(b for a, b, column in spans if a == first and rows[a][column])])
+        self.names = [low or high for high, low in zip(rows[first], rows[header])]
+        self._rows = rows[header + 1 :]
+        self._header_row = top + header + 1  # as the sheet numbers it
+        self._uncalculated: dict[int, int] = {}  # each column's first such row
+        for at, column in uncalculated(path, chosen.name):
+            if (at := at - self._header_row) >= 0 and 0 <= column - left < len(self.names):
+                self._uncalculated.setdefault(column - left, at)
+                for row in self._rows[at : at + 1]:
+                    row[column - left] = ""
         self.notices = [f"the sheet {quote(chosen.name)} is read"] * (
             sheet is None and len(book.sheet_names) > 1
         )
-        if header:
+        if first:
             self.notices += [
-                f"the header is row {self._header_row}, and what is above it is skipped"
+                f"the header is row {top + first + 1}, and what is above it is skipped"
             ]
 
     def batches(self, wanted: Sequence[int]) -> Iterator[tuple[list[pa.Array], float]]:
+        for i in wanted:
+            if i in self._uncalculated and i not in self.unread:
+                message = (
+                    f"the formula in column {quote(self.names[i])} has never been calculated: "
+                    "open the file in a spreadsheet, recalculate and save it"
+                )
+                raise self.at_row(self._uncalculated[i], ParseError(message))
         yield [pa.array([row[i] for row in self._rows], pa.string()) for i in wanted], 1
 
     def row_name(self, row: int) -> str:
@@ -86,14 +111,20 @@ def _loaded(book: CalamineWorkbook, name: str) -> CalamineSheet:
         return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
+def _merged(sheet: CalamineSheet, path: Path) -> Iterable[tuple[Cell, Cell]]:
+    try:
+        return sheet.merged_cell_ranges or ()
+    except MergedCellsNotSupported:  # OpenDocument
+        return merged_down(path, sheet.name)
+
+
 def _rows(sheet: CalamineSheet, most: int | None = None) -> list[list[str]]:
-    """An error such as #DIV/0! keeps its text. A cell that is merged down stands in each row."""
+    """An error such as #DIV/0! keeps its text."""
     cells = sheet.to_python(nrows=most, preserve_errors=True)
-    rows = [[spelling(getattr(cell, "value", cell)) for cell in row] for row in cells]
-    top, left = sheet.start or (0, 0)
-    with suppress(MergedCellsNotSupported):
-        for (first, column), (last, _) in sheet.merged_cell_ranges or ():
-            if first >= top and rows and 0 <= column - left < len(rows[0]):
-                for row in rows[first - top + 1 : last - top + 1]:
-                    row[column - left] = rows[first - top][column - left]
-    return rows
+    return [[_shown(getattr(cell, "value", cell)) for cell in row] for row in cells]
+
+
+def _shown(value: object) -> str:
+    """A sheet shows 15 digits, which hide the rounding of its formulas: `=0.07*100` is 7."""
+    is_rounded = isinstance(value, float) and not value.is_integer()
+    return spelling(float(f"{value:.15g}") if is_rounded else value)

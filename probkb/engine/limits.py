@@ -18,7 +18,7 @@ class Limits:
 
     def __post_init__(self) -> None:
         for name, x in vars(self).items():
-            if not (isinstance(x, Real) and x > 0):
+            if not (isinstance(x, Real) and float(x) > 0):
                 raise ModelError(f"limits are positive numbers, not {self}")
             # Comparing with a numpy number gives numpy's Booleans, which do not add up as ints.
             object.__setattr__(self, name, int(x) if isinstance(x, Integral) else float(x))

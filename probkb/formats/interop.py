@@ -114,7 +114,9 @@ def from_pyagrum(bn: Any) -> Network:
     """The network of a `BayesNet`."""
     if hasattr(bn, "unroll"):
         raise ModelError(f"a {type(bn).__name__} is not read: pass its unroll(steps), a BayesNet")
-    if not (hasattr(bn, "cpt") and hasattr(bn, "propertyWithDefault")) or hasattr(bn, "isDecisionNode"):
+    if not (hasattr(bn, "cpt") and hasattr(bn, "propertyWithDefault")) or hasattr(
+        bn, "isDecisionNode"
+    ):
         raise ModelError(
             f"expected a BayesNet, not {type(bn).__name__}. "
             "To bring an influence diagram, save it as .bifxml and load that"

@@ -36,7 +36,9 @@ _SYNTAX = Syntax(
 _KINDS: dict[str, Kind] = {"node": "chance", "decision": "decision", "utility": "utility"}
 _NODE = re.compile(r"(?:discrete\s+)?(node|decision|utility)\s+(\S+)")
 _POTENTIAL = re.compile(r"potential\s*\(\s*([^\s|()]+)\s*(?:\|([^|()]*))?\)")
-_UNSUPPORTED = re.compile(r"(?:discrete\s+)?(continuous|function|instance)\s+(?:node\s+)?([^\s:]+)")
+_UNSUPPORTED = re.compile(
+    r"(?:discrete\s+)?(continuous|function|instance|temporal)\s+(?:node\s+)?([^\s:]+)"
+)
 
 
 def read(source: Source) -> Document:

@@ -205,6 +205,8 @@ def computed(
         with located(place):
             found[name] = Computed(term, values_of(step_of(term), variable), place)
             rows += len(found[name].values)
-            require_memory(rows * _BYTES_A_VALUE, "listing the terms' values", "use coarser numbers")
+            require_memory(
+                rows * _BYTES_A_VALUE, "listing the terms' values", "use coarser numbers"
+            )
         known[names.exact[name]] = found[name].variable(name)
     return found

@@ -163,9 +163,7 @@ def passes(expander: Expander, clauses: str) -> list[Bindings]:
 
 def _require_few(members: int, numbers: int = 0) -> None:
     if members > MAX_MEMBERS:
-        raise TooLarge(
-            f"this makes more than {MAX_MEMBERS:,} members: {_FEWER}"
-        )
+        raise TooLarge(f"this makes more than {MAX_MEMBERS:,} members: {_FEWER}")
     require_memory(members * _BYTES_A_LINE + numbers * _BYTES_A_NUMBER, "writing this out", _FEWER)
 
 

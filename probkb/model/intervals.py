@@ -60,13 +60,19 @@ def label_of(state: str) -> str:
 
 
 def intervals_in(states: Sequence[str]) -> tuple[Interval, ...] | None:
-    """Each state's interval, if all are in interval notation and no two overlap."""
+    """Each state's interval, if all are in interval notation and no two overlap.
+
+    pyAgrum writes `(0;5[`, `[5;9)` where its outer intervals take every value beyond them.
+    """
     intervals = []
+    has_open_ends = any(re.fullmatch(r"\(.*;.*\[", state.strip()) for state in states)
     for state in states:
         if not (found := _NOTATION.fullmatch(state.strip())):
             return None
         low, high = edge_in(found[3]), edge_in(found[4])
         assert low is not None and high is not None
+        low = -math.inf if has_open_ends and found[2] == "(" else low
+        high = math.inf if has_open_ends and found[5] == ")" else high
         intervals.append(Interval(low, high, found[2] == "[", found[5] == "]"))
     return _disjoint(intervals)
 

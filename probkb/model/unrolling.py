@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
 from probkb.model.builder import Model
@@ -51,6 +53,16 @@ def by_column(network: Network, steps: range) -> dict[str, Variable]:
     return found
 
 
+def first_step(network: Network, columns: Collection[str]) -> int:
+    """The step of a table's first row: the first at which each of its columns has a member."""
+    timeline, found = network.families.timeline, defaultdict[int, set[str]](set)
+    assert timeline
+    for name in network.names.names:
+        if (step := timeline.step_of(name)) is not None:
+            found[step].add(timeline.moved(name, None))
+    return min((step for step in found if found[step].issuperset(columns)), default=timeline.first)
+
+
 def memory(network: Network) -> int | None:
     """How many steps back a step looks. None if that grows, as when each looks at `Rain[0]`."""
     families, timeline = network.families, network.families.timeline
@@ -80,7 +92,9 @@ def _up_to(network: Network, step: int) -> Network:
     """Without later steps, and with only the utilities of the shortest network."""
     families, timeline = network.families, network.families.timeline
     assert timeline
-    count = bisect(network.names.names, step, families.least.variables, key=timeline.step_of)
+    count = bisect(
+        network.names.names, step, families.least.variables, key=lambda x: timeline.step_of(x) or 0
+    )
     return Network(
         network.variables[:count],
         network.cpds[:count],

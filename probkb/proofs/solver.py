@@ -25,8 +25,7 @@ from probkb.proofs.measures import as_fraction
 
 _LONGEST = 1e6  # seconds
 # By the process that started them, since a fork must not share.
-_idle: dict[
-int, list[Popen[bytes]]] = {}
+_idle: dict[int, list[Popen[bytes]]] = {}
 
 
 class Solution(NamedTuple):

@@ -64,3 +64,11 @@ def sliced(rows: Cases, start: int, stop: int) -> Cases:
 
 
 Block: TypeAlias = Early | Late
+
+
+class Stretch(NamedTuple):
+    """A block, with its steps and its run's label. That is empty where there is only one run."""
+
+    run: str
+    steps: range
+    block: Block

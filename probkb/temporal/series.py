@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from itertools import chain as chained
 from typing import NamedTuple, TypedDict
 
@@ -13,10 +13,9 @@ import numpy as np
 import sympy
 
 from probkb.data.cases import Cases, placed
-from probkb.data.files import open_table
-from probkb.data.header import Header
 from probkb.data.missing import Missing
 from probkb.data.readings import cases_in
+from probkb.data.runs import runs_in, tables_in
 from probkb.data.tables import unheard
 from probkb.engine import Beliefs, Inference
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
@@ -28,9 +27,9 @@ from probkb.model.exact import to_sympy
 from probkb.model.names import Names
 from probkb.model.notices import announce
 from probkb.model.numbers import Floats, Ints, mapped
-from probkb.model.unrolling import by_column, unrolled
+from probkb.model.unrolling import by_column, first_step, unrolled
 from probkb.queries.results import Value
-from probkb.temporal.blocks import BLOCK, Block, Early, Late, sliced
+from probkb.temporal.blocks import BLOCK, Block, Early, Late, Stretch, sliced
 from probkb.temporal.chain import Chain, weighed
 from probkb.temporal.emissions import Emissions
 from probkb.temporal.opening import Opening, belief_in, log_weight
@@ -42,6 +41,7 @@ _MOST_UNROLLED = 2000  # rows
 
 
 class SeriesOptions(TypedDict, total=False):
+    by: str | None
     given: SentenceLike | None
     do: SentenceLike | None
     exact: bool
@@ -56,6 +56,7 @@ def over_time(
     table: object,
     *,
     smooth: bool,
+    by: str | None = None,
     given: SentenceLike | None = None,
     do: SentenceLike | None = None,
     exact: bool = False,
@@ -64,11 +65,12 @@ def over_time(
     sheet: str | None = None,
     notify: Callable[[str], None] | None = None,
 ) -> Trajectory:
-    series = Series(Opening(beliefs, given, do), table, exact, ignore, missing, sheet)
-    blocks = list(series.blocks(smooth, kept=True))
+    series = Series(Opening(beliefs, given, do), table, exact, ignore, missing, sheet, by)
+    stretches = list(series.stretches(smooth, kept=True))
     announce([*series.notices, *series.header.notices], notify)
     title = "Smoothed" if smooth else "Filtered"
-    return Trajectory(title, series.reported, series.steps, blocks, series.log_likelihood)
+    places = [run.rows for run in series.runs if run.rows is not None]
+    return Trajectory(title, series.reported, stretches, places, series.log_likelihood)
 
 
 class _Filtered(NamedTuple):
@@ -79,7 +81,7 @@ class _Filtered(NamedTuple):
 
 
 class Series:
-    """`variables` are named as columns are. The totals are whole once `blocks` has ended."""
+    """`variables` are named as columns are. The totals are whole once `stretches` has ended."""
 
     def __init__(
         self,
@@ -89,6 +91,7 @@ class Series:
         ignore: Iterable[str],
         missing: Iterable[str | float],
         sheet: str | None,
+        by: str | None,
     ) -> None:
         self._opening, self._exact, self._missing = opening, exact, Missing(missing)
         network, timeline = opening.beliefs.network, opening.timeline
@@ -101,17 +104,28 @@ class Series:
             network = unrolled(network, late := opening.last + 1)
         own = by_column(network, range(late if self._chain else timeline.first, late + 1))
         names = Names(list(own))
-        self._table = open_table(table, names, sheet)
-        self.header = Header(self._table.names, names, ignore)
+        self.runs = runs_in(tables_in(table), names, sheet, ignore, by)
+        self.header = self.runs[0].header
+        # The step of a run's first row, by its columns.
+        self._firsts = {
+            columns: first_step(network, [names.names[v] for v in columns])
+            for columns in {tuple(run.header.columns) for run in self.runs}
+        }
+        first = min(timeline.first, *self._firsts.values())
+        early = by_column(network, range(first, late + 1))
+        for name in own if self._chain else ():
+            if early[name].states != own[name].states:
+                message = f"{quote(name)} has states in its first steps that later ones lack"
+                self._chain, self._irregular = None, Irregular(message)
         if self._chain is None:  # a later step may have other states
-            last = max(late, timeline.first + self._count() - 1)
-            every = by_column(unrolled(network, last), range(timeline.first, last + 1))
+            last = max(late, max(self._firsts.values()) + self._longest() - 1)
+            every = by_column(unrolled(network, last), range(first, last + 1))
             own = {name: every[name] for name in own}
         self._members = [variable.name for variable in own.values()]
         self.variables = [replace(variable, name=name) for name, variable in own.items()]
         self.used, self.unused = self.header.used, self.header.unused
         marks = self._missing.notices(self.variables[v] for v in self.header.columns)
-        self.notices = [*self._table.notices, *marks]
+        self.notices = [*self.runs[0].table.notices, *marks]
         self.variables += [
             variable
             for variable in network.variables
@@ -121,11 +135,7 @@ class Series:
         ]
         self.reported = {v: each for v, each in enumerate(self.variables) if each.states}
         self.rows = self.unobserved = 0
-        self.log_likelihood: Value = 0.0
-
-    @property
-    def steps(self) -> range:
-        return range(self._opening.timeline.first, self._opening.timeline.first + self.rows)
+        self.log_likelihood: Value = sympy.S.Zero if exact else 0.0
 
     def _regular(self) -> Chain:
         if self._exact:
@@ -134,43 +144,49 @@ class Series:
         decisions = (chain.network.names.names[d] for d in chain.network.decisions)
         if any(chain.timeline.step_of(name) is not None for name in decisions):
             raise Irregular("the steps have decisions")
-        late = range(chain.start + 1, chain.start + 2)
-        every = by_column(chain.network, range(chain.timeline.first, late.stop))
-        for name, variable in by_column(chain.network, late).items():
-            if every[name].states != variable.states:
-                raise Irregular(f"{quote(name)} has states in its first steps that later ones lack")
         return chain
 
-    def _count(self) -> int:
-        """The rows of a table for which the whole network is unrolled."""
-        rows = 0
-        for part in self._table.parts(list(self.header.columns.values())):
-            if (rows := rows + part.size) > _MOST_UNROLLED:
-                raise TooLarge(
-                    f"{self._irregular.message}, so the whole network is unrolled, and that takes "
-                    f"at most {_MOST_UNROLLED:,} rows: use fewer",
-                    self._irregular.place,
-                )
-        return rows
+    def _longest(self) -> int:
+        """The rows of the longest run, where the whole network is unrolled."""
+        if None in (sizes := [run.size_up_to(_MOST_UNROLLED) for run in self.runs]):
+            raise TooLarge(
+                f"{self._irregular.message}, so the whole network is unrolled, and that takes "
+                f"at most {_MOST_UNROLLED:,} rows: use fewer",
+                self._irregular.place,
+            )
+        return max(filter(None, sizes), default=0)
 
-    def blocks(self, smooth: bool, kept: bool = False) -> Iterator[Block]:
-        """The posteriors, in order. Unless they are `kept` or smoothed, memory does not grow."""
+    @cached_property
+    def _emissions(self) -> Emissions:
+        assert self._chain
+        return Emissions(self._chain, self._members)
+
+    def stretches(self, smooth: bool, kept: bool = False) -> Iterator[Stretch]:
+        """The posteriors, run by run. Unless they are `kept` or smoothed, memory does not grow."""
+        for label, self._table, header, _ in self.runs:
+            self._columns = header.columns
+            self._first = step = self._firsts[tuple(header.columns)]
+            for block in self._blocks(smooth, kept):
+                yield Stretch(label, range(step, step := step + block.size), block)
+                self.rows += block.size
+
+    def _blocks(self, smooth: bool, kept: bool) -> Iterator[Block]:
         chain, opening = self._chain, self._opening
         last = max(chain.start, opening.last) if chain else 0
-        seen, later = self._split(last + 1 - opening.timeline.first if chain else _MOST_UNROLLED)
+        seen, later = self._split(last + 1 - self._first if chain else _MOST_UNROLLED)
         inference, size = self._begin(seen), len(seen)
         if not smooth:
             each = ((self._given(seen[: i + 1]), range(i, i + 1)) for i in range(size))
             yield self._posteriors(each, size)
         filtered: Iterable[_Filtered] = ()
         if chain and later is not None:
-            state, emissions = chain.state(last), Emissions(chain, self._members)
+            state, emissions = chain.state(last), self._emissions
             belief = belief_in(inference, state)
             if kept or smooth:  # read it all first, so that a refusal comes before the work
                 later = iter(parts := list(later))
                 steps = sum(part.codes.shape[1] for part in parts)
                 chain.require(steps, steps * (1 + (smooth and bool(parts[0].readings))))
-            filtered = self._forward(chain, emissions, belief, later)
+            filtered = self._forward(chain, belief, later, size)
             if smooth:
                 filtered = list(filtered)
                 inference = weighed(inference, state, _backward(chain, filtered))
@@ -183,7 +199,7 @@ class Series:
     # ---- Reading
 
     def _parts(self) -> Iterator[Cases]:
-        columns = self.header.columns
+        columns = self._columns
         for part in self._table.parts(list(columns.values())):
             with placed(self._table, part.start):
                 cells = dict(zip(columns, part.columns))
@@ -206,7 +222,7 @@ class Series:
     def _name(self, v: int, row: int) -> str:
         if v >= len(self._members):
             return self.variables[v].name
-        return self._opening.timeline.moved(self._members[v], self._opening.timeline.first + row)
+        return self._opening.timeline.moved(self._members[v], self._first + row)
 
     def _sentences(self, rows: Cases, at: int, row: int) -> list[Sentence]:
         codes = zip(rows.variables, rows.codes[:, at].tolist())
@@ -224,13 +240,12 @@ class Series:
     # ---- The first rows
 
     def _given(self, seen: Sequence[Sequence[Sentence]]) -> Inference:
-        last = self._opening.timeline.first + len(seen) - 1
+        last = self._first + len(seen) - 1
         return self._opening.prepare(last, list(chained(*seen)), exact=self._exact)
 
     def _begin(self, seen: Sequence[Sequence[Sentence]]) -> Inference:
-        """The inference given these rows, which are checked and counted."""
-        self.rows, first = len(seen), self._opening.timeline.first
-        before = self._opening.prepare(first + len(seen) - 1, exact=self._exact)
+        """The inference given these rows, which are checked and weighed."""
+        before = self._opening.prepare(self._first + len(seen) - 1, exact=self._exact)
         total = before.joint()  # raises if the facts are to blame
         for row, cells in enumerate(seen):
             for cell in cells:
@@ -244,9 +259,9 @@ class Series:
             raise self._impossible(row, seen[row])
         if self._exact:
             ratio = after.joint().cells[0] / total.cells[0]
-            self.log_likelihood = sympy.log(to_sympy(ratio, tuple(after.network.params)))
+            self.log_likelihood += sympy.log(to_sympy(ratio, tuple(after.network.params)))
         else:
-            self.log_likelihood = log_weight(after) - log_weight(before)
+            self.log_likelihood += log_weight(after) - log_weight(before)
         return after
 
     def _posteriors(self, groups: Iterable[tuple[Inference, range]], size: int) -> Block:
@@ -274,22 +289,23 @@ class Series:
     # ---- The later rows
 
     def _forward(
-        self, chain: Chain, emissions: Emissions, belief: Floats, parts: Iterable[Cases]
+        self, chain: Chain, belief: Floats, parts: Iterable[Cases], row: int
     ) -> Iterator[_Filtered]:
+        """Filter the parts, which begin at this row."""
         transition, scale = chain.transition
         most = max(1, BLOCK // chain.size)
         for part in parts:
             for start in range(0, part.codes.shape[1], most):
                 rows = sliced(part, start, start + most)
-                with placed(self._table, self.rows), unheard():
-                    logs, which = emissions.logs(rows)
+                with placed(self._table, row), unheard():
+                    logs, which = self._emissions.logs(rows)
                 tops = np.nan_to_num(logs.max(axis=(1, 2)), neginf=0)
                 terms = np.ascontiguousarray(packed(logs[:, :, 0] - tops[:, None]))
                 beliefs = np.empty((len(which), chain.size))
                 done, weight = transition.run(belief, terms, which, beliefs)
-                self.rows += done
+                row += done
                 if done < len(which):
-                    raise self._impossible(self.rows, self._sentences(rows, done, self.rows))
+                    raise self._impossible(row, self._sentences(rows, done, row))
                 self.log_likelihood += weight + done * scale + float(tops[which].sum())
                 yield _Filtered(rows, beliefs, terms, which)
 

@@ -14,10 +14,10 @@ from probkb.errors import UnknownName, extra
 from probkb.logic.sentences import spelled
 from probkb.logic.words import quote, quote_state
 from probkb.model.names import Names
-from probkb.model.numbers import Objects
+from probkb.model.numbers import Ints, Objects
 from probkb.model.variable import Variable
 from probkb.queries.results import Name, Value, left_out
-from probkb.temporal.blocks import Block
+from probkb.temporal.blocks import Stretch
 
 _MOST_COLUMNS = 8  # when printed
 
@@ -33,17 +33,12 @@ def titles(variable: Variable) -> dict[int, str]:
 class Course(Mapping[str, Objects]):
     """One variable over time: for each state, an array with its probability at each step."""
 
-    def __init__(self, variable: Variable, parts: Sequence[Objects]) -> None:
-        self._variable, self._parts = variable, parts
-
-    @property
-    def array(self) -> Objects:
-        """(steps, states)."""
-        return np.concatenate(self._parts)
+    def __init__(self, variable: Variable, array: Objects) -> None:
+        self._variable = variable
+        self.array = array  # (steps, states)
 
     def __getitem__(self, state: object) -> Objects:
-        k = self._variable.index(spelled(state))
-        return np.concatenate([part[:, k] for part in self._parts])
+        return self.array[:, self._variable.index(spelled(state))].copy()
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._variable.states)
@@ -56,9 +51,10 @@ class Course(Mapping[str, Objects]):
 
 
 class Trajectory(Result, Mapping[str, Course]):
-    """`result[variable][state]` is an array, with an entry for each of the `steps`.
+    """`result[variable][state]` is an array, with an entry for each row, in the table's order.
 
-    `log_likelihood` is that of all the rows, given the facts.
+    `steps` has each row's step. Where there are several runs, `runs` has each row's label, or its
+    table's number from 1. `log_likelihood` is that of all the rows. The facts hold in each run.
 
     The result has each discrete family, with 0 for all states at a step where it has no member, and
     the variables outside time. An impossible row is an error that names it. A state too rare for a
@@ -85,14 +81,22 @@ class Trajectory(Result, Mapping[str, Course]):
         self,
         title: str,
         variables: Mapping[int, Variable],
-        steps: range,
-        blocks: Sequence[Block],
+        stretches: Sequence[Stretch],
+        places: Sequence[Ints],
         log_likelihood: Value,
     ) -> None:
-        self._title, self._variables, self._blocks = title, list(variables.items()), blocks
+        """`places` has the rows of each run, where they share one table."""
+        self._title, self._variables = title, list(variables.items())
+        self._blocks = [each.block for each in stretches]
+        self._order = np.concatenate(places).argsort() if places else slice(None)
+        self.steps: Sequence[int] = range(stretches[0].steps.start, stretches[-1].steps.stop)
+        self.runs: list[str] = []
+        if stretches[0].run:
+            rows = [(each.run, step) for each in stretches for step in each.steps]
+            self.runs, self.steps = np.array(rows, object).reshape(-1, 2)[self._order].T.tolist()
         self._names = Names([variable.name for variable in variables.values()])
         self._found: dict[int, Course] = {}
-        self.steps, self.log_likelihood = steps, log_likelihood
+        self.log_likelihood = log_likelihood
 
     def __getitem__(self, name: Name) -> Course:
         if (at := self._names.find(word := spelled(name))) is None:
@@ -100,7 +104,8 @@ class Trajectory(Result, Mapping[str, Course]):
             raise UnknownName(f"there is no {quote(word)} here: {advice}", name=word)
         if at not in self._found:
             v, variable = self._variables[at]
-            self._found[at] = Course(variable, [block.posterior(v) for block in self._blocks])
+            array = np.concatenate([block.posterior(v) for block in self._blocks])
+            self._found[at] = Course(variable, array[self._order])
         return self._found[at]
 
     def __iter__(self) -> Iterator[str]:
@@ -116,11 +121,12 @@ class Trajectory(Result, Mapping[str, Course]):
         every = [(x, k, title) for _, x in self._variables for k, title in titles(x).items()]
         shown = every[: None if most is None else _MOST_COLUMNS]
         columns = [map(Chance, self[x.name][x.states[k]][:most].tolist()) for x, k, _ in shown]
-        rows = list(islice(zip(map(str, self.steps), *columns), most))
+        labels = self._labels()
+        rows = list(islice(zip(*(map(str, each) for each in labels.values()), *columns), most))
         notes = left_out(len(rows), len(self.steps), "steps")
         notes += left_out(len(shown), len(every), "columns")
         title = f"{self._title}; log likelihood {number(self.log_likelihood)}"
-        return [Report(title, ["Step", *(title for _, _, title in shown)], rows, notes)]
+        return [Report(title, [*labels, *(title for _, _, title in shown)], rows, notes)]
 
     def to_pandas(self) -> Any:
         columns = {
@@ -128,8 +134,10 @@ class Trajectory(Result, Mapping[str, Course]):
             for _, variable in self._variables
             for k, title in titles(variable).items()
         }
-        steps = np.arange(self.steps.start, self.steps.stop)
-        return extra("pandas", "pandas").DataFrame({"Step": steps, **columns})
+        return extra("pandas", "pandas").DataFrame({**self._labels(), **columns})
+
+    def _labels(self) -> dict[str, Sequence[object]]:
+        return {"Run": self.runs, "Step": self.steps} if self.runs else {"Step": self.steps}
 
     def to_json(self) -> dict[str, Any]:
         posteriors = {
@@ -137,4 +145,5 @@ class Trajectory(Result, Mapping[str, Course]):
             for name, course in self.items()
         }
         total = json_number(self.log_likelihood)
-        return {"steps": list(self.steps), "posteriors": posteriors, "log_likelihood": total}
+        labels = {f"{name.lower()}s": list(each) for name, each in self._labels().items()}
+        return {**labels, "posteriors": posteriors, "log_likelihood": total}

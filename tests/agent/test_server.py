@@ -257,3 +257,58 @@ def test_a_cancelled_tell_is_not_applied(tmp_path, monkeypatch, state):
     with Tools("burglary", state=state, root=tmp_path) as tools:
         asyncio.run(session(tools))
     assert state is None or len(probkb.load(tmp_path / state).facts) == 1
+
+
+@pytest.mark.parametrize("blank", [None, "", []])
+def test_a_blank_optional_argument_is_not_given(blank):
+    needed = {
+        "ask": {"question": "Burglary"},
+        "explain": {"question": "Burglary"},
+        "diagnose": {"sentence": "Alarm"},
+        "prove": {"claim": "P(Alarm) < 1"},
+        "tell": {"fact": "JohnCalls"},
+        "load": {"model": "police"},
+    }
+    plain, tools = Tools("police"), Tools("police")
+
+    async def session():
+        async with Client(Server(Tools("police"))) as client:
+            for tool in (await client.list_tools()).tools:
+                assert tool.annotations.read_only_hint or tool.annotations.destructive_hint
+                if set(tool.input_schema.get("required", ())) <= set(needed.get(tool.name, ())):
+                    if tool.name in ("edit", "undo"):
+                        continue
+                    own = needed.get(tool.name, {})
+                    padded = dict.fromkeys(tool.input_schema["properties"], blank) | own
+                    expected = getattr(plain, tool.name)(**own)
+                    assert getattr(tools, tool.name)(**padded) == expected
+                    assert await Caller(client)(tool.name, **padded) == expected
+
+    asyncio.run(session())
+
+
+def test_a_cancelled_call_stops_working_and_lets_the_next_change_in(monkeypatch):
+    started, outcomes = threading.Event(), []
+
+    def endless(*_):
+        started.set()
+        try:
+            while True:
+                probkb.loads("P(A[i]) = 0.5 for i in 1..20").P("any(A[*])")
+        except BaseException as error:
+            outcomes.append(type(error))
+            raise
+
+    monkeypatch.setattr(summaries, "change", endless)
+
+    async def session():
+        async with Client(Server(Tools("burglary", seconds=20)), mode="legacy") as client:
+            call = Caller(client)
+            first = asyncio.create_task(call("tell", fact="Alarm"))
+            await asyncio.to_thread(started.wait, 60)
+            first.cancel()
+            await asyncio.wait([first])
+            await call("edit", text="P(New) = 0.5")
+
+    asyncio.run(session())
+    assert outcomes == [asyncio.CancelledError]

@@ -9,7 +9,7 @@ import pytest
 
 from probkb.cli import output
 from probkb.cli.app import COMMANDS, invoke
-from probkb.engine.cores import listener
+from probkb.engine import listener
 
 
 class Terminal(io.StringIO):

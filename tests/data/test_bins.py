@@ -53,7 +53,7 @@ def test_fractional_numbers_get_five_bins_of_equal_counts():
 
 
 @pytest.mark.parametrize(
-    "cells", [["#DIV/0!", *(f"{i}.5" for i in range(6))], [f"1.23{i},5" for i in range(6)]]
+    "cells", [["#DIV/0!", *(f"{i}.5" for i in range(6))], ["1.23,5", *(f"{i}.5" for i in range(6))]]
 )
 def test_a_measurement_that_is_not_plain_is_not_taken_for_states(cells):
     with pytest.raises(ModelError, match=f'"{cells[0]}" is not a plain number'):

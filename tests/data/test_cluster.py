@@ -14,7 +14,7 @@ from pytest import approx
 import probkb
 from probkb import UnknownName
 from probkb.data import cluster
-from probkb.engine import cores
+from probkb.engine import listener
 from tests.data.support import CHAIN, blanked, chain, command
 
 pytestmark = pytest.mark.filterwarnings("ignore:columns not used")
@@ -119,11 +119,11 @@ def test_a_worker_is_killed_part_way(client, frame, tmp_path):
 
     with Client(client.scheduler.address):  # the default, for this block
         scores = chain().score(parts.map_partitions(dying_once, meta=parts._meta), "A").compute()
-        token = cores.listener.set(kill_a_holder)
+        token = listener.set(kill_a_holder)
         try:
             fitted = probkb.fit(ARROWS, parts, iterations=3, notify=len)
         finally:
-            cores.listener.reset(token)
+            listener.reset(token)
     assert mark.exists()
     assert killed
     assert scores.to_numpy() == approx(chain().score(frame, "A"))

@@ -15,7 +15,7 @@ from pytest import approx
 
 import probkb
 from probkb import ImpossibleEvidence, ParseError, UnknownName
-from probkb.engine import cores
+from probkb.engine import listener
 from tests.data.support import CHAIN, chain, command
 
 pytestmark = pytest.mark.filterwarnings("ignore:columns not used")
@@ -41,6 +41,8 @@ SAVED = {
     "spaces before quotes": 'id, "C", A, B\n"x", "yes", "yes", "no"\n y, "yes" , "", no\n,yes,,\n',
     "a space before a quoted comma": 'C,A,B,id\nyes,yes,no, "a, b"\nyes,,no, "c\nd"\nyes,,,\n',
     "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "a separator after the header": CLEAN.replace("\n", ",\n", 1),
+    "a separator after each row": CLEAN.replace("\n", ",\n").replace("B,\n", "B\n"),
     "quotes": '"id","C","A","B"\n"a,\n""b""",yes,yes,no\n5" pipe,"yes","",no\n,yes,NA,?\n',
 }
 
@@ -80,6 +82,18 @@ def test_a_space_before_a_quote_far_into_a_file(save, small_blocks):
     assert chain().score(save(text)) == approx([0.3] * 9000 + [0.7] + [0.3] * 9000)
     with pytest.raises(ParseError, match="line 27003: this row has 3 cells"):
         chain().score(save(text + "x,yes,no\n"))
+
+
+@pytest.mark.parametrize("row", ["yes,no", "yes,no,no"])
+def test_a_separator_after_only_some_rows_may_be_a_stray_one(row, save):
+    with pytest.raises(ParseError, match=r"line 3: this row has"):
+        chain().score(save(f"A,B\nyes,no,\n{row}\n"))
+
+
+def test_a_lone_name_is_a_structure(save, capsys):
+    assert "no: 1" in command(capsys, "fit", "B", save("A,B\nyes,no\n"))[1]
+    with pytest.raises(ParseError, match="cannot read"):
+        probkb.fit("absent.kb", {"A": [1]})
 
 
 def test_no_row_is_lost(save):
@@ -140,11 +154,11 @@ def test_a_path_is_only_a_path(save, tmp_path):
 
 def test_progress_adds_up(save, small_blocks):
     heard = []
-    token = cores.listener.set(lambda amount, whole: heard.append(amount * (whole == 1)))
+    token = listener.set(lambda amount, whole: heard.append(amount * (whole == 1)))
     try:
         probkb.fit("A;", save("A\n" + "yes\nno\n" * 9000), states={"A": ["yes", "no"]})
     finally:
-        cores.listener.reset(token)
+        listener.reset(token)
     assert sum(heard) == approx(1)
 
 

@@ -88,3 +88,40 @@ def test_the_command_adds_columns(tmp_path, capsys):
     assert float(first[3]) == pytest.approx(probkb.load("burglary").P("Burglary given Alarm"))
     out = command(capsys, "evaluate", "burglary", path, "Burglary", "--json")[1]
     assert json.loads(out)["accuracy"] == 1
+
+
+EGGS = """
+P(Kind) = {finch: 0.5, thrush: 0.5}
+P(Eggs | Kind = finch) = {1: 0.75, 2: 0.25}
+P(Eggs | Kind = thrush) = {1: 0.25, 2: 0.75}
+P(Song) = {trill, flute}
+P(Mass) = Normal(20, 5)
+"""
+
+
+def test_a_number_that_is_no_state_is_a_gap(tmp_path, capsys):
+    kb, notices = probkb.loads(EGGS), []
+    rows = {"Eggs": [1, 9, 7, 9], "Kind": ["finch"] * 4}
+    assert kb.predict(rows, "Kind", notify=notices.append)["finch"] == pytest.approx(
+        [0.75, 0.5, 0.5, 0.5]
+    )
+    assert kb.evaluate(rows, "Kind", notify=notices.append).cases == 4
+    assert notices == ["cells that are no state of the model are taken as gaps: 3 in Eggs"] * 2
+    for call in lambda: kb.predict(rows, "Kind", unknown="error"), lambda: kb.score(rows):
+        with pytest.raises(UnknownName, match="row 2"):
+            call()
+    (tmp_path / "m.kb").write_text(EGGS)
+    (tmp_path / "t.csv").write_text("Eggs,Song,Kind\n9,hoot,finch\n")
+    for name in "predict", "evaluate":
+        arguments = name, tmp_path / "m.kb", tmp_path / "t.csv", "Kind"
+        assert command(capsys, *arguments)[0] == 2
+        assert "1 in Eggs, 1 in Song" in command(capsys, *arguments, "--unknown", "gap")[2]
+
+
+@pytest.mark.parametrize("row", [{"Song": "hoot"}, {"Song": 1}, {"Mass": "heavy"}])
+def test_a_word_that_is_no_state_is_a_gap_on_request(row):
+    kb, rows = probkb.loads(EGGS), [row | {"Eggs": 1}]
+    with pytest.raises(UnknownName, match="row 1"):
+        kb.predict(rows, "Kind")
+    with pytest.warns(UserWarning, match="taken as gaps"):
+        assert kb.predict(rows, "Kind", unknown="gap")["finch"] == pytest.approx([0.75])

@@ -3,6 +3,7 @@
 import openpyxl
 import pandas as pd
 import pytest
+import xlsxwriter
 from pytest import approx
 
 import probkb
@@ -85,3 +86,38 @@ def test_errors(save, tmp_path):
     for table in tmp_path / "t.csv", {"A": ["yes"]}:
         with pytest.raises(ModelError, match="a sheet is named"):
             probkb.fit("A;", table, sheet="Data")
+
+
+def test_a_number_has_the_digits_that_the_sheet_shows(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "table.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["X", 7])
+        sheet.write_formula(2, 0, "=0.07*100", None, 0.07 * 100)
+    assert probkb.fit("X", path).variables == {"X": ("7",)}
+    assert probkb.fit("X", path, bins={"X": [0, 7, 9]}).P("X <= 7") == 1
+
+
+@pytest.mark.parametrize("engine", ["xlsxwriter", "openpyxl"])
+def test_a_formula_that_was_never_calculated_is_refused_where_it_is_used(engine, tmp_path):
+    table, path = pd.DataFrame({"B": [True, True], "A": [True, "=1=1"]}), tmp_path / "table.xlsx"
+    table.to_excel(path, engine=engine, index=False, startrow=1, startcol=27)
+    kb = probkb.loads("P(A) = 0.1\nP(B) = 0.2")
+    with pytest.raises(ParseError, match=r"row 4 of the sheet: .* column A has never been calc"):
+        kb.score(path)
+    assert kb.score(path, ignore="A") == approx([0.2, 0.2])
+
+
+@pytest.mark.parametrize("name", ["table.ods", "table.xlsx"])
+def test_merged_cells_as_pandas_writes_them(name, tmp_path):
+    rows = {"A": ["yes", "yes", "no", "no"], "B": ["yes", "no"] * 2, "C": ["no"] * 4}
+    pd.DataFrame(rows).set_index(["A", "B"]).to_excel(tmp_path / name, startrow=2, startcol=2)
+    assert chain().score(tmp_path / name) == approx(chain().score(rows))
+
+
+def test_a_header_that_is_merged_over_two_rows(save):
+    def merge(book):
+        book["Data"].merge_cells("A1:A2")
+        book["Data"].merge_cells("B1:C1")
+
+    path = save(merge, Data=[["A", "Signs"], [None, "B", "C"], ["yes", "yes", "no"]])
+    assert chain().score(path) == approx([0.18])

@@ -42,3 +42,11 @@ def test_a_part_that_is_too_large_is_named():
     found = kb.diagnose("Top", 2)
     assert len(found.causes) == len(found.scenarios) == 2
     assert "No cut sets" in str(found)
+
+
+def test_a_long_chain_of_gates_needs_no_diagram_for_each(tune):
+    text = "P(A[i]) = 0.01 for i in 1..200\nG[i] := A[i] and A[i+1] for i in 1..199\nT := any(G[*])"
+    taken = tune()
+    found = probkb.loads(text).diagnose("T")
+    assert len(found.observe) == 5 and found.cut_sets[0].p == pytest.approx(1e-4)
+    assert taken["diagram"] < 32

@@ -4,15 +4,16 @@ import os
 import subprocess
 import sys
 import tracemalloc
+from contextlib import suppress
 from random import Random
 
 import numpy as np
 import pytest
 
-from probkb import KnowledgeBase, Limits, Model, TooLarge
+from probkb import KnowledgeBase, Limits, Model, TooLarge, load, loads
 from probkb.tuning import tuned
 from tests.random_models import chain, grid, random_kb
-from tests.support import ROOT
+from tests.support import ROOT, SHARED, needs_shared
 
 
 def peak_of(call):
@@ -165,3 +166,46 @@ jit.note_warm()
     assert python(code, tmp_path) == ["False None", "True"]
     assert python("print(jit.spend(0.2), jit.spend(0.2))", tmp_path) == ["False True"]
     assert python("print(jit.spend(5))", tmp_path / "empty") == ["True"]
+
+
+@pytest.mark.parametrize("number", [np.float64(1e10), np.int64(10**10), np.float32(1e10)])
+def test_numpy_numbers_are_limits(number):
+    limits = Limits(number, number)
+    assert limits == Limits(1e10, 1e10) and type(limits.operations > 1) is bool
+
+
+SMALL = Limits(memory=32 << 20)
+CAUSES = "P(C[i]) = 0.1 for i in 1..22\nP(N) = noisy_or(C[i]: 0.5 for i in 1..22)"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: load("umbrella", limits=SMALL).P("Rain[400000]"),
+        lambda: load("umbrella", limits=SMALL).parents("Rain[400000]"),
+        lambda: load("umbrella", limits=SMALL).track().P("Rain[t+400000]"),
+        lambda: loads("P(D[i]) = {1..4000} for i in 1..2", limits=SMALL).P("D[1] > D[2]"),
+        lambda: loads("P(D[i]) = {1..4000} for i in 1..100000", limits=SMALL),
+        lambda: loads("P(D[i]) = {1..4000} for i in 1..1000", limits=SMALL),
+        lambda: loads("P(D[i]) = Binomial(1000, 0.5) for i in 1..9000", limits=SMALL),
+        lambda: KnowledgeBase(Model().statement("P(D[i]) = 0.5 for i in 1..900000"), SMALL),
+        lambda: loads(CAUSES, limits=SMALL).edit("P(N | C[1]) = 1"),
+    ],
+)
+def test_writing_a_model_out_keeps_to_the_memory_limit(call):
+    def refused():
+        with pytest.raises(TooLarge, match="the limit is 32 MiB"):
+            call()
+
+    assert peak_of(refused)[1] < SMALL.memory
+
+
+@needs_shared
+def test_sampling_short_of_memory_answers_or_refuses():
+    kb = load(SHARED / "networks/water.bif.gz")
+    world, names = kb.sample(1, seed=0)[0], Random(0).sample(list(kb.variables), 10)
+    given = "atleast(4, " + ", ".join(f'{name} = "{world[name]}"' for name in names) + ")"
+    for memory in 1e3, 1e4, 3e4, 1e5, 1e6:
+        kb.limits = Limits(memory, 1e9)
+        with suppress(TooLarge):
+            assert all(kb.P(given, drawn) == 1 for drawn in kb.sample(2, given, seed=0))

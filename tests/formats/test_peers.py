@@ -152,3 +152,9 @@ def test_what_a_peer_cannot_hold_is_refused():
     for convert in (from_pgmpy, from_pyagrum):
         with pytest.raises(ModelError, match="not str"):
             convert("alarm.bif")
+
+
+def test_pyagrums_network_in_time_is_refused_by_name():
+    ktbn = pytest.importorskip("pyagrum.ktbn")
+    with pytest.raises(probkb.ModelError, match=r"KTBN is not read.*unroll"):
+        probkb.from_pyagrum(ktbn.KTBN(2))

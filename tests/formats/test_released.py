@@ -1,4 +1,4 @@
-"""Files that release 0.1.0 wrote or read, with the answers that it gave. Never edit them."""
+"""Files that each release wrote or read, with the answers that it gave. Never edit them."""
 
 import json
 import shutil
@@ -10,8 +10,12 @@ import probkb
 from probkb.agent import Tools
 
 FOLDER = Path(__file__).parent / "released"
-EXPECTED = json.loads((FOLDER / "expected.json").read_text("utf-8"))
-each_file = pytest.mark.parametrize("name", sorted(path.name for path in FOLDER.glob("*.kb")))
+EXPECTED = {
+    release + name: answers
+    for release in ("", "0.2.0/")
+    for name, answers in json.loads((FOLDER / release / "expected.json").read_text("utf-8")).items()
+}
+each_file = pytest.mark.parametrize("name", sorted(x for x in EXPECTED if x.endswith(".kb")))
 
 
 def six_digits(p):
@@ -28,6 +32,7 @@ def assert_answers(name, facts, posteriors, shown=float):
 
 @each_file
 def test_it_gives_its_answers_before_and_after_saving(name, tmp_path):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
     probkb.load(FOLDER / name).save(tmp_path / name)
     assert (tmp_path / name).read_bytes() == (FOLDER / name).read_bytes()
     probkb.KnowledgeBase(probkb.load(FOLDER / name)._network).save(tmp_path / "afresh.kb")
@@ -43,13 +48,22 @@ def test_it_gives_its_answers_before_and_after_saving(name, tmp_path):
 def test_it_serves_as_the_state_of_an_agent(name, tmp_path):
     state = Path(shutil.copy(FOLDER / name, tmp_path))
     variable, row = next(iter(EXPECTED[name]["posteriors"].items()))
-    with Tools(state=name, root=tmp_path) as tools:
+    with Tools(state=state, root=tmp_path) as tools:
         assert_answers(
             name, tools.describe()["fact_count"], tools.posteriors()["posteriors"], six_digits
         )
         tools.tell(f'"{variable}" = "{next(iter(row))}"')
-    with Tools(state=name, root=tmp_path) as tools:
+    with Tools(state=state, root=tmp_path) as tools:
         assert_answers(
             name, tools.retract(-1)["fact_count"], tools.posteriors()["posteriors"], six_digits
         )
     assert state.read_bytes() == (FOLDER / name).read_bytes()
+
+
+def test_the_history_of_an_agent_is_undone(tmp_path):
+    shutil.copytree(released := FOLDER / "0.2.0", tmp_path, dirs_exist_ok=True)
+    with Tools(state="state.kb", root=tmp_path) as tools:
+        for number, call in (2, "tell"), (1, "edit"):
+            assert tools.undo()["undone"] == call
+            earlier = released / f"state.kb.history/{number}-{call}.kb"
+            assert (tmp_path / "state.kb").read_bytes() == earlier.read_bytes()

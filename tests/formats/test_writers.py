@@ -139,10 +139,10 @@ def test_a_joint_table_in_params_becomes_rational_functions():
     assert all(sympy.cancel(back[world] - p) == 0 for world, p in joint(network).items())
 
 
-def test_an_expect_line_whose_facts_were_retracted_becomes_a_comment():
+def test_an_expect_line_whose_facts_were_retracted_has_them_as_conditions():
     document = read_text("P(A) = 0.5\ntell A\nexpect P(\nA) = 1")
     text = write_text(replace(document, facts=()))
-    assert "# expect P(" in text and not read_text(text).expectations
+    assert text == "P(A) = 0.5\nexpect P(A given A) = 1"
 
 
 @pytest.mark.parametrize("format", FOREIGN)

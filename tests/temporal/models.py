@@ -91,7 +91,10 @@ UNEVEN = {
         CHAIN + SENSOR.replace("1..", "1.. if t != 8") + "P(Y[t]) = ? for t in 1.. if t = 8",
         ["Y"],
     ),
-    "a growing memory": (CHAIN + "Y[t] := any(X[s] for s in 0..t) for t in 1..", ["X"]),
+    "a growing memory": (
+        CHAIN + "Y[t] := any(X[s] for s in 0..t) for t in 1..\nP(Z[t]) = 0.5 for t in 1..",
+        ["X", "Z"],
+    ),
     "a density": (
         """
 P(X[0]) = ?

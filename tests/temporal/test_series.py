@@ -99,8 +99,8 @@ def test_refusals():
         probkb.load("burglary").filter({"Alarm": [True]})
     with pytest.raises(probkb.TooLarge, match=r"steps differ.*2,000 rows"):
         random_case("a number", Random(0))[0].smooth({"Y": [True] * 2001})
-    late = load(STICKY + "P(Z[t]) = 0.5 for t in 2..")
-    with pytest.raises(probkb.ModelError, match=r"row 1: the model has no Z\[1\]"):
+    late = load(STICKY + "P(Z[t]) = 0.5 for t in 1.. if t != 2\nP(W[2]) = 0.5\nV := W[2] or X[3]")
+    with pytest.raises(probkb.ModelError, match=r"row 2: the model has no Z\[2\]"):
         late.filter({"Z": [True, True]})
 
 

@@ -174,3 +174,9 @@ def test_one_world_below_zero_is_found(world):
         return sum(p for w, p in weights.items() if sentence.xreplace(dict(zip(SYMBOLS, w))))
 
     assert failure(p, SYMBOLS, examples=10).startswith("non-negativity fails")
+
+
+@pytest.mark.parametrize("outcomes", [{1, 2, 3}, {("H", "T"), ("T", "T")}, range(6), {"H": 0.5}])
+def test_outcomes_are_not_symbols(outcomes):
+    with pytest.raises(probkb.ModelError, match="give outcomes as the states of a variable"):
+        assert_axioms(lambda _: 0.5, outcomes)

@@ -1,0 +1,70 @@
+"""The number or the date that a cell's text spells, as spreadsheets and data frames write them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import lru_cache
+
+from probkb.logic.words import NUMERAL, numeral
+
+# Not 1,234, which may be a thousand or so.
+DECIMAL_COMMA = r"^([-+]?0),([0-9]+)$|^([-+]?[0-9]+),([0-9]{1,2}|[0-9]{4,})$"
+AS_POINT = r"\1\3.\2\4"
+_SPACERS = "' \u00a0\u202f"  # These only ever group thousands.
+# A number with each decimal mark. The other mark may group its thousands.
+_WITH_MARK = {
+    mark: re.compile(
+        rf"([-+]?(?:[0-9]+|[1-9][0-9]{{0,2}}([{other}{_SPACERS}])[0-9]{{3}}(?:\2[0-9]{{3}})*))"
+        rf"(?:[{mark}]([0-9]+))?(\s?%)?"
+    )
+    for mark, other in (".,", ",.")
+}
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(\.\d+)?(Z|[-+]\d\d:\d\d)?")
+
+
+def number_in(text: str) -> Fraction | None:
+    """The number that a cell spells by itself, such as `0.5`, `0,5`, `50%` or `1,817.63`."""
+    word = plain_number(text)
+    return None if word is None else numeral(word)
+
+
+def plain_number(text: str, marks: str = "") -> str | None:
+    """The cell as a plain decimal. The `marks` that its column uses settle `1,234` and `1.234`."""
+    readings = _readings(word := text.strip())
+    if len(set(readings.values())) > 1:
+        return readings.get(marks or ("." if "." in word else ""))
+    return next(iter(readings.values()), word if NUMERAL.fullmatch(word) else None)
+
+
+def decimal_marks(texts: Iterable[str]) -> str:
+    """Those that some cell of a column leaves no doubt about."""
+    each = (_readings(text.strip()) for text in texts)
+    return "".join({mark for readings in each if len(readings) == 1 for mark in readings})
+
+
+def may_be_number(text: str) -> bool:
+    """Whether it is a number, at least in a column that shows its decimal mark."""
+    return plain_number(text, ".") is not None
+
+
+def _readings(word: str) -> dict[str, str]:
+    readings = {}
+    for mark, pattern in _WITH_MARK.items():
+        if found := pattern.fullmatch(word):
+            whole, spacer, decimals, percent = found.groups("")
+            readings[mark] = f"{whole.replace(spacer, '')}.{decimals or 0}{percent and 'e-2'}"
+    return readings
+
+
+@lru_cache(maxsize=1 << 12)
+def with_plain_date(text: str) -> str:
+    """One spelling for a moment in ISO form. Midnight without a zone is just its date."""
+    if not (found := _MOMENT.fullmatch(text)):
+        return text
+    date, minute, second, fraction, zone = found.groups("")
+    time = minute + (second or ":00") + fraction.rstrip("0").rstrip(".")
+    return (
+        date if time == "00:00:00" and not zone else f"{date} {time}{zone.replace('Z', '+00:00')}"
+    )

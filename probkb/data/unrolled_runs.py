@@ -1,0 +1,113 @@
+"""Runs with a row a step and a column a family, each as one case of the unrolled network."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from probkb.data.cases import placed
+from probkb.data.header import Header, squeezed
+from probkb.data.missing import Missing
+from probkb.data.prepared import opened_table
+from probkb.data.readings import cases_in
+from probkb.data.runs import Run, runs_in, tables_in
+from probkb.data.tables import MemoryTable, is_dask
+from probkb.errors import ModelError, TooLarge
+from probkb.logic.words import quote
+from probkb.model.names import Names
+from probkb.model.network import Network
+from probkb.model.numbers import Objects
+from probkb.model.unrolling import by_column, first_step, unrolled
+
+_MOST_MEMBERS = 20_000
+
+
+class _RowARun(MemoryTable):
+    def __init__(self, cells: dict[str, Objects], runs: list[Run]) -> None:
+        super().__init__(cells)
+        self._labels = [run.label for run in runs]
+
+    def row_name(self, row: int) -> str:
+        return f"the whole run {self._labels[row]}".rstrip() + ", taken as one row"
+
+
+class UnrolledRuns(NamedTuple):
+    """`table` has a row for each run, and a column for each member that some run observed."""
+
+    network: Network
+    table: MemoryTable
+    steps: int
+    header: Header
+    notices: list[str]
+
+
+def unrolled_runs(
+    network: Network,
+    table: object,
+    sheet: str | None,
+    ignore: object,
+    missing: object,
+    weights: object,
+    by: object,
+) -> UnrolledRuns | None:
+    """None if the columns name steps, or name no family."""
+    timeline, late = network.families.timeline, network.families.least.step + 1
+    assert timeline
+    network = unrolled(network, late)
+    families = list(by_column(network, range(timeline.first, late + 1)))
+    tables = tables_in(table)
+    opened = opened_table(tables[0], Names([*families, *network.names.names]), sheet)
+    has_steps = any(timeline.step_of(title.strip()) is not None for title in opened.names)
+    wanted = {squeezed(name) for name in families if network.names.find(name) is None}
+    if has_steps or wanted.isdisjoint(map(squeezed, opened.names)):
+        return None
+    if weights is not None or is_dask(tables[0]):
+        raise ModelError(
+            "a table with a row a step takes neither weights nor Dask: for those, give each run "
+            f"a row, with columns such as {families[0].partition('[')[0]}[{late}]"
+        )
+    runs, marks = (
+        runs_in([opened, *tables[1:]], Names(families), sheet, ignore, by),
+        Missing(missing),
+    )
+    most = _MOST_MEMBERS // len(families)
+    if None in (sizes := [run.size_up_to(most) for run in runs]):
+        raise TooLarge(
+            f"fit unrolls a run, and takes at most {most:,} steps of this model: cut it into "
+            "shorter runs, and name the column that tells them apart (by=…, or --by)"
+        )
+    columns = {tuple(run.header.columns) for run in runs}
+    firsts = {own: first_step(network, [families[v] for v in own]) for own in columns}
+    last = max(late, max(firsts.values()) + max(filter(None, sizes), default=0) - 1)
+    network = unrolled(network, last)
+    found = by_column(network, range(min(timeline.first, *firsts.values()), last + 1))
+    variables = [replace(found[name], name=name) for name in families]
+    cells: dict[str, Objects] = defaultdict(lambda: np.full(len(runs), None))
+    for number, (_, own, header, _) in enumerate(runs):
+        for part in own.parts(list(header.columns.values())):
+            with placed(own, part.start):
+                rows = cases_in(
+                    variables, dict(zip(header.columns, part.columns)), part.size, marks
+                )
+            seen: list[tuple[int, int, object]] = [
+                (v, i, variables[v].states[codes[i]])
+                for v, codes in zip(rows.variables, rows.codes)
+                for i in np.flatnonzero(codes >= 0).tolist()
+            ]
+            for v, values in rows.readings.items():
+                seen += [(v, i, values[i]) for i in np.flatnonzero(~np.isnan(values)).tolist()]
+            start = firsts[tuple(header.columns)] + part.start
+            for v, i, cell in seen:
+                name = timeline.moved(found[families[v]].name, start + i)
+                if name not in network.names.exact:
+                    error = ModelError(f"the model has no {quote(name)}: leave that cell empty")
+                    raise own.at_row(part.start + i, error)
+                cells[name][number] = cell
+    if not cells:
+        raise ModelError("the table has no rows to learn from")
+    header = runs[0].header
+    notices = [*opened.notices, *marks.notices(variables[v] for v in header.columns)]
+    return UnrolledRuns(network, _RowARun(cells, runs), sum(filter(None, sizes)), header, notices)
