@@ -128,7 +128,7 @@ def test_a_running_total_has_all_the_states_of_its_last_step(call):
     found = getattr(kb, call)({"A": [None] * 9})["N"]
     assert list(found) == list(map(str, range(10)))
     assert found.array[-1] == approx([comb(9, k) * 0.3**k * 0.7 ** (9 - k) for k in range(10)])
-    assert getattr(kb, call)({"N": [None] * 8 + [9]})["A"][1][-1] == 1
+    assert getattr(kb, call)({"N": [None] * 9 + [9]})["A"][1][-1] == 1
     with pytest.raises(ModelError, match="the states of N change"):
         kb.track()
 
@@ -173,7 +173,7 @@ def test_a_run_is_refused_with_the_way_out():
         quietly(loads(RAIN), {"Umbrella": ["yes", "maybe"]})
     with pytest.raises(probkb.ImpossibleEvidence, match=r"whole run.*N\[2\]"):
         quietly(counter("N[t-1] + A[t]"), {"A": [1, 1], "N": [1, 1]})
-    with pytest.raises(ModelError, match="give each a row"):
+    with pytest.raises(ModelError, match="give each run a row"):
         quietly(loads(RAIN), {"Umbrella": [True], "N": [2]}, weights="N")
     with pytest.raises(TooLarge, match="shorter runs"):
         quietly(loads(RAIN), {"Umbrella": [True] * 100_000})

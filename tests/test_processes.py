@@ -19,25 +19,24 @@ def python(code, **environment):
         env=os.environ | {name: str(value) for name, value in environment.items()},
         capture_output=True,
         text=True,
-        timeout=300,
+        timeout=120,
     )
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout.split()
 
 
 @linux
-def test_fault_trees_under_a_limit_on_the_address_space():
+@pytest.mark.parametrize("room", [100 << 20, 900 << 20])
+def test_fault_trees_under_a_limit_on_the_address_space(room):
     code = """
 import os, resource, probkb
 kb = probkb.loads("P(A[i]) = 0.5 for i in 1..20\\nG[i] := A[i] and A[i+1] for i in 1..19")
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-for room in 900 << 20, 100 << 20:
-    resource.setrlimit(resource.RLIMIT_AS, (used + room,) * 2)
-    answers = [kb.P(f"any(G[*]) xor A[{i}] xor A[{i}]", exact=True) for i in range(1, 21)]
-    print(*set(answers), "OXIDD_STACK_SIZE" in os.environ)
-    kb.edit("P(Spare) = 0.5")
+resource.setrlimit(resource.RLIMIT_AS, (used + int(os.environ["ROOM"]),) * 2)
+answers = [kb.P(f"any(G[*]) xor A[{i}] xor A[{i}]", exact=True) for i in range(1, 21)]
+print(*set(answers), "OXIDD_STACK_SIZE" in os.environ)
 """
-    assert python(code) == [f"{2**20 - 17711}/{2**20}", "False"] * 2
+    assert python(code, ROOM=room) == [f"{2**20 - 17711}/{2**20}", "False"]
 
 
 @linux

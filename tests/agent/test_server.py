@@ -268,6 +268,7 @@ def test_a_blank_optional_argument_is_not_given(blank):
         "prove": {"claim": "P(Alarm) < 1"},
         "tell": {"fact": "JohnCalls"},
         "load": {"model": "police"},
+        "most_probable": {"variables": ["Burglary"]},
     }
     plain, tools = Tools("police"), Tools("police")
 

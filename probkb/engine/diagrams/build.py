@@ -27,7 +27,7 @@ _LEAST_CACHE = 1 << 17  # an operation that overflows its cache can take exponen
 _STACK_A_LEVEL = 1 << 10  # bytes: operations recurse
 _SHARES = {LARGEST_FIRST: 1, AS_WRITTEN: 8, SMALLEST_FIRST: 8}  # the first is mostly the best
 _SLACK = 1.125  # OxiDD collects garbage when nearly full, at a time that would vary from run to run
-_BYTES_A_NODE, _BYTES_BESIDE = 64, 64 << 20  # that a manager may take, with its two threads
+_BYTES_A_NODE, _BYTES_BESIDE = 64, 224 << 20  # glibc may reserve 64 MiB for each of three threads
 _starting = threading.Lock()  # The sizes of new threads' stacks are settings of the whole process.
 
 
@@ -68,13 +68,12 @@ class _Attempt:
 
         worker = threading.Thread(target=work, name="probkb", daemon=True)
         megabytes = 16 + (max(map(len, self.blocks.values())) * _STACK_A_LEVEL >> 20)
+        _require_room((megabytes << 20) + self.budget * _BYTES_A_NODE + _BYTES_BESIDE)
         try:
             with _starting:
                 usual = threading.stack_size(megabytes << 20)
                 try:
                     worker.start()
-                except RuntimeError:
-                    raise _no_room() from None
                 finally:
                     threading.stack_size(usual)
             while worker.is_alive():
@@ -145,16 +144,17 @@ class _Attempt:
             seen[node] = manager.var(level[node]) if node in modules.modules else function
 
 
-def _manager(budget: int) -> BCDDManager:
-    """OxiDD aborts the process where it cannot allocate, so the room is tried first.
-
-    By default it also reserves 1 GiB of stack for a worker, which is idle: operations with one
-    thread run on the caller's stack.
-    """
+def _require_room(size: int) -> None:
+    """OxiDD aborts the process where it cannot allocate, so the address space is tried first."""
     try:
-        mmap(-1, budget * _BYTES_A_NODE + _BYTES_BESIDE).close()
+        mmap(-1, size).close()
     except OSError:
-        raise _no_room() from None
+        raise TooLarge("the system has no memory left for a decision diagram") from None
+
+
+def _manager(budget: int) -> BCDDManager:
+    """By default OxiDD reserves 1 GiB of stack for a worker thread. Here that is idle, since with
+    one thread operations run on the caller's stack."""
     with _starting:
         is_ours = "OXIDD_STACK_SIZE" not in os.environ
         os.environ.setdefault("OXIDD_STACK_SIZE", str(8 << 20))
@@ -163,10 +163,6 @@ def _manager(budget: int) -> BCDDManager:
         finally:
             if is_ours:
                 del os.environ["OXIDD_STACK_SIZE"]
-
-
-def _no_room() -> TooLarge:
-    return TooLarge("the system has no memory left for a decision diagram")
 
 
 def _exported(
