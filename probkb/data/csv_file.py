@@ -61,9 +61,9 @@ class CsvFile(FileTable):
         self._width = len(self.names)
         # The header alone, or else every row, may end in a separator. A row here and there may not,
         # since that is also how a stray separator within a row shows.
-        if cells := next(self._rows(), Record(0, 0, None)).cells:
-            if not "".join(self.names[len(cells) :] + cells[self._width :]).strip():
-                self.names, self._width = self.names[: len(cells)], len(cells)
+        cells = next(self._rows(), header).cells or self.names
+        if not "".join(self.names[len(cells) :] + cells[self._width :]).strip():
+            self.names, self._width = self.names[: len(cells)], len(cells)
         if header.first > 1:
             self.notices = [f"the header is line {header.first}, and what is above it is skipped"]
         edge = re.escape(self._separator) + '"\r\n'

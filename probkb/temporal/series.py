@@ -163,8 +163,8 @@ class Series:
 
     def stretches(self, smooth: bool, kept: bool = False) -> Iterator[Stretch]:
         """The posteriors, run by run. Unless they are `kept` or smoothed, memory does not grow."""
-        for label, self._table, header, _ in self.runs:
-            self._columns = header.columns
+        for label, table, header, _ in self.runs:
+            self._table, self._columns = table, header.columns
             self._first = step = self._firsts[tuple(header.columns)]
             for block in self._blocks(smooth, kept):
                 yield Stretch(label, range(step, step := step + block.size), block)
