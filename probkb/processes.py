@@ -13,8 +13,8 @@ from probkb.errors import ProbKBError
 
 def has_python() -> bool:
     """In a frozen or embedding program, `sys.executable` would start that program again."""
-    name = Path(sys.executable or "").name.lower()
-    return not getattr(sys, "frozen", False) and ("python" in name or "pypy" in name)
+    names = (Path(x).name for x in (sys.executable or "", os.path.realpath(sys.executable or "/")))
+    return not getattr(sys, "frozen", False) and any("python" in name.lower() for name in names)
 
 
 def start_python(

@@ -12,7 +12,7 @@ from pathlib import Path
 from probkb.agent.saving import confined
 from probkb.agent.state import opened
 from probkb.engine import Limits
-from probkb.errors import ProbKBError
+from probkb.errors import ParseError, ProbKBError
 from probkb.formats.atomic import replacing
 from probkb.formats.files import read_file, text_in, write_file
 from probkb.knowledge_base import KnowledgeBase
@@ -68,10 +68,11 @@ class SavedHistory(History):
         super()._keep(step, kb)
 
     def _recall(self, step: HistoryStep) -> KnowledgeBase:
+        """A copy is read afresh, since its included files may have changed."""
+        with suppress(ParseError):  # There may be no copy, or those files may be gone.
+            return opened(read_file(self._state, self._root, self._copy(step)), self._limits)
         if step in self._replaced:
             return super()._recall(step)
-        with suppress(ProbKBError):  # There may be no copy, or its included files may be gone.
-            return opened(read_file(self._state, self._root, self._copy(step)), self._limits)
         return opened(read_file(self._file(step), self._root), self._limits)
 
     def _expire(self, step: HistoryStep) -> None:

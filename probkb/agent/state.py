@@ -39,6 +39,7 @@ class StateFile:
         except OSError as error:
             raise ProbKBError(f"cannot write beside {self.path}: {error.strerror}") from None
         sweep(self.path.parent)
+        self._said: set[str] = set()
         self._known: dict[Path, Version] = {self.path: _version(self.path)}
 
     def read(self, limits: Limits) -> KnowledgeBase | None:
@@ -63,7 +64,8 @@ class StateFile:
         self.require_open()
         notices = write_file(kb._document, self.path, confirm=confirm)
         self._watch(kb, _version(self.path))
-        return notices
+        said, self._said = self._said, set(notices)  # Each write works them out again.
+        return [notice for notice in notices if notice not in said]
 
     def _watch(self, kb: KnowledgeBase, version: Version) -> None:
         """An included file that is no longer what the model was made from counts as edited."""

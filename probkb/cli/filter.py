@@ -78,10 +78,13 @@ def filter(
     with working() if output or not sys.stdout.isatty() else nullcontext():
         opening = Opening(open_model(model, memory, operations)._beliefs, all_of(given), all_of(do))
         series = Series(opening, table, exact, ignore, missing, sheet, by)
+        rows = batches()
+        if series.order is not None and len(series.order):
+            rows = pa.Table.from_batches(list(rows)).take(series.order).to_batches()
         if output:
-            write_file(output, batches())
+            write_file(output, rows)
         else:
-            write_csv(show_bytes, batches())
+            write_csv(show_bytes, rows)
     if count := series.unobserved:
         series.notices.append(f"{count:,} step{'s' * (count > 1)} with nothing observed")
     total = series.log_likelihood

@@ -113,15 +113,19 @@ def without_unknown(
 
 def _binned(variable: Variable, column: Column, missing: Missing) -> EncodedColumn | None:
     """The column with each number as its interval, if the states are intervals and not numbers."""
-    if not variable.intervals or isinstance(column, EncodedColumn) or is_categorical(column):
+    if not variable.intervals or any(
+        NUMERAL.fullmatch(label_of(x).strip()) for x in variable.states
+    ):
         return None
-    if any(NUMERAL.fullmatch(label_of(state).strip()) for state in variable.states):
-        return None
-    cells = as_arrow(column)
+    is_encoded = isinstance(column, EncodedColumn) or is_categorical(column)
+    encoded = dictionary_encoded(column) if is_encoded else None
+    cells = pa.array(encoded.texts, pa.string()) if encoded else as_arrow(column)
     indices = interval_of(variable.intervals, numbers_in(cells, missing))
     others = dictionary_encoded(taken(cells, np.flatnonzero(indices < 0)))
     indices[indices < 0] = others.indices.astype(np.int64) + len(variable.states)
-    return EncodedColumn([*variable.states, *others.texts], indices)
+    return EncodedColumn(
+        [*variable.states, *others.texts], indices[encoded.indices] if encoded else indices
+    )
 
 
 def state_of(variable: Variable, text: str, missing: Missing) -> int:

@@ -40,8 +40,11 @@ def plain_number(text: str, marks: str = "") -> str | None:
 
 def decimal_marks(texts: Iterable[str]) -> str:
     """Those that some cell of a column leaves no doubt about."""
-    each = (_readings(text.strip()) for text in texts)
-    return "".join({mark for readings in each if len(readings) == 1 for mark in readings})
+    each = {text: _readings(text.strip()) for text in texts}
+    marks = {mark for readings in each.values() if len(readings) == 1 for mark in readings}
+    # Beside `2,5` alone, `1.817` may have been typed with the other mark. Not so beside `1.817,63`.
+    with_points = [len(readings) for text, readings in each.items() if "." in text and readings]
+    return ".," if "," in marks and set(with_points) == {2} else "".join(marks)
 
 
 def may_be_number(text: str) -> bool:

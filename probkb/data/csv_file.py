@@ -68,7 +68,8 @@ class CsvFile(FileTable):
             self.notices = [f"the header is line {header.first}, and what is above it is skipped"]
         edge = re.escape(self._separator) + '"\r\n'
         number = rf"[{edge}] *[-+]?[0-9][0-9.]*,[0-9]+ *(?:[{edge}]|$)"
-        self._has_decimal_commas = self._separator != "," and bool(re.search(number, text))
+        number = r'"[-+]?[0-9]+\.[0-9.]+,[0-9]+"' if self._separator == "," else number
+        self._has_decimal_commas = bool(re.search(number, text))
 
     def parts(self, wanted: Sequence[int]) -> Iterator[Part]:
         """Beside decimal commas, `5.800` may be 5800. It is, in a column that has `1.817,63`."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from probkb.data.columns import as_arrow, dictionary_encoded, spellings
+from probkb.data.columns import Column, as_arrow, dictionary_encoded, spellings
 from probkb.data.files import open_table
 from probkb.data.header import Header, positions
 from probkb.data.missing import Missing
@@ -65,6 +65,14 @@ def runs_in(
     return runs
 
 
+def notices_of(runs: Sequence[Run]) -> list[str]:
+    """Those of the first table's reader, and whatever else there is to say of later tables."""
+    _, first, header, _ = runs[0]
+    said = {*first.notices, *header.notices}
+    later = ((x.table.title, [*x.table.notices, *x.header.notices]) for x in runs if x.table.title)
+    return [*first.notices, *(title + x for title, own in later for x in own if x not in said)]
+
+
 class _SomeRows(DataTable):
     """Rows of a table, which keep their own numbers in an error."""
 
@@ -84,6 +92,7 @@ class _SomeRows(DataTable):
 
 def _grouped(table: DataTable, header: Header, by: int) -> list[Run]:
     """A run for each label, in the order of their first rows. The rows may alternate."""
+    header.used.append(header.unused.pop(header.unused.index(table.names[by])))
     table.unread, wanted = [by], [by, *header.columns.values()]
     parts = [
         [as_arrow(dictionary_encoded(x)) for x in part.columns] for part in table.parts(wanted)
@@ -105,36 +114,42 @@ class _Count:
     def __init__(self) -> None:
         self._ends: Floats = np.empty(0)  # its first number so far, and its last
         self._by_ones = self._from_first = True
-        self._rises = False
+        self._repeats, self._height = False, 0.0
         self._restart: int | None = None
 
-    def goes_on(self, part: Part, values: Floats) -> bool:
+    def goes_on(self, part: Part, column: Column) -> bool:
         """Take in more rows, and say whether it may still be such a count."""
+        try:
+            values = numbers_in(column, Missing())
+        except pa.ArrowException:  # It cannot even be spelled, so it holds no numbers.
+            return False
         rows = np.flatnonzero(~np.isnan(values))
         if not np.isfinite(values := np.append(self._ends, values[rows])).all():
             return False
         skipped = max(len(self._ends) - 1, 0)
-        changes, later = np.diff(values)[skipped:], values[skipped + 1 :]
+        changes, heights = np.diff(values)[skipped:], values[skipped + 1 :] - values[:1]
         self._ends = np.append(values[:1], values[-1:])
         self._by_ones &= bool((changes[changes > 0] == 1).all())
-        self._from_first &= bool((later[changes < 0] == values[:1]).all())
-        self._rises |= bool((changes > 0).any())
+        self._from_first &= not heights[changes < 0].any()
+        self._repeats |= not changes.all()  # after a run of one step
+        self._height = heights[changes > 0].max(initial=self._height)
         if self._restart is None and (changes < 0).any():
             self._restart = part.start + int(rows[-len(changes) :][changes < 0][0])
-        is_whole = not (values % 1).any()
-        return is_whole and bool(changes.all()) and (self._by_ones or self._from_first)
+        is_steady = not (values % 1).any() and not heights[changes == 0].any()
+        return is_steady and (self._by_ones or self._from_first)
 
     @property
     def restart(self) -> int | None:
-        """The first row in which it starts again."""
-        return self._restart if self._rises else None
+        """The first row in which it starts again. A flag, such as 0, 0, 1, 0, is no count."""
+        is_flag = self._repeats and not (self._by_ones and self._height > 1)
+        return None if is_flag or not self._height else self._restart
 
 
 def _refuse_restarts(table: DataTable, spare: Sequence[int]) -> None:
     table.unread, counts = spare, {i: _Count() for i in spare}
     for part in table.parts(spare) if spare else ():
         for i, column in zip(spare, part.columns):
-            if i in counts and not counts[i].goes_on(part, numbers_in(column, Missing())):
+            if i in counts and not counts[i].goes_on(part, column):
                 del counts[i]
         if not counts:
             break

@@ -13,7 +13,7 @@ from probkb.data.header import Header, squeezed
 from probkb.data.missing import Missing
 from probkb.data.prepared import opened_table
 from probkb.data.readings import cases_in
-from probkb.data.runs import Run, runs_in, tables_in
+from probkb.data.runs import Run, notices_of, runs_in, tables_in
 from probkb.data.tables import MemoryTable, is_dask
 from probkb.errors import ModelError, TooLarge
 from probkb.logic.words import quote
@@ -109,5 +109,5 @@ def unrolled_runs(
     if not cells:
         raise ModelError("the table has no rows to learn from")
     header = runs[0].header
-    notices = [*opened.notices, *marks.notices(variables[v] for v in header.columns)]
+    notices = [*notices_of(runs), *marks.notices(variables[v] for v in header.columns)]
     return UnrolledRuns(network, _RowARun(cells, runs), sum(filter(None, sizes)), header, notices)

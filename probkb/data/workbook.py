@@ -17,7 +17,7 @@ from python_calamine import (
 
 from probkb.data.columns import spelling
 from probkb.data.header import TITLE_ROWS, header_among
-from probkb.data.sheet_xml import Cell, merged_down, uncalculated
+from probkb.data.sheet_xml import Cell, merged_cells, uncalculated
 from probkb.data.tables import FileTable
 from probkb.errors import ParseError, UnknownName
 from probkb.logic.words import listed, quote
@@ -41,7 +41,7 @@ class Workbook(FileTable):
         if not rows or chosen.start is None:
             raise ParseError(f"the sheet {quote(chosen.name)} of {path} is empty")
         top, left = chosen.start
-        # Each cell that is merged down: its first row, its last, and its column.
+        # Each merged cell: its first row, its last, and its column.
         spans = [(a - top, b - top, column - left) for (a, column), (b, _) in _merged(chosen, path)]
         spans = [x for x in spans if 0 <= x[0] < len(rows) and 0 <= x[2] < len(rows[0])]
         first = header_among(rows[:TITLE_ROWS], variables)[1]
@@ -49,16 +49,17 @@ class Workbook(FileTable):
             rows += [[""] * len(rows[0]) for _ in range(len(rows), b + 1)]
             for row in rows[a + 1 : b + 1]:
                 row[column] = rows[a][column]
-        header = max([first, *(b for a, b, column in spans if a == first and rows[a][column])])
+        # A header takes several rows if each of its titles is merged, down or across.
+        ends = {column: b for a, b, column in spans if a == first}
+        is_tall = all(column in ends for column, title in enumerate(rows[first]) if title)
+        header = min((b for b in ends.values() if is_tall and b > first), default=first)
         self.names = [low or high for high, low in zip(rows[first], rows[header])]
         self._rows = rows[header + 1 :]
         self._header_row = top + header + 1  # as the sheet numbers it
         self._uncalculated: dict[int, int] = {}  # each column's first such row
-        for at, column in uncalculated(path, chosen.name):
-            if (at := at - self._header_row) >= 0 and 0 <= column - left < len(self.names):
-                self._uncalculated.setdefault(column - left, at)
-                for row in self._rows[at : at + 1]:
-                    row[column - left] = ""
+        for column, at in uncalculated(path, chosen.name).items():
+            if at >= self._header_row:
+                self._uncalculated[column - left] = at - self._header_row
         self.notices = [f"the sheet {quote(chosen.name)} is read"] * (
             sheet is None and len(book.sheet_names) > 1
         )
@@ -115,7 +116,7 @@ def _merged(sheet: CalamineSheet, path: Path) -> Iterable[tuple[Cell, Cell]]:
     try:
         return sheet.merged_cell_ranges or ()
     except MergedCellsNotSupported:  # OpenDocument
-        return merged_down(path, sheet.name)
+        return merged_cells(path, sheet.name)
 
 
 def _rows(sheet: CalamineSheet, most: int | None = None) -> list[list[str]]:

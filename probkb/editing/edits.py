@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from probkb.editing import pieces, rewriting
-from probkb.editing.draft import Draft, place_of
+from probkb.editing.draft import Draft, place_of, subjects
 from probkb.editing.overriding import (
     Old,
     Overriding,
@@ -42,6 +42,7 @@ from probkb.queries.independence import mentioned, variables_named
 __all__ = ["Edit", "edited", "without"]
 
 _EVERY = re.compile(r"[\[,]\s*\*\s*[\],]")  # a `*` among indices
+_FAMILY = re.compile(r"(\w+)\[[\s*,]+\]")  # all of one, as in `Up[*, *]`
 
 
 @uncollected()
@@ -63,6 +64,8 @@ def edited(document: Document, statements: str | Model) -> tuple[Document, Edit]
     if own._sets:
         stated = [pieces.parsed(place_of(each)) for each in draft.lines_about("set")]
         sets = sets_of((x.statement, x.place) for x in stated if type(x.statement) is line.SetLine)
+        if any(x not in sets[name] for name, own in network.families.sets.items() for x in own):
+            _keep_members_whole(draft, network, sets)
         _quote_in_clauses(draft, network.families.names() - Families(sets).names() - sets.keys())
 
     rest = [x for x in written if not isinstance(x.statement, line.ParamLine | line.SetLine)]
@@ -140,6 +143,19 @@ def _replace_namesakes(draft: Draft, named: Sequence[Written], typed: Sequence[s
     if named:
         draft.add(waiting)
         draft.settle()
+
+
+def _keep_members_whole(draft: Draft, network: Network, sets: Mapping[str, Set]) -> None:
+    """A member with a row of its own stays when it leaves its set, so it needs its other rows."""
+    members = [name for name in network.names.names if name.endswith("]")]
+    was, now = (old_statements(draft, network, x, members) for x in (network.families.sets, sets))
+    staying = _by_name(x for x in now if rewriting.words_in(x.written.clauses).isdisjoint(sets))
+    for old, new in zip(was, now):
+        left = {str(each.at) for each in new.pieces}
+        lost = [x for x in old.pieces if str(x.at) not in left and x.names[0] in staying]
+        if lost and not any(each.is_endless for each in old.pieces):
+            draft.follow(old.line, [rewriting.one_pass(old.written, x.at).place.text for x in lost])
+    draft.settle()
 
 
 def _quote_in_clauses(draft: Draft, names: set[str]) -> None:
@@ -225,6 +241,8 @@ def _override(
         else:
             for piece in existing[name]:
                 piece.gone, piece.rivals = True, rows[name]
+            for piece in rows[name]:
+                piece.replaces_all = True
     heirs: dict[int, Piece] = {}  # by the number of a new utility line
     for piece in paid:
         for each in utilities:
@@ -305,7 +323,7 @@ def _require_same_states(network: Network, node: Node, first: Piece) -> None:
 def without(document: Document, variables: Iterable[object]) -> tuple[Document, Edit]:
     """The document without these variables, on which nothing else may depend."""
     listing = Listed(variables)
-    is_whole_family = any("*" in str(each) or " for " in str(each) for each in listing)
+    families = set(map(document.network.members.family, _FAMILY.findall(str(listing))))
     if (network := document.network).has_families:
         network = pieces.far_enough(resolved(network, [listing])[0], ())
         network, (listing,) = resolved(network, [listing])
@@ -319,7 +337,11 @@ def without(document: Document, variables: Iterable[object]) -> tuple[Document, 
     existing = _by_name(old)
     for piece in (piece for name in names for piece in existing[name]):
         piece.gone = True
-    rewrite(draft, old, () if is_whole_family else network.families.sets)
+    rewrite(draft, old, network.families.sets)
+    for each in old:
+        kind, name = subjects(each.line)[0]
+        if kind == "family" and name in families:  # Even a rule without members goes.
+            draft.replace(each.line, [])
     after = draft.finished()
     edit = compared(document.network, after.network, network, [])
     return after, edit if edit.removed else replace(edit, removed=tuple(names))

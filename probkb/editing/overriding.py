@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 from probkb.editing import pieces, rewriting
 from probkb.editing.draft import UTILITY, Draft, place_of, subjects
-from probkb.errors import ModelError
+from probkb.errors import ModelError, Place
 from probkb.formats.script import Line, Subject
 from probkb.logic import statements as line
 from probkb.logic.atoms import Otherwise
-from probkb.logic.connectives import Sentence, conjuncts
+from probkb.logic.connectives import Sentence, conjuncts, negation
 from probkb.logic.formula import Formula, all_of, any_of, negate
-from probkb.logic.indices import Bindings, Set
+from probkb.logic.indices import Bindings, Set, compiled_clauses
 from probkb.logic.models import find_model
 from probkb.logic.parser import has_indices
+from probkb.logic.printing import text
 from probkb.logic.sentences import is_name
 from probkb.logic.words import quote
 from probkb.model.conditions import Condition
@@ -39,6 +40,7 @@ class Piece:
     instance: Instance
     at: Bindings | None = None
     is_endless: bool = False  # it also stands for every later step
+    replaces_all: bool = False  # a new one, which with its fellows covers every case
     gone: bool = False
     rivals: list[Piece] = field(default_factory=list)
 
@@ -147,7 +149,11 @@ class Overriding:
         for piece in old:
             if not piece.is_otherwise:
                 own = self._formulas[piece]
-                piece.rivals = [each for each in new if _possible(own, self._formulas[each])]
+                piece.rivals = [
+                    each
+                    for each in new
+                    if _possible(own, self._formulas[each]) or _may_meet(piece, each)
+                ]
                 left = (negate(self._formulas[each]) for each in piece.rivals)
                 piece.gone = bool(piece.rivals) and not (_possible(own, *left) or _outlasts(piece))
 
@@ -156,13 +162,20 @@ class Overriding:
         return a == b or not (_possible(a, negate(b)) or _possible(b, negate(a)))
 
 
+def _parts(written: Written) -> set[Sentence]:
+    return set(conjuncts(_given(written.statement)))
+
+
+def _may_meet(old: Piece, new: Piece) -> bool:
+    """Whether a later member could make both conditions hold, for all that their words show."""
+    parts = _parts(old.written) | _parts(new.written)
+    return any(map(rewriting.is_open, parts)) and parts.isdisjoint(map(negation, parts))
+
+
 def _outlasts(old: Piece) -> bool:
-    """Whether a later member could satisfy the row's condition, and none of its rivals'."""
-    own = _given(old.written.statement)
-    return rewriting.is_open(own) and not any(
-        rewriting.is_open(other) or set(conjuncts(other)) <= set(conjuncts(own))
-        for other in (_given(rival.written.statement) for rival in old.rivals)
-    )
+    """Whether a later member could make the row's condition hold, and none of its rivals'."""
+    own, others = _parts(old.written), [_parts(rival.written) for rival in old.rivals]
+    return any(map(rewriting.is_open, own.union(*others))) and not any(x <= own for x in others)
 
 
 def is_row(piece: Piece, network: Network) -> bool:
@@ -187,47 +200,58 @@ def rewrite(
         touched = [piece for piece in each.pieces if piece.gone or piece.rivals]
         if not each.pieces:
             left = _left_for_later_members(each.written, new)
-        elif not touched:
+        elif touched:
+            left = _what_is_left(each, touched, new, sets)
+        else:
             continue
-        elif (left := _left_by_rule(each, touched, new, sets)) is None:
-            left = _left_by_member(each, touched, sets)
         if left is not None:
             draft.replace(each.line, left)
 
 
 def _left_for_later_members(old: Written, new: Sequence[Piece]) -> list[str] | None:
-    """A rule without members gives way to a new one for the same case, or for every case."""
-    for written in {each.written.number: each.written for each in new}.values():
-        rule = rewriting.aligned(written, old)
-        if rule and set(conjuncts(_given(rule.statement))) <= set(conjuncts(_given(old.statement))):
+    """A rule without members gives way to new ones for the same case, or for every case."""
+    for piece in {each.written.number: each for each in new}.values():
+        rule = rewriting.aligned(piece.written, old)
+        if rule and (piece.replaces_all or _parts(rule) <= _parts(old)):
             test = rewriting.reach(rule, old)
             return [f"{old.place.text} if not {test}"] if test else []
     return None
 
 
-def _left_by_rule(
+def _what_is_left(
     old: Old, touched: Sequence[Piece], new: Sequence[Piece], sets: Collection[str]
-) -> list[str] | None:
+) -> list[str]:
+    """Members that the edit names are taken out first, and its rules then apply to the rest."""
+    named = [each for each in touched if not all(rival.at for rival in each.rivals)]
+    rows, rest = list[str](), old
+    if 0 < len(named) < len(touched):
+        first, *rows = _left_by_member(old, named, sets)
+        others = [each for each in old.pieces if all(rival.at for rival in each.rivals)]
+        rest = Old(old.line, pieces.parsed(Place(text=first)), others)
+    by_rule = _left_by_rule(rest, new, sets)
+    return _left_by_member(old, touched, sets) if by_rule is None else by_rule + rows
+
+
+def _left_by_rule(old: Old, new: Sequence[Piece], sets: Collection[str]) -> list[str] | None:
     """Where new rules over the same indices treat all their members alike, the old rule is split by
     their clauses, so that members that come later are treated alike too. Otherwise None."""
-    written, first = old.written, touched[0]
+    written, spared = old.written, [each for each in old.pieces if not (each.gone or each.rivals)]
+    touched = [each for each in old.pieces if each.gone or each.rivals]
     fates = {(each.gone, *(rival.written.number for rival in each.rivals)) for each in touched}
-    rules = [rule for x in first.rivals if (rule := rewriting.aligned(x.written, written))]
+    (is_gone, *numbers), rivals = min(fates), touched[0].rivals
+    rules = [rule for x in rivals if (rule := rewriting.aligned(x.written, written))]
     tests = {rewriting.reach(rule, written) for rule in rules}
-    if len(fates) > 1 or len(tests) != 1 or len(rules) < len(first.rivals):
+    if len(fates) > 1 or len(tests) != 1 or len(rules) < len(rivals):
         return None
-    numbers = {rival.written.number for rival in first.rivals}
     restated = {name for each in new if each.written.number in numbers for name in each.names}
-    spared = [each for each in old.pieces if not (each.gone or each.rivals)]
     test = tests.pop()
-    if any(restated.intersection(x.names) for x in spared) or (test and old.pieces[-1].is_endless):
+    steps = {x.targets[0] for x in compiled_clauses(written.clauses) if x.targets and x.of.start}
+    if any(restated.intersection(x.names) for x in spared) or steps & rewriting.words_in(test):
         return None
     can_grow = not rewriting.words_in(written.clauses).isdisjoint(sets)
     rows = [f"{written.place.text} if not {test}"] * bool(test and (spared or can_grow))
-    if not first.gone:
-        inside = (
-            rewriting.with_clauses(written, f"{written.clauses} if {test}") if test else written
-        )
+    if not is_gone:
+        inside = rewriting.with_clauses(written, written.clauses + (test and f" if {test}"))
         rows.append(rewriting.narrowed(inside, [_given(rule.statement) for rule in rules]))
     return rows
 
@@ -249,5 +273,6 @@ def _left_by_member(old: Old, touched: Sequence[Piece], sets: Collection[str]) -
     for each in touched:
         if not each.gone:
             taken = [x.given if x.at else _given(x.written.statement) for x in each.rivals]
-            rows.append(rewriting.narrowed(rewriting.one_pass(written, each.at), taken))
+            row = rewriting.one_pass(written, each.at, " ".join(map(text, taken)))
+            rows.append(rewriting.narrowed(row, taken))
     return rows

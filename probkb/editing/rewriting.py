@@ -85,18 +85,28 @@ def with_clauses(written: Written, clauses: str) -> Written:
 
 
 def aligned(new: Written, old: Written) -> Written | None:
-    """The new statement with the old one's index names, if both are then about the same thing."""
+    """The new rule with the old one's index names, if both are then about the same thing.
+
+    A fixed index becomes a clause: beside `G[i, n]`, `G[j, 1]` is `G[i, n] for n in {1}`.
+    """
     own, wanted = targets_of(new), targets_of(old)
-    if len(own) != len(wanted) or words_in(new.place.text) & set(wanted) - set(own):
+    if not own or words_in(new.place.text) & set(wanted) - set(own):
         return None
-    if own != wanted:
-        new = parsed(Place(text=renamed(new.place.text, dict(zip(own, wanted)))))
+    pairs = list(zip(_subject(new), _subject(old)))
+    names = {word: other for word, other in pairs if word in own and other in wanted}
+    fixed = {other: word for word, other in pairs if word not in own and other in wanted}
+    clauses = "".join(f" for {name} in {{{value}}}" for name, value in fixed.items())
+    new = parsed(Place(text=renamed(new.place.text, names) + clauses))
+    is_alike = _subject(new) == [fixed.get(word, word) for word in _subject(old)]
+    return new if is_alike and sorted(targets_of(new)) == sorted(wanted) else None
 
-    def subject(statement: line.Statement) -> list[str]:
-        about = [text(statement.sentence)] if isinstance(statement, line.UtilityLine) else []
-        return ["".join(each.split()) for each in about or heads(statement)]
 
-    return new if subject(new.statement) == subject(old.statement) else None
+def _subject(written: Written) -> list[str]:
+    """The words and signs of what a statement defines, or of what a utility is paid for."""
+    about = heads(statement := written.statement)
+    if isinstance(statement, line.UtilityLine):
+        about = sorted(map(text, conjuncts(statement.sentence)))
+    return re.findall(rf"{_WORD.pattern}|\S", " ".join(about))
 
 
 def reach(new: Written, old: Written) -> str:
@@ -120,9 +130,16 @@ def excluding(written: Written, passes: Sequence[Bindings]) -> str:
     return f"{written.place.text} if {targets} {test}"
 
 
-def one_pass(written: Written, at: Bindings | None) -> Written:
-    """The statement for just one member of its family. Any `*` in it stays."""
-    return with_clauses(written, f"for {_tuple(list(at))} in {{{_values(at)}}}") if at else written
+def one_pass(written: Written, at: Bindings | None, beside: str = "") -> Written:
+    """The statement for just one member of its family. Any `*` in it stays.
+
+    An index gets another name if it would capture a word of the text that will stand `beside` it.
+    """
+    if not at:
+        return written
+    names = {name: name + "_" * (name in words_in(beside)) for name in at}
+    written = parsed(Place(text=renamed(written.place.text, names)))
+    return with_clauses(written, f"for {_tuple(list(names.values()))} in {{{_values(at)}}}")
 
 
 def _values(at: Bindings) -> str:

@@ -44,7 +44,7 @@ Amount: TypeAlias = Any  # an int where it is whole, which is many times faster,
 Cases: TypeAlias = dict[Amount, Formula]  # each value, and where it is taken
 MAX_VALUES = 4096
 _MAX_ATOMS, _MAX_PAIRS = 200_000, 1 << 22
-_BYTES_A_PAIR = 50  # of values that are compared, once the formula is encoded
+_BYTES_A_PAIR = 50  # of values that meet, once the formula is encoded
 OPERATIONS: dict[str, Callable[[Amount, Amount], Amount]] = {
     "sum": operator.add,
     "product": operator.mul,
@@ -139,6 +139,7 @@ def values_of(step: NormalTerm, variable: Callable[[str], Variable]) -> list[Amo
     operation = OPERATIONS[step.kind]
 
     def combined(left: Sequence[Amount], right: Sequence[Amount]) -> list[Amount]:
+        require_memory(len(left) * len(right) * _BYTES_A_PAIR, "this term", "use coarser numbers")
         few = len(left) * len(right) <= _MAX_PAIRS
         if not few or len(found := {operation(a, b) for a in left for b in right}) > MAX_VALUES:
             raise TooLarge(

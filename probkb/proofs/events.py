@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from itertools import pairwise
 
-from sympy import Symbol, true
+from sympy import Symbol, false, true
 
 from probkb.errors import ModelError, ParseError
 from probkb.logic.atoms import Is, Threshold, variable_of
@@ -22,8 +22,8 @@ from probkb.logic.questions import (
     map_sides,
     map_terms,
 )
-from probkb.logic.terms import Compare
-from probkb.logic.words import NUMERAL, number_text, numeral, quote
+from probkb.logic.terms import Compare, number_in
+from probkb.logic.words import NUMERAL, listed, number_text, numeral, quote
 from probkb.model.cpds import TabularCPD
 from probkb.model.names import folded
 from probkb.model.network import Network
@@ -39,11 +39,18 @@ def with_equations(claims: Sequence[Claim]) -> list[Claim]:
     letters = {name for claim in claims for name in params_of(claim)}
 
     def meaning(atom: Is) -> Sentence:
-        if NUMERAL.fullmatch(atom.variable) and not atom.states[1:]:
-            return Is(atom.states[0], atom.variable)
-        states = [state for state in atom.states if state not in names]
-        for state in states:
-            if (names | letters).intersection(re.split("[-+/]", state)):
+        if (number := number_in(atom.variable)) is not None and not atom.states[1:]:
+            if (other := number_in(atom.states[0])) is not None:
+                return true if number == other else false
+            return meaning(Is(atom.states[0], atom.variable))
+        numbers = {state: number_in(state) for state in atom.states if state not in names}
+        states = [
+            state if x is None or "/" not in state else number_text(x)
+            for state, x in numbers.items()
+        ]
+        for state in (state for state, number in numbers.items() if number is None):
+            has_names = (names | letters).intersection(re.split("[-+/]|^[0-9.]+", state))
+            if has_names or re.fullmatch(r"[0-9.]+(\+[0-9.]+)+", state):
                 raise ModelError(
                     f"without a model, {atom.name} could name a state or a number to work out: "
                     "compare with a state, a decimal or one variable"
@@ -126,6 +133,11 @@ def _variable(
     bounds = {atom.value for atom in mentions if isinstance(atom, Threshold)}
     is_event = any(not isinstance(atom, Is | Threshold) for atom in mentions)
     are_truths = all(folded(state) in BOOLEAN for state in named) and (named or not equal)
+    if is_event and equal and named and not are_truths:
+        raise ModelError(
+            f"{listed(map(quote, equal))} are compared as variables, but one is an event and one "
+            "has named states: give the state a name that no variable has"
+        )
     if is_event or (are_truths and not bounds):
         return Variable(name)
     values = sorted(bounds | {numeral(state) for state in named if NUMERAL.fullmatch(state)})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -26,6 +25,7 @@ class Horizon:
 
     ahead: Beliefs
     last: int | None = None  # None if there are no spare steps
+    can_double: bool = True  # Later steps may pass a limit, or have no meaning.
 
     @cached_property
     def beliefs(self) -> Beliefs:
@@ -34,16 +34,19 @@ class Horizon:
         return on(self.ahead, unrolled(self.ahead.network, self.last))
 
     def told(self, fact: Fact) -> Horizon:
-        network = self.ahead.network
+        network, can_double = self.ahead.network, self.can_double
         if (timeline := network.families.timeline) is None:
             return Horizon(revision.tell(self.ahead, fact))
         last = network.families.last if self.last is None else self.last
         last = timeline.last_of(map(variable_of, atoms(fact.sentence)), last)
         if last > network.families.last:
             network = unrolled(network, last)
-            with suppress(ProbKBError):  # Later steps may pass a limit, or have no meaning.
-                network = unrolled(network, last + min(abs(last), len(self.ahead.facts)))
-        return Horizon(revision.tell(on(self.ahead, network), fact), last)
+            try:
+                spare = min(abs(last), len(self.ahead.facts)) if can_double else 0
+                network = unrolled(network, last + spare)
+            except ProbKBError:
+                can_double = False
+        return Horizon(revision.tell(on(self.ahead, network), fact), last, can_double)
 
 
 def on(beliefs: Beliefs, network: Network) -> Beliefs:

@@ -15,7 +15,7 @@ import sympy
 from probkb.data.cases import Cases, placed
 from probkb.data.missing import Missing
 from probkb.data.readings import cases_in
-from probkb.data.runs import runs_in, tables_in
+from probkb.data.runs import notices_of, runs_in, tables_in
 from probkb.data.tables import unheard
 from probkb.engine import Beliefs, Inference
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
@@ -69,8 +69,7 @@ def over_time(
     stretches = list(series.stretches(smooth, kept=True))
     announce([*series.notices, *series.header.notices], notify)
     title = "Smoothed" if smooth else "Filtered"
-    places = [run.rows for run in series.runs if run.rows is not None]
-    return Trajectory(title, series.reported, stretches, places, series.log_likelihood)
+    return Trajectory(title, series.reported, stretches, series.order, series.log_likelihood)
 
 
 class _Filtered(NamedTuple):
@@ -106,6 +105,9 @@ class Series:
         names = Names(list(own))
         self.runs = runs_in(tables_in(table), names, sheet, ignore, by)
         self.header = self.runs[0].header
+        # Where runs share a table, each row's place among the results, which come run by run.
+        places = [run.rows for run in self.runs if run.rows is not None]
+        self.order = np.concatenate(places).argsort() if places else None
         # The step of a run's first row, by its columns.
         self._firsts = {
             columns: first_step(network, [names.names[v] for v in columns])
@@ -125,7 +127,7 @@ class Series:
         self.variables = [replace(variable, name=name) for name, variable in own.items()]
         self.used, self.unused = self.header.used, self.header.unused
         marks = self._missing.notices(self.variables[v] for v in self.header.columns)
-        self.notices = [*self.runs[0].table.notices, *marks]
+        self.notices = [*notices_of(self.runs), *marks]
         self.variables += [
             variable
             for variable in network.variables

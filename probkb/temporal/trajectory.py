@@ -82,13 +82,12 @@ class Trajectory(Result, Mapping[str, Course]):
         title: str,
         variables: Mapping[int, Variable],
         stretches: Sequence[Stretch],
-        places: Sequence[Ints],
+        order: Ints | None,
         log_likelihood: Value,
     ) -> None:
-        """`places` has the rows of each run, where they share one table."""
         self._title, self._variables = title, list(variables.items())
         self._blocks = [each.block for each in stretches]
-        self._order = np.concatenate(places).argsort() if places else slice(None)
+        self._order = slice(None) if order is None else order
         self.steps: Sequence[int] = range(stretches[0].steps.start, stretches[-1].steps.stop)
         self.runs: list[str] = []
         if stretches[0].run:

@@ -94,4 +94,16 @@ def test_a_reply_says_what_saving_did_to_an_expect_line(tmp_path, start):
     (tmp_path / "state.kb").write_text(OWN + "tell A  # seen\nexpect P(A) = 1\n")
     with start() as tools:
         assert "is now expect P(A given A) = 1" in tools.retract("A")["notes"][-1]
+        assert "notes" not in tools.edit("P(B) = 0.5")
     assert "# seen" in probkb.load(tmp_path / "state.kb").source()
+
+
+def test_undo_never_writes_a_state_that_an_included_file_no_longer_fits(tmp_path, start):
+    (part := tmp_path / "part.kb").write_text("P(A) = 0.1\nP(C) = 0.1\n")
+    (state := tmp_path / "state.kb").write_text(MAIN)
+    with start() as tools:
+        tools.tell("C"), tools.retract("C")
+        part.write_text("P(A) = 0.1\n")
+        with pytest.raises(ProbKBError, match="no variable C"):
+            tools.undo()
+    assert state.read_text() == MAIN

@@ -43,7 +43,9 @@ def test_a_column_that_can_be_read_in_only_one_way(cells, numbers, separator, tm
     assert MEASURED.score(path, ignore="id") == approx(MEASURED.score({"X": numbers}), rel=1e-12)
 
 
-@pytest.mark.parametrize("cells", [["1,817", "950"], ["1.817", "1.817,63", "12.5"], ["1,81,7"]])
+@pytest.mark.parametrize(
+    "cells", [["1,817", "950"], ["1.817", "1.817,63", "12.5"], ["1,81,7"], ["1.817", "2,5", "5%"]]
+)
 def test_any_other_is_refused(cells):
     with pytest.raises(probkb.UnknownName, match=r"row 1: .* not a plain number"):
         MEASURED.score({"X": cells})
@@ -79,3 +81,17 @@ def test_na_as_a_text_is_never_dropped_without_a_word():
     assert probkb.fit("A", codes, states={"A": ["NA", "007"]}).P("A = NA") == 0.75
     probkb.fit("A", pa.table({"A": ["NA", "7"]}), notify=notices.append)
     assert notices == ["NA is taken as a gap in A: if not, list the states"]
+
+
+@pytest.mark.parametrize("kind", [list, pd.Categorical])
+@pytest.mark.parametrize("cells", [["1.817,63", "1.900"], ["1,817.63", "1,900"]])
+def test_bins_read_a_column_as_densities_do(kind, cells):
+    kb = probkb.fit("X", {"X": kind(cells)}, bins={"X": [0, 100, 3000]})
+    assert kb.P("X > 100") == 1 and kb.score({"X": kind(cells)}) == approx([1, 1])
+
+
+def test_a_later_block_of_a_file_is_never_read_with_the_other_mark(tmp_path, tune):
+    tune(csv_block=1 << 14)
+    (path := tmp_path / "x.csv").write_text('X,id\n"1.817,63",1\n' + "1.817,1\n" * 20_000)
+    with pytest.raises(probkb.ParseError, match="may be 1817 or"):
+        MEASURED.score(path, ignore="id")

@@ -1,5 +1,8 @@
 """Excel workbooks as tables."""
 
+import odf.opendocument
+import odf.table
+import odf.text
 import openpyxl
 import pandas as pd
 import pytest
@@ -107,11 +110,44 @@ def test_a_formula_that_was_never_calculated_is_refused_where_it_is_used(engine,
     assert kb.score(path, ignore="A") == approx([0.2, 0.2])
 
 
-@pytest.mark.parametrize("name", ["table.ods", "table.xlsx"])
-def test_merged_cells_as_pandas_writes_them(name, tmp_path):
-    rows = {"A": ["yes", "yes", "no", "no"], "B": ["yes", "no"] * 2, "C": ["no"] * 4}
-    pd.DataFrame(rows).set_index(["A", "B"]).to_excel(tmp_path / name, startrow=2, startcol=2)
-    assert chain().score(tmp_path / name) == approx(chain().score(rows))
+def test_formulas_of_an_array_and_formulas_with_their_results(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "table.xlsx") as book:
+        book.set_calc_mode("manual")
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["A", "other", "B"])
+        sheet.write_array_formula("B2:C3", "{=A2:A3>0}")
+        for row in 1, 2:
+            sheet.write_formula(row, 0, "=ROW()-2", None, row - 1)
+    assert probkb.fit("A", path).P("A") == 0.5
+    with pytest.raises(ParseError, match="column B has never been calculated"):
+        probkb.fit("B", path)
+
+
+def test_a_merged_cell_in_opendocument(tmp_path):
+    def cell(text="", **options):
+        made = odf.table.TableCell(**options, **({"valuetype": "string"} if text else {}))
+        made.addElement(odf.text.P(text=text))
+        return made
+
+    book, table = odf.opendocument.OpenDocumentSpreadsheet(), odf.table.Table(name="Data")
+    table.addElement(odf.table.TableRow(numberrowsrepeated=2))
+    for cells in (
+        [cell("A"), cell("B")],
+        [cell("yes", numberrowsspanned=2), cell("yes")],
+        [odf.table.CoveredTableCell(), cell("no")],
+    ):
+        table.addElement(row := odf.table.TableRow())
+        for each in cell(numbercolumnsrepeated=3), *cells:
+            row.addElement(each)
+    book.spreadsheet.addElement(table)
+    book.save(tmp_path / "table.ods")
+    assert chain().score(tmp_path / "table.ods") == approx([0.24, 0.06])
+
+
+def test_a_merged_note_beside_the_header_takes_no_rows(save):
+    rows = [[*ROWS[0], None, "Note"], *ROWS[1:]]
+    path = save(lambda book: book["Data"].merge_cells("D1:D4"), Data=rows)
+    assert chain().score(path) == approx(SCORES)
 
 
 def test_a_header_that_is_merged_over_two_rows(save):

@@ -72,9 +72,11 @@ def test_a_long_search_is_refused():
         kb.cut_sets("Top")
 
 
-def test_many_sets_of_a_wide_vote_need_no_large_tables():
+def test_many_sets_of_a_wide_vote_need_no_large_tables(tune):
     text = "P(A[i]) = i / 100 for i in 1..40\nT := atleast(20, A[*])"
-    found = probkb.loads(text, limits=probkb.Limits(32 << 20, 1e9)).cut_sets("T", 50)
+    taken = tune()
+    found = probkb.loads(text).cut_sets("T", 50)
+    assert taken["diagram"]
     assert len({each.sentence for each in found}) == 50 and {len(each) for each in found} == {20}
     best = math.prod(range(21, 41)) / 100**20
     assert [each.p for each in found[:2]] == pytest.approx([best, best * 20 / 21], rel=1e-9, abs=0)

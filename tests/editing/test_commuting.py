@@ -17,6 +17,10 @@ T := any(X[*])
 Both[i] := X[i] and any(Y[*]) for i in S
 P(Z[i] | any(X[*])) = 0.8 for i in S
 P(Z[i] | otherwise) = 0.1 for i in S
+P(G[i, n]) = 0.1 for i in S for n in 1..2
+P(W) = {i, o}
+P(V | X[a], X[b]) = 0.8
+P(V | otherwise) = 0.1
 """
 GROW = "set S = {a, b, c}"
 
@@ -30,7 +34,8 @@ def edited(*edits):
 
 def answers(kb):
     given = [None, "M", "not X[b]", "not Y[b]"]
-    return {(x, each): kb.P(x, each, exact=True) for x in kb.variables for each in given}
+    events = [x for x in kb.variables if x != "W"]
+    return {(x, each): kb.P(x, each, exact=True) for x in events for each in given}
 
 
 @pytest.mark.parametrize(
@@ -50,6 +55,13 @@ def answers(kb):
         (["P(Both[a] | M) = 0"], "Both[a]", 0.75 * 0.5 * (1 - 0.6**3)),
         (["P(Both[i] | M) = 0 for i in S"], "Both[c]", 0.75 * 0.5 * (1 - 0.6**3)),
         (["P(Z[a] | M) = 0"], "Z[a] given not M", 7 / 8 * 0.8 + 0.1 / 8),
+        (["P(Z[i] | M) = 0 for i in S\nP(Z[a] | not M) = 1"], "Z[c]", 0.75 * (0.7 + 0.1 / 8)),
+        (["P(T | not X[a], not X[b]) = 1"], "T", 1),
+        (["P(G[j, 1]) = 0.9 for j in S"], "G[c, 1] and G[c, 2]", 0.09),
+        (["P(G[j, m]) = 0.9 for m in 2..2 for j in S"], "G[c, 1] and G[c, 2]", 0.09),
+        (["-G[a, *]", "-G[b, *]"], "G[c, 1]", 0.1),
+        (["P(V | all(X[*])) = 0.3"], "V given X[a], X[b], not X[c]", 0.8),
+        (["P(X[a] | W = i) = 0"], "X[a] and X[c]", 0.125),
         (["-Z[a]", "-Z[b]"], "Z[c]", 7 / 8 * 0.8 + 0.1 / 8),
     ],
 )
@@ -60,21 +72,42 @@ def test_a_later_member_is_treated_as_an_earlier_one_would_be(edits, question, e
         assert answers(kb) == answers(first) == answers(probkb.loads(kb.source()))
 
 
-def test_a_rule_without_members_gives_way_to_a_new_rule():
-    kb = edited("P(X[a]) = 0.1", "P(X[b]) = 0.2", "P(X[j]) = 0.3 for j in S", GROW)
-    assert kb.P("X[c]") == pytest.approx(0.3) and kb.source().count("P(X[") == 1
+@pytest.mark.parametrize(
+    "rule",
+    ["P(X[j]) = 0.3 for j in S", "P(X[j] | M) = 0 for j in S\nP(X[j] | not M) = 0.4 for j in S"],
+)
+def test_a_rule_without_members_gives_way_to_a_new_rule(rule):
+    kb = edited("P(X[a]) = 0.1", "P(X[b]) = 0.2", rule, GROW)
+    assert kb.P("X[c]") == pytest.approx(0.3) and "P(X[i])" not in kb.source()
+
+
+def test_a_utility_is_never_paid_twice():
+    rules = (
+        "decide D in {go, stay}\nU(X[i], D = go) = 3 for i in S",
+        "U(D = go, X[j]) = 9 for j in S",
+    )
+    kb = edited(rules[0], "U(X[a], D = go) = 5", "U(X[b], D = go) = 5", rules[1], GROW)
+    assert kb.decide().utility == pytest.approx(13.5)
+
+
+def test_one_member_of_a_model_without_end():
+    kb = probkb.loads("set S = {a}\nP(R[s, t]) = 0.7 for s in S for t in 1..")
+    kb.edit("P(R[a, t]) = 0.9 for t in 1..")
+    kb.edit("set S = {a, c}")
+    assert kb.P("R[a, 50] and R[c, 50]") == pytest.approx(0.63)
 
 
 def test_removing_a_whole_family_removes_its_rules():
     assert "Z[" not in edited("-Z[*]", GROW).source()
+    assert "Z[" not in edited("P(Z[a]) = 0", "P(Z[b]) = 0", "-Z[*]").source()
 
 
 def test_a_member_that_an_edit_singled_out_can_leave_its_set():
-    assert "Z[a]" not in edited("-Z[a]", "set S = {b}").variables
-    kb = edited("P(X[a]) = 0.1", "set S = {b}")
-    assert "Y[a]" not in kb.variables and kb.P("X[a]") == pytest.approx(0.1)
-    kb.remove("T, Z[b], X[a]")
-    assert list(probkb.loads(kb.source()).variables) == ["M", "X[b]", "Y[b]", "Both[b]"]
+    assert "Z[a]" not in edited("-V", "-Z[a]", "set S = {b}").variables
+    kb = edited("P(X[a]) = 0.1", "P(Y[a] | M) = 1", "set S = {b}")
+    for each in kb, probkb.loads(kb.source()):
+        assert "Z[a]" not in each.variables
+        assert (each.P("X[a]"), each.P("Y[a]")) == pytest.approx((0.1, 0.25 + 0.75 * 0.4))
 
 
 @pytest.mark.parametrize("causes", ["X[*]: 0.5", "X[i]: 0.5 for i in S"])

@@ -288,6 +288,8 @@ def test_a_proof_for_true_or_false_variables_says_so():
         ("P(X = Y or Y = Z or Z = X) = 1", [], "refuted"),
         ("P(X[1] = X[2] or X[2] = X[3] or X[3] = X[1]) = 1", [], "refuted"),
         ("P(X in {Y, 2}) = 1", ["P(X = 1) = 1", "P(Y = 1) = 1"], "proved"),
+        ("P(X = 1/2) = 1", ["P(X = 0.5) = 1"], "proved"),
+        ("P(2 = 2) = 1 and P(1 = 2) = 0", ["P(A) > 0"], "proved"),
         ("P(1 = X) = 1", ["P(X = 1) = 1"], "proved"),
         ("P(X = heads) = 0", ["P(X = tails) = 1"], "proved"),
     ],
@@ -300,13 +302,20 @@ def test_a_name_that_is_a_variable_elsewhere_is_that_variable(claim, assuming, s
         assert not verdict.counterexample.prove(claim)
 
 
+def test_an_event_is_not_compared_with_a_variable_of_named_states():
+    with pytest.raises(probkb.ModelError, match="one is an event"):
+        probkb.prove("P(Coin = Heads) = 1", ["P(Heads) = 1", "P(Coin = tails) = 0"])
+
+
 def test_bounds_on_two_variables_being_equal():
     found = probkb.bounds("P(X = Y)", ["P(X = 1) = 0.75", "P(Y = 1) = 0.5"])
     assert (found.low, found.high) == (Fraction(1, 4), Fraction(3, 4))
     assert found.lowest.P("X = Y") == pytest.approx(0.25)
 
 
-@pytest.mark.parametrize("claim", ["P(X = Y+1) = 0", "P(X = -Y) = 0", "P(X = k) = 0"])
+@pytest.mark.parametrize(
+    "claim", ["P(X = Y+1) = 0", "P(X = -Y) = 0", "P(X = k) = 0", "P(X = 2Y) = 0", "P(X = 1+1) = 0"]
+)
 def test_arithmetic_is_never_taken_for_a_state(claim):
     with pytest.raises(probkb.ModelError, match="could name a state or a number"):
         probkb.prove(claim, ["P(X = 2) = 1", "P(Y = 1) = 1", "k - 2 = 0"])

@@ -76,6 +76,19 @@ def test_other_unused_columns_are_no_runs(other):
     assert probkb.loads(PUMP).filter({"x": other, "Up": [True] * 4}).steps == range(4)
 
 
+def test_a_run_of_one_step_hides_no_restart():
+    with pytest.raises(probkb.ModelError, match="row 4: column step starts again"):
+        probkb.loads(PUMP).filter({"step": [0, 1, 2, 0, 0, 1], "Up": [True] * 6})
+
+
+def test_each_table_of_a_list_gets_its_notices():
+    notices = []
+    probkb.loads(PUMP).filter(
+        [{"Up": [True]}, {"Up": [True], "Hun": [b"\xff"]}], notify=notices.append
+    )
+    assert len(notices) == 1 and notices[0].startswith("table 2, columns not used: Hun")
+
+
 def test_errors_name_the_row_of_the_whole_table():
     kb = probkb.loads(PUMP)
     with pytest.raises(probkb.UnknownName, match="row 3: column Up"):
@@ -95,8 +108,8 @@ def test_the_commands(tmp_path, capsys):
     cells = [line.split(",") for line in lines[1:]]
     assert [(a, b, approx(float(p))) for a, b, p, _ in cells] == [
         ("a", "0", 1),
-        ("a", "1", 0.6),
         ("b", "0", 0),
+        ("a", "1", 0.6),
     ]
     assert "P(Up[0]) = 0.5" in command(capsys, "fit", model, rows, "--by", "pump")[1]
 
