@@ -38,9 +38,10 @@ def start_python(
     )
 
 
-def lock(descriptor: int, wait: bool) -> None:
+def lock(descriptor: int, wait: bool, shared: bool = False) -> None:
     """Lock an open file until it is closed, or raise OSError. On Windows this does nothing."""
     if sys.platform != "win32":
         import fcntl
 
-        fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        fcntl.flock(descriptor, kind if wait else kind | fcntl.LOCK_NB)

@@ -59,7 +59,7 @@ def sweep(folder: Path) -> None:
             with suppress(OSError), ExitStack() as held:
                 if (path := folder / name).is_file() and not path.is_symlink():
                     if sys.platform != "win32":  # There an open file cannot be removed anyway.
-                        lock(held.enter_context(path.open("rb")).fileno(), wait=False)
+                        lock(held.enter_context(path.open("rb")).fileno(), wait=False, shared=True)
                     path.unlink()
 
 
