@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from probkb.engine import Limits
 from probkb.errors import UnknownName, require_type
 from probkb.formats.document import Document
-from probkb.formats.files import FORMATS, read_file, read_text
+from probkb.formats.files import FORMATS, extension_of, read_file, read_text
 from probkb.knowledge_base import KnowledgeBase, pointing, with_knowledge_base
 from probkb.logic.connectives import Sentence, ordinary
 from probkb.logic.parser import parse_sentence
@@ -261,8 +261,7 @@ def names_a_model(structure: str) -> bool:
     """Whether `fit` should load this text. Otherwise it is arrows, or one variable's name."""
     from probkb.data.arrows import is_arrows
 
-    extension = structure.lower().removesuffix(".gz").rpartition(".")[2]
-    is_file = ("." in structure and extension in FORMATS) or os.path.isfile(structure)
+    is_file = extension_of(structure) in FORMATS or os.path.isfile(structure)
     return not is_arrows(structure) and (is_file or structure.lower() in examples())
 
 

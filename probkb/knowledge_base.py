@@ -108,6 +108,7 @@ def _keeping_to_limits(kind: type[T]) -> type[T]:
     def limited(method: Callable[..., object]) -> Callable[..., object]:
         @wraps(method)
         def call(self: KnowledgeBase, /, *args: object, **options: object) -> object:
+            # This is `within`, written out, since the usual question takes microseconds.
             token = memory_limit.set(self._horizon.ahead.limits.memory)
             try:
                 return method(self, *args, **options)

@@ -1,6 +1,9 @@
 """What several test modules share."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -19,3 +22,14 @@ def case(name):
     """One of the reported faults in ../shared/cases.json."""
     cases = json.loads((SHARED / "cases.json").read_text("utf-8"))
     return next(case for case in cases if case["id"] == name)
+
+
+def python(code, seconds=120, **environment):
+    """What the code prints in a Python of its own, which must end well and without a complaint."""
+    env = os.environ | {name: str(value) for name, value in environment.items()}
+    command = [sys.executable, "-c", code]
+    done = subprocess.run(
+        command, capture_output=True, text=True, cwd=ROOT, env=env, timeout=seconds
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout

@@ -1,28 +1,18 @@
 """Child processes, threads and limits of the system, each tried in a Python of its own."""
 
-import os
 import subprocess
 import sys
 
 import pytest
 
 import probkb
-from tests.support import ROOT
+from tests import support
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, /proc or RLIMIT_AS")
 
 
 def python(code, **environment):
-    done = subprocess.run(
-        [sys.executable, "-c", code],
-        cwd=ROOT,
-        env=os.environ | {name: str(value) for name, value in environment.items()},
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout.split()
+    return support.python(code, **environment).split()
 
 
 @linux

@@ -9,9 +9,6 @@ from functools import lru_cache
 
 from probkb.logic.words import NUMERAL, numeral
 
-# Not 1,234, which may be a thousand or so.
-DECIMAL_COMMA = r"^([-+]?0),([0-9]+)$|^([-+]?[0-9]+),([0-9]{1,2}|[0-9]{4,})$"
-AS_POINT = r"\1\3.\2\4"
 _SPACERS = "' \u00a0\u202f"  # These only ever group thousands.
 # A number with each decimal mark. The other mark may group its thousands.
 _WITH_MARK = {

@@ -66,9 +66,11 @@ class CsvFile(FileTable):
             self.names, self._width = self.names[: len(cells)], len(cells)
         if header.first > 1:
             self.notices = [f"the header is line {header.first}, and what is above it is skipped"]
-        edge = re.escape(self._separator) + '"\r\n'
-        number = rf"[{edge}] *[-+]?[0-9][0-9.]*,[0-9]+ *(?:[{edge}]|$)"
-        number = r'"[-+]?[0-9]+\.[0-9.]+,[0-9]+"' if self._separator == "," else number
+        if self._separator == ",":  # Only a cell such as "1.817,63" shows a decimal comma.
+            number = r'"[-+]?[0-9]+\.[0-9.]+,[0-9]+"'
+        else:
+            edge = re.escape(self._separator) + '"\r\n'
+            number = rf"[{edge}] *[-+]?[0-9][0-9.]*,[0-9]+ *(?:[{edge}]|$)"
         self._has_decimal_commas = bool(re.search(number, text))
 
     def parts(self, wanted: Sequence[int]) -> Iterator[Part]:

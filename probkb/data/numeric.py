@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from probkb.data.cells import AS_POINT, DECIMAL_COMMA, decimal_marks, plain_number
+from probkb.data.cells import decimal_marks, plain_number
 from probkb.data.columns import Column, as_arrow, dictionary_encoded
 from probkb.data.missing import Missing
 from probkb.logic.words import NUMERAL
@@ -16,6 +16,9 @@ from probkb.model.densities import rounded
 from probkb.model.intervals import Interval
 from probkb.model.numbers import Floats, Ints
 
+# Not 1,234, which may be a thousand or so.
+_DECIMAL_COMMA = r"^([-+]?0),([0-9]+)$|^([-+]?[0-9]+),([0-9]{1,2}|[0-9]{4,})$"
+_AS_POINT = r"\1\3.\2\4"
 _FORMATTED = r"^[-+]?[0-9][0-9.,'\pZ]*%?$"  # such as 1,817.63 or 12.2%
 
 
@@ -31,7 +34,7 @@ def numbers_in(column: Column, missing: Missing) -> Floats:
         gaps = pc.is_in(pc.utf8_lower(cells), pa.array(list(missing.words), cells.type))
         words = pc.if_else(gaps, None, cells)
         if pc.any(pc.match_substring(words, ",")).as_py():
-            words = pc.replace_substring_regex(words, DECIMAL_COMMA, AS_POINT)
+            words = pc.replace_substring_regex(words, _DECIMAL_COMMA, _AS_POINT)
         is_number = pc.match_substring_regex(words, f"^(?:{NUMERAL.pattern})$")
         numbers = pc.if_else(is_number, words, pa.scalar("inf", words.type))
         if pc.any(pc.match_substring_regex(words.filter(pc.invert(is_number)), _FORMATTED)).as_py():

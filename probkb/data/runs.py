@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence, Sized
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,23 +18,26 @@ from probkb.data.tables import DataTable, Part
 from probkb.errors import ModelError, Place
 from probkb.logic.words import quote
 from probkb.model.names import Names
+from probkb.model.network import Network
 from probkb.model.numbers import Floats, Ints
+from probkb.model.unrolling import first_step
 
 
 class Run(NamedTuple):
-    """One sequence. `rows` are its places in its table, if that has other runs too."""
+    """One sequence, from its `first` step. `rows` are its places in a table that has others too."""
 
     label: str
     table: DataTable
     header: Header
+    first: int
     rows: Ints | None = None
 
-    def size_up_to(self, most: int) -> int | None:
-        """Its number of rows, or None as soon as that passes `most`."""
+    def size_up_to(self, most: int) -> int:
+        """Its number of rows. Reading stops as soon as that passes `most`."""
         size = 0
         for part in self.table.parts(list(self.header.columns.values())):
             if (size := size + part.size) > most:
-                return None
+                break
         return size
 
 
@@ -48,27 +52,33 @@ def tables_in(table: object) -> Sequence[object]:
 
 
 def runs_in(
-    tables: Sequence[object], names: Names, sheet: str | None, ignore: object, by: object
+    tables: Sequence[object],
+    network: Network,
+    names: Names,
+    sheet: str | None,
+    ignore: object,
+    by: object,
 ) -> list[Run]:
     """Each table as a run, or the runs that the column `by` tells apart in the one table."""
     if by is not None and (len(tables) > 1 or not isinstance(by, str | int)):
         raise ModelError("by names one column of one table; in a list, each table is a run")
-    runs = []
+    runs, first_of = [], cache(partial(first_step, network))
     for number, each in enumerate(tables, 1):
         table = open_table(each, names, sheet)
         header = Header(table.names, names, spellings(ignore, "ignore") + spellings(by, "by"))
+        first = first_of(tuple(names.names[v] for v in header.columns))
         if by is not None:
-            return _grouped(table, header, positions(table.names, str(by))[0])
+            return _grouped(table, header, first, positions(table.names, str(by))[0])
         table.title = f"table {number}, " * (len(tables) > 1)
         _refuse_restarts(table, header.spare)
-        runs.append(Run(str(number) * (len(tables) > 1), table, header))
+        runs.append(Run(str(number) * (len(tables) > 1), table, header, first))
     return runs
 
 
 def notices_of(runs: Sequence[Run]) -> list[str]:
     """Those of the first table's reader, and whatever else there is to say of later tables."""
-    _, first, header, _ = runs[0]
-    said = {*first.notices, *header.notices}
+    first = runs[0].table
+    said = {*first.notices, *runs[0].header.notices}
     later = ((x.table.title, [*x.table.notices, *x.header.notices]) for x in runs if x.table.title)
     return [*first.notices, *(title + x for title, own in later for x in own if x not in said)]
 
@@ -90,7 +100,7 @@ class _SomeRows(DataTable):
         return self._whole.row_name(int(self._rows[row]))
 
 
-def _grouped(table: DataTable, header: Header, by: int) -> list[Run]:
+def _grouped(table: DataTable, header: Header, first: int, by: int) -> list[Run]:
     """A run for each label, in the order of their first rows. The rows may alternate."""
     header.used.append(header.unused.pop(header.unused.index(table.names[by])))
     table.unread, wanted = [by], [by, *header.columns.values()]
@@ -105,7 +115,9 @@ def _grouped(table: DataTable, header: Header, by: int) -> list[Run]:
         message = f"column {quote(table.names[by])} is empty here: say which run the row is of"
         raise table.at_row(rows[""][0], ModelError(message))
     places = {label: np.array(own, np.int64) for label, own in (rows or {"": []}).items()}
-    return [Run(label, _SomeRows(table, columns, at), header, at) for label, at in places.items()]
+    return [
+        Run(label, _SomeRows(table, columns, at), header, first, at) for label, at in places.items()
+    ]
 
 
 class _Count:

@@ -20,7 +20,7 @@ from probkb.logic.words import quote
 from probkb.model.names import Names
 from probkb.model.network import Network
 from probkb.model.numbers import Objects
-from probkb.model.unrolling import by_column, first_step, unrolled
+from probkb.model.unrolling import by_column, unrolled
 
 _MOST_MEMBERS = 20_000
 
@@ -69,24 +69,20 @@ def unrolled_runs(
             "a table with a row a step takes neither weights nor Dask: for those, give each run "
             f"a row, with columns such as {families[0].partition('[')[0]}[{late}]"
         )
-    runs, marks = (
-        runs_in([opened, *tables[1:]], Names(families), sheet, ignore, by),
-        Missing(missing),
-    )
-    most = _MOST_MEMBERS // len(families)
-    if None in (sizes := [run.size_up_to(most) for run in runs]):
+    runs = runs_in([opened, *tables[1:]], network, Names(families), sheet, ignore, by)
+    marks, most = Missing(missing), _MOST_MEMBERS // len(families)
+    if max(sizes := [run.size_up_to(most) for run in runs]) > most:
         raise TooLarge(
             f"fit unrolls a run, and takes at most {most:,} steps of this model: cut it into "
             "shorter runs, and name the column that tells them apart (by=…, or --by)"
         )
-    columns = {tuple(run.header.columns) for run in runs}
-    firsts = {own: first_step(network, [families[v] for v in own]) for own in columns}
-    last = max(late, max(firsts.values()) + max(filter(None, sizes), default=0) - 1)
+    firsts = [run.first for run in runs]
+    last = max(late, max(firsts) + max(sizes) - 1)
     network = unrolled(network, last)
-    found = by_column(network, range(min(timeline.first, *firsts.values()), last + 1))
+    found = by_column(network, range(min(timeline.first, *firsts), last + 1))
     variables = [replace(found[name], name=name) for name in families]
     cells: dict[str, Objects] = defaultdict(lambda: np.full(len(runs), None))
-    for number, (_, own, header, _) in enumerate(runs):
+    for number, (_, own, header, first, _) in enumerate(runs):
         for part in own.parts(list(header.columns.values())):
             with placed(own, part.start):
                 rows = cases_in(
@@ -99,9 +95,8 @@ def unrolled_runs(
             ]
             for v, values in rows.readings.items():
                 seen += [(v, i, values[i]) for i in np.flatnonzero(~np.isnan(values)).tolist()]
-            start = firsts[tuple(header.columns)] + part.start
             for v, i, cell in seen:
-                name = timeline.moved(found[families[v]].name, start + i)
+                name = timeline.moved(found[families[v]].name, first + part.start + i)
                 if name not in network.names.exact:
                     error = ModelError(f"the model has no {quote(name)}: leave that cell empty")
                     raise own.at_row(part.start + i, error)
@@ -110,4 +105,4 @@ def unrolled_runs(
         raise ModelError("the table has no rows to learn from")
     header = runs[0].header
     notices = [*notices_of(runs), *marks.notices(variables[v] for v in header.columns)]
-    return UnrolledRuns(network, _RowARun(cells, runs), sum(filter(None, sizes)), header, notices)
+    return UnrolledRuns(network, _RowARun(cells, runs), sum(sizes), header, notices)

@@ -45,6 +45,10 @@ class Piece:
     rivals: list[Piece] = field(default_factory=list)
 
     @property
+    def is_touched(self) -> bool:
+        return self.gone or bool(self.rivals)
+
+    @property
     def names(self) -> list[str]:
         return heads(self.instance.statement)
 
@@ -197,7 +201,7 @@ def rewrite(
     """Replace each old line by what is left of it. A rule over one of the `sets` is kept for the
     members that the set may gain, even if it now has none of its own."""
     for each in old:
-        touched = [piece for piece in each.pieces if piece.gone or piece.rivals]
+        touched = [piece for piece in each.pieces if piece.is_touched]
         if not each.pieces:
             left = _left_for_later_members(each.written, new)
         elif touched:
@@ -235,8 +239,8 @@ def _what_is_left(
 def _left_by_rule(old: Old, new: Sequence[Piece], sets: Collection[str]) -> list[str] | None:
     """Where new rules over the same indices treat all their members alike, the old rule is split by
     their clauses, so that members that come later are treated alike too. Otherwise None."""
-    written, spared = old.written, [each for each in old.pieces if not (each.gone or each.rivals)]
-    touched = [each for each in old.pieces if each.gone or each.rivals]
+    written, spared = old.written, [each for each in old.pieces if not each.is_touched]
+    touched = [each for each in old.pieces if each.is_touched]
     fates = {(each.gone, *(rival.written.number for rival in each.rivals)) for each in touched}
     (is_gone, *numbers), rivals = min(fates), touched[0].rivals
     rules = [rule for x in rivals if (rule := rewriting.aligned(x.written, written))]

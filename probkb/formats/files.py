@@ -40,8 +40,13 @@ _XML = re.compile(r"\ufeff?\s*<")
 
 def format_of(path: Path) -> str:
     """The format that a file's name promises."""
-    _, dot, extension = path.name.lower().removesuffix(".gz").rpartition(".")
-    return _format(dot and extension, path)
+    return _format(extension_of(path.name), path)
+
+
+def extension_of(name: str) -> str:
+    """Without its dot, and before any `.gz`. It is empty if the name has none."""
+    _, dot, extension = name.lower().removesuffix(".gz").rpartition(".")
+    return dot and extension
 
 
 def is_kb(path: Path) -> bool:

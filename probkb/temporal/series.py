@@ -27,7 +27,7 @@ from probkb.model.exact import to_sympy
 from probkb.model.names import Names
 from probkb.model.notices import announce
 from probkb.model.numbers import Floats, Ints, mapped
-from probkb.model.unrolling import by_column, first_step, unrolled
+from probkb.model.unrolling import by_column, unrolled
 from probkb.queries.results import Value
 from probkb.temporal.blocks import BLOCK, Block, Early, Late, Stretch, sliced
 from probkb.temporal.chain import Chain, weighed
@@ -103,24 +103,20 @@ class Series:
             network = unrolled(network, late := opening.last + 1)
         own = by_column(network, range(late if self._chain else timeline.first, late + 1))
         names = Names(list(own))
-        self.runs = runs_in(tables_in(table), names, sheet, ignore, by)
+        self.runs = runs_in(tables_in(table), network, names, sheet, ignore, by)
         self.header = self.runs[0].header
         # Where runs share a table, each row's place among the results, which come run by run.
         places = [run.rows for run in self.runs if run.rows is not None]
         self.order = np.concatenate(places).argsort() if places else None
-        # The step of a run's first row, by its columns.
-        self._firsts = {
-            columns: first_step(network, [names.names[v] for v in columns])
-            for columns in {tuple(run.header.columns) for run in self.runs}
-        }
-        first = min(timeline.first, *self._firsts.values())
+        firsts = [run.first for run in self.runs]
+        first = min(timeline.first, *firsts)
         early = by_column(network, range(first, late + 1))
         for name in own if self._chain else ():
             if early[name].states != own[name].states:
                 message = f"{quote(name)} has states in its first steps that later ones lack"
                 self._chain, self._irregular = None, Irregular(message)
         if self._chain is None:  # a later step may have other states
-            last = max(late, max(self._firsts.values()) + self._longest() - 1)
+            last = max(late, max(firsts) + self._longest() - 1)
             every = by_column(unrolled(network, last), range(first, last + 1))
             own = {name: every[name] for name in own}
         self._members = [variable.name for variable in own.values()]
@@ -150,13 +146,13 @@ class Series:
 
     def _longest(self) -> int:
         """The rows of the longest run, where the whole network is unrolled."""
-        if None in (sizes := [run.size_up_to(_MOST_UNROLLED) for run in self.runs]):
+        if (rows := max(run.size_up_to(_MOST_UNROLLED) for run in self.runs)) > _MOST_UNROLLED:
             raise TooLarge(
                 f"{self._irregular.message}, so the whole network is unrolled, and that takes "
                 f"at most {_MOST_UNROLLED:,} rows: use fewer",
                 self._irregular.place,
             )
-        return max(filter(None, sizes), default=0)
+        return rows
 
     @cached_property
     def _emissions(self) -> Emissions:
@@ -165,9 +161,8 @@ class Series:
 
     def stretches(self, smooth: bool, kept: bool = False) -> Iterator[Stretch]:
         """The posteriors, run by run. Unless they are `kept` or smoothed, memory does not grow."""
-        for label, table, header, _ in self.runs:
-            self._table, self._columns = table, header.columns
-            self._first = step = self._firsts[tuple(header.columns)]
+        for label, table, header, step, _ in self.runs:
+            self._table, self._columns, self._first = table, header.columns, step
             for block in self._blocks(smooth, kept):
                 yield Stretch(label, range(step, step := step + block.size), block)
                 self.rows += block.size

@@ -1,8 +1,6 @@
 """The memory limit holds, and a compiler or a cache in trouble costs only time."""
 
 import os
-import subprocess
-import sys
 import tracemalloc
 from contextlib import suppress
 from random import Random
@@ -12,8 +10,9 @@ import pytest
 
 from probkb import KnowledgeBase, Limits, Model, TooLarge, load, loads
 from probkb.tuning import tuned
+from tests import support
 from tests.random_models import chain, grid, random_kb
-from tests.support import ROOT, SHARED, needs_shared
+from tests.support import SHARED, needs_shared
 
 
 def peak_of(call):
@@ -115,11 +114,7 @@ def run():
 
 
 def python(code, cache):
-    env = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
-    command = [sys.executable, "-c", KERNEL + code]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, env=env, timeout=200)
-    assert not done.stderr
-    return done.stdout.split("\n")[:-1]
+    return support.python(KERNEL + code, 200, NUMBA_CACHE_DIR=cache).splitlines()
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")

@@ -246,7 +246,7 @@ def test_warming_up_loads_every_kernel():
 def test_an_interrupt_stops_a_long_run_and_leaves_the_knowledge_base_usable():
     process = python("""if True:
         import random, signal
-        from probkb.engine import cores, listener
+        from probkb.engine import listener
         from tests.random_models import grid
         signal.signal(signal.SIGINT, signal.default_int_handler)
         kb = grid(25, random.Random(0))
@@ -269,7 +269,7 @@ def test_processes_compile_at_once_where_the_install_cannot_be_written(tmp_path)
     code = """if True:
         import numpy as np
         from probkb.engine._kernels import jit
-        from probkb.engine import cores, listener
+        from probkb.engine import cores
         from probkb.tuning import tuned
         from probkb.engine._kernels.sums import normalise
         with tuned(compiled=True):

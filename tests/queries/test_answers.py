@@ -2,10 +2,7 @@
 
 import copy
 import math
-import os
 import pickle
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
@@ -14,6 +11,7 @@ import pytest
 
 import probkb
 from probkb import ImpossibleEvidence, ModelError, ProbKBError, UnknownName
+from tests.support import python
 
 
 @pytest.fixture
@@ -145,11 +143,6 @@ def test_asking_from_many_threads():
     with ThreadPoolExecutor(8) as pool:
         answers = list(pool.map(kb.P, questions))
     assert answers == pytest.approx(list(map(alone.P, questions)), rel=1e-12)
-
-
-def python(code, **environment):
-    command, env = [sys.executable, "-c", code], os.environ | environment
-    return subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
 
 
 def test_importing_loads_nothing_heavy_and_changes_nothing():
