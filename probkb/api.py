@@ -8,23 +8,23 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import product
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import probkb
+from probkb.deferred import sympy
 from probkb.engine import Limits
 from probkb.errors import UnknownName, require_type
 from probkb.formats.document import Document
 from probkb.formats.files import FORMATS, extension_of, read_file, read_text
 from probkb.knowledge_base import KnowledgeBase, pointing, with_knowledge_base
-from probkb.logic.connectives import Sentence, ordinary
-from probkb.logic.parser import parse_sentence
+from probkb.logic.convert import as_sentence
+from probkb.logic.resolver import Resolver
+from probkb.logic.scope import Scope
+from probkb.logic.sentences import has_patterns
 from probkb.logic.words import listed
 from probkb.model.budget import within
 from probkb.model.builder import Model
 from probkb.model.notices import announce
-
-if TYPE_CHECKING:
-    from probkb.proofs.bounding import Bounds
-    from probkb.proofs.verdict import Verdict
+from probkb.model.resolution import within_text
 
 
 def examples() -> dict[str, Path]:
@@ -79,7 +79,7 @@ def loads(
     return _opened(lambda: read_text(text, format, root=root), limits)
 
 
-def parse(text: str) -> Sentence:
+def parse(text: str) -> sympy.Basic:
     """The sympy Boolean that the text spells.
 
     It is simplified as sympy does. `Weather = rain` and `Temp > 38` become symbols of their own, so
@@ -93,17 +93,26 @@ def parse(text: str) -> Sentence:
     - `Equivalent(A, B, C)`: all hold, or none does.
     - `Eq(Weather, rain)`, `Ne`: `=`, `!=`.
     - `Temp > 38`, `Interval(36, oo).contains(Temp)`: a range.
+    - `Eq(X + Y, 7)`, `X * Y > 3`: a comparison of two terms.
     - `Contains(Weather, FiniteSet(rain, snow))`: `in`. So are intervals, a finite `Range`, and
       their unions, intersections and complements.
     - `3`: the variable of that name, as in a UAI file.
     - `{"Temp": Interval(36, oo)}`: a range, in a mapping.
     """
+    from probkb.logic.symbolic import to_sympy
+
     require_type(text, str, "parse takes text")
-    return ordinary(parse_sentence(text))
+    sentence, resolver = as_sentence(text), Resolver(Scope())
+    if not has_patterns(sentence):  # Only a model can say which members a pattern stands for.
+        with within_text(text):
+            sentence = resolver.sentence(sentence, resolver.start)
+    return to_sympy(sentence)
 
 
 @pointing
-def prove(claim: str, assuming: str | Iterable[str] | None = (), *, seconds: float = 10) -> Verdict:
+def prove(
+    claim: str, assuming: str | Iterable[str] | None = (), *, seconds: float = 10
+) -> probkb.Verdict:
     """A verdict on a claim over every distribution that satisfies the assumptions.
 
     How a proof is found:
@@ -143,11 +152,13 @@ def prove(claim: str, assuming: str | Iterable[str] | None = (), *, seconds: flo
     """
     from probkb.proofs import proofs
 
-    return with_knowledge_base(proofs.prove(claim, assuming, None, seconds=seconds))
+    return with_knowledge_base(proofs.prove(claim, assuming, seconds=seconds))
 
 
 @pointing
-def bounds(question: str, assuming: Iterable[str] | str = (), *, seconds: float = 10) -> Bounds:
+def bounds(
+    question: str, assuming: Iterable[str] | str = (), *, seconds: float = 10
+) -> probkb.Bounds:
     """The tightest bounds on a question over every distribution that meets the assumptions.
 
     - Assumptions that clash raise `ImpossibleEvidence`. None of its `.conflict` can be spared,
