@@ -3,36 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import prod
 from typing import Any
 
 import numpy as np
-import sympy
 
 from probkb.causes.couplings import Gains, extremes
 from probkb.causes.twin import Twin, TwinTable
+from probkb.deferred import sympy
 from probkb.display.numbers import json_number, number
 from probkb.display.report import Report, Result
-from probkb.engine import Beliefs
 from probkb.errors import ModelError, TooLarge
-from probkb.logic.connectives import Sentence, conjuncts
 from probkb.logic.formula import grid
-from probkb.logic.printing import text
-from probkb.logic.questions import Probability
+from probkb.logic.sentences import conjuncts
+from probkb.logic.tree import (
+    Probability,
+)
 from probkb.logic.words import listed, quote
 from probkb.model.cpds import TabularCPD
-from probkb.model.exact import to_sympy
 from probkb.model.numbers import Exact, Ints
 from probkb.model.variable import Variable
 from probkb.proofs.measures import as_fraction
+from probkb.queries.probability import shown
+from probkb.queries.query import Query
 from probkb.queries.results import Value
 
 _MOST_CELLS = 1 << 19  # of one table over both worlds, which is worked out in fractions
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Counterfactual(Result):
     """Every mechanism gives a value from `low` to `high`. If `tight`, some reach both ends.
 
@@ -86,18 +87,22 @@ class Counterfactual(Result):
         return f"<Counterfactual {self._headline()}>"
 
 
-def counterfactual(
-    beliefs: Beliefs, asked: Probability, had: Sentence | None, exact: bool = False
-) -> Counterfactual:
+def counterfactual(query: Query) -> Counterfactual:
+    """The query's `do` is what would have been otherwise. Its condition is what was seen."""
+    beliefs, had, exact = query.beliefs, query.do, query.exact
+    if isinstance(query.question, Probability) and query.question.do:
+        raise ModelError(
+            f"a counterfactual takes no do( … ): write what would have been otherwise as "
+            f'had="{query.question.do}"'
+        )
     if had is None or not conjuncts(had):
         raise ModelError('had names what would have been otherwise, as in had="not Rain"')
-    given = "" if asked.given is None else f", given {text(asked.given)}"
-    question = f"P({text(asked.sentence)}, had {text(had)}{given})"
-    twin = Twin(beliefs, asked, had, exact)
+    given = "" if query.given is None else f", given {query.given}"
+    question = f"P({query.sentence}, had {had}{given})"
+    twin = Twin(replace(query, do=None), had)
     if not twin.tables:
         inference = twin.inference()
-        p = inference.split(inference.bind(twin.sentence)).probability
-        p = to_sympy(p, tuple(beliefs.network.params)) if exact else p
+        p = shown(query, inference.split(inference.bind(twin.sentence)).probability)
         return Counterfactual(question, p, p, True)
     if exact and beliefs.network.params:  # bounds compare numbers
         if missing := [name for name, value in beliefs.network.params.items() if value is None]:
@@ -105,7 +110,7 @@ def counterfactual(
                 f"bounds need a number for the param {listed(missing)}: write param {missing[0]} = "
                 f"0.1, or call with_params({missing[0]}=0.1)"
             )
-        twin = Twin(beliefs.at_values(), asked, had, exact)
+        twin = Twin(replace(query, beliefs=beliefs.at_values(), do=None), had)
     low, high, tight = _tight_bounds(twin) or (*_frechet_bounds(twin), False)
     high = min(max(high, 0), 1)  # rounding can carry floats past these
     ends = map(sympy.Rational if exact else float, (min(max(low, 0), high), high))
@@ -114,7 +119,10 @@ def counterfactual(
 
 
 def _tight_bounds(twin: Twin) -> tuple[Fraction, Fraction, bool] | None:
-    """For one table. One run gives the weight of each pair of its entries, one in each world."""
+    """Balke and Pearl's linear programme, or None unless just one small table is open.
+
+    One run of the engine gives the weight of each pair of its entries, one from each world.
+    """
     table, *others = twin.tables
     if others or table.is_merged:
         return None
@@ -147,9 +155,10 @@ def _tight_bounds(twin: Twin) -> tuple[Fraction, Fraction, bool] | None:
 
 
 def _frechet_bounds(twin: Twin) -> tuple[Fraction | float, Fraction | float]:
-    """For any number of tables. Every pair of outcomes at its least, or most, bounds each world.
+    """Bounds for any number of open tables, which need not be tight.
 
-    So it bounds the sentence, and its negation too.
+    Each world is bounded by taking every pair of outcomes at its least, or at its most. That bounds
+    the sentence and also its negation, and the narrower of the two results is kept.
     """
     (least, least_not), (most, most_not) = (_bounding(twin, upper) for upper in (False, True))
     return max(least, 1 - most_not), min(most, 1 - least_not)

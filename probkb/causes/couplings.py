@@ -14,7 +14,7 @@ from typing import TypeAlias
 import numpy as np
 from flint import fmpq
 
-from probkb.model.network import reachable
+from probkb.model.graph import reachable
 from probkb.model.numbers import Ints, Objects, mapped
 from probkb.proofs.measures import as_fraction
 from probkb.proofs.polynomials import Clock

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -10,13 +9,21 @@ from math import prod
 from typing import NamedTuple
 
 import numpy as np
-import sympy
 
-from probkb.engine import Beliefs, Inference
+from probkb.engine import Inference
 from probkb.errors import ModelError
-from probkb.logic.atoms import Is, Threshold, variable_of
-from probkb.logic.connectives import And, Or, Sentence, Xor, atoms, joined
-from probkb.logic.questions import Probability
+from probkb.logic.sentences import atoms, joined, replaced
+from probkb.logic.tree import (
+    FALSE,
+    TRUE,
+    And,
+    Expr,
+    Is,
+    Name,
+    Or,
+    Sentence,
+    Xor,
+)
 from probkb.logic.words import quote
 from probkb.model.binding import bind
 from probkb.model.conditions import Condition, row_count
@@ -26,7 +33,7 @@ from probkb.model.intervention import intervene
 from probkb.model.network import Network
 from probkb.model.numbers import Exact, Numbers, Objects, are_fractions, identity, mapped
 from probkb.model.variable import BOOLEAN, Variable
-from probkb.queries.independence import mentioned
+from probkb.queries.query import Query
 
 _MOST_PAIRS = 1 << 14  # of a rule's case in one world with its case in the other
 
@@ -60,18 +67,18 @@ class Twin:
     The two outcomes of each of `tables` are independent here. That is only where bounds start from.
     """
 
-    def __init__(self, beliefs: Beliefs, asked: Probability, had: Sentence, exact: bool) -> None:
-        forced = _forced(beliefs.network, had)
-        self._actual = beliefs.prepare(asked.sentence, given=asked.given, exact=exact)
+    def __init__(self, actual: Query, had: Sentence) -> None:
+        forced = _forced(actual.network, had)
+        self._actual = actual.prepare()
         self._network = network = self._actual.network
-        causes = mentioned(forced, had)
+        causes = forced.mentioned(had)
         other = network.replacing(
             {v: forced.cpds[v] for v in causes}, {v: forced.variables[v] for v in causes}
         )
-        bind(asked.sentence, other)  # so that an error has the user's own names
-        changed = other.descendants(causes) & other.ancestors(mentioned(other, asked.sentence))
+        bind(actual.sentence, other)  # so that an error has the user's own names
+        changed = other.descendants(causes) & other.ancestors(other.mentioned(actual.sentence))
         facts = (each.fact.sentence for each in self._actual.all_evidence())
-        seen = network.ancestors(v for fact in facts for v in mentioned(network, fact))
+        seen = network.ancestors(network.mentioned(*facts))
 
         self.variables, self.cpds = list(network.variables), list(network.cpds)
         self.tables: list[TwinTable] = []
@@ -90,7 +97,7 @@ class Twin:
                     self.tables.append(self._table(v))
                 else:
                     self._share_noise(v)
-        self.sentence = self._renamed(asked.sentence)
+        self.sentence = self._renamed(actual.sentence)
 
     def inference(self) -> Inference:
         """For the variables and CPDs as they are now. Soft facts keep their actual weights."""
@@ -111,17 +118,12 @@ class Twin:
         return self.variables[v].name
 
     def _renamed(self, sentence: Sentence) -> Sentence:
-        sentence, new = self._network.oriented(sentence), {}
-        for atom in atoms(sentence):
-            if (copy := self._copies.get(self._network.index(variable_of(atom)))) is None:
-                continue
-            if isinstance(atom, Is):
-                new[atom] = Is(self.name(copy), *atom.states)
-            elif isinstance(atom, Threshold):
-                new[atom] = Threshold(self.name(copy), atom.relation, atom.value)
-            else:
-                new[atom] = sympy.Symbol(self.name(copy))
-        return sentence.xreplace(new)
+        """The same sentence about the copies, where its variables have any."""
+        copies = {a: self._copies.get(self._network.index(a.variable)) for a in atoms(sentence)}
+        changes: dict[Expr, Expr] = {
+            atom: atom.renamed(self.name(v)) for atom, v in copies.items() if v is not None
+        }
+        return replaced(sentence, changes)
 
     def _copied(self, cpd: CPD) -> CPD:
         if isinstance(cpd, TabularCPD):
@@ -135,13 +137,13 @@ class Twin:
     def _share_noise(self, v: int) -> None:
         """Whether a noisy-or's cause would take effect is the same in both worlds."""
         cpd, effects = self.cpds[v], []
-        for row, cause in enumerate(cpd.conditions):
+        for row in range(len(cpd.conditions)):
             chance = TabularCPD((), cpd.numbers.take([[2 * row, 2 * row + 1]]))
             works = self.add(Variable(f"cause {row} of {self.name(v)}"), chance)
-            effects.append((cause.sentence, sympy.Symbol(self.name(works))))
-        for u, written in (v, self._network.oriented), (self._copies[v], self._renamed):
-            each = [And(written(cause), works) for cause, works in effects]
-            self.cpds[u] = Definition.of(joined(Or, each))
+            effects.append(Name(self.name(works)))
+        for u in v, self._copies[v]:
+            causes = (condition.sentence or TRUE for condition in self.cpds[u].conditions)
+            self.cpds[u] = Definition.of(joined(Or, map(And, zip(causes, effects))))
 
     def _table(self, v: int) -> TwinTable:
         network, copy = self._network, self._copies[v]
@@ -160,9 +162,9 @@ class Twin:
             self.add(rule, RuleCPD(self.cpds[u].conditions, identity(count))) for u in (v, copy)
         ]
         # A continuous parent can change within one of its intervals.
-        differs = sympy.true if is_continuous else joined(Or, list(map(self._differs, moved)))
+        differs = TRUE if is_continuous else joined(Or, list(map(self._differs, moved)))
         flag = Variable(f"change above {self.name(v)}", BOOLEAN)
-        flags = [self.add(flag, Definition.of(s)) for s in (sympy.false, differs)]
+        flags = [self.add(flag, Definition.of(s)) for s in (FALSE, differs)]
         positions = np.arange(count * network.sizes[v]).reshape(count, -1).repeat(2, axis=0)
         here, there = zip(rules, flags)
         return TwinTable(v, copy, here, there, cpd.numbers.take(positions), True)
@@ -170,7 +172,7 @@ class Twin:
     def _differs(self, v: int) -> Sentence:
         names = self.name(v), self.name(self._copies[v])
         states = self.variables[v].states[1:]
-        return joined(Or, [Xor(*(Is(name, state) for name in names)) for state in states])
+        return joined(Or, [joined(Xor, (Is(name, (state,)) for name in names)) for state in states])
 
     def make_uniform(self, v: int) -> None:
         size = len(self.variables[v].states)
@@ -181,7 +183,7 @@ def _forced(network: Network, had: Sentence) -> Network:
     try:
         return intervene(network, had)
     except ModelError as error:
-        error.message = re.sub("^do ", "had ", error.message)
+        error.message = error.message.replace("do sets", "had sets", 1)
         raise
 
 

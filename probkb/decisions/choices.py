@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple, overload
 
 from probkb.display.numbers import json_number, number
-from probkb.display.report import Chance, Report, Result
+from probkb.display.report import ByName, Chance, Report, Result, as_json
 from probkb.logic.words import listed, quote
 from probkb.model.numbers import Floats, Ints, Objects
 from probkb.model.variable import Variable
@@ -27,7 +27,7 @@ class Rule(NamedTuple):
     utilities: dict[str, Value]  # each option's expected utility in this case
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)
 class Policy(Result, Sequence[Rule]):
     """A rule for each case that can arise when the earlier decisions follow their policies."""
 
@@ -69,14 +69,11 @@ class Policy(Result, Sequence[Rule]):
         notes = left_out(len(rows), len(self), "cases")
         return [Report(f"Policy for {quote(self.decision.name)}", columns, rows, notes)]
 
-    def to_json(self, most: int | None = None) -> list[dict[str, Any]]:
-        return [
-            rule._replace(p=json_number(rule.p), utilities=_json(rule.utilities))._asdict()
-            for rule in self[:most]
-        ]
+    def to_json(self, most: int | None = None) -> Any:
+        return as_json(self[:most])
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Choice(Result):
     """The best way to make the open decisions, and its expected `utility`.
 
@@ -138,25 +135,16 @@ class Choice(Result):
         return {
             "best": self.best,
             "utility": json_number(self.utility),
-            "options": {name: _json(options) for name, options in self.options.items()},
+            "options": as_json(self.options),
             "policy": {name: policy.to_json(most) for name, policy in self.policy.items()},
         }
 
 
-class Observations(Result, Mapping[str, Value]):
+class Observations(ByName[Value]):
     """Each variable's value of information, or its bits `about` a target; the highest first."""
 
     def __init__(self, values: dict[str, Value], condition: str = "", about: str = "") -> None:
         self._values, self._condition, self._about = values, condition, about
-
-    def __getitem__(self, name: str) -> Value:
-        return self._values[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
-
-    def __len__(self) -> int:
-        return len(self._values)
 
     def __repr__(self) -> str:
         cells = [f"{name!r}: {number(value)}" for name, value in islice(self.items(), 12)]
@@ -172,9 +160,5 @@ class Observations(Result, Mapping[str, Value]):
         columns = ["Variable", "Bits" if self._about else "Value of information"]
         return [Report(title, columns, rows, left_out(len(rows), len(self), "variables"))]
 
-    def to_json(self, most: int | None = None) -> dict[str, Any]:
-        return _json(dict(islice(self.items(), most)))
-
-
-def _json(values: Mapping[str, Value]) -> dict[str, float | str]:
-    return {name: json_number(value) for name, value in values.items()}
+    def to_json(self, most: int | None = None) -> Any:
+        return as_json(dict(islice(self.items(), most)))

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from probkb.decisions.choices import Choice, Observations, Policy
 from probkb.decisions.myopic import gains_at_once
 from probkb.decisions.policies import ROUNDING, Problem
-from probkb.engine import Beliefs
-from probkb.logic.connectives import Sentence
-from probkb.queries.distributions import chosen, condition_text, shown
-from probkb.queries.results import Name, Value
+from probkb.queries.distributions import chosen, shown
+from probkb.queries.query import Query
+from probkb.queries.results import Value
 
 
-def decide(
-    beliefs: Beliefs, given: Sentence | None = None, do: Sentence | None = None, exact: bool = False
-) -> Choice:
-    numeric, problem = _problems(beliefs, given, do, exact)
+def decide(query: Query) -> Choice:
+    """The policy of maximum expected utility for each open decision, with each option's figures."""
+    numeric, problem = _problems(query)
     inference, variables = problem.inference, problem.network.variables
     strategies = numeric.solve()
     best, options, policy = {}, {}, dict[str, Policy]()
@@ -41,33 +40,21 @@ def decide(
         )
     if not policy:
         total = shown(inference, problem.expect({}).utility).item()
-    return Choice(best, total, options, policy, condition_text(given, do))
+    return Choice(best, total, options, policy, query.condition_text())
 
 
-def value_of_information(
-    beliefs: Beliefs,
-    variable: Name,
-    given: Sentence | None = None,
-    do: Sentence | None = None,
-    exact: bool = False,
-) -> Value:
+def value_of_information(query: Query) -> Value:
     """The gain from seeing a variable, or a list of them together, before every open decision."""
-    numeric, problem = _problems(beliefs, given, do, exact)
-    return _gains(numeric, problem, [chosen(problem.inference, [variable])])[0]
+    numeric, problem = _problems(query)
+    return _gains(numeric, problem, [chosen(problem.inference, query.variables)])[0]
 
 
-def what_to_observe(
-    beliefs: Beliefs,
-    names: Sequence[Name] = (),
-    given: Sentence | None = None,
-    do: Sentence | None = None,
-    exact: bool = False,
-) -> Observations:
+def what_to_observe(query: Query) -> Observations:
     """These variables, or all that could be observed now, ranked by their value of information."""
-    numeric, problem = _problems(beliefs, given, do, exact)
+    numeric, problem = _problems(query)
     network, inference = problem.network, problem.inference
     out = problem.settled.union(problem.open, problem.blurred, inference.undecided)
-    candidates = chosen(inference, names) or [
+    candidates = chosen(inference, query.variables) or [
         v for v, size in enumerate(network.sizes) if size > 1 and v not in out
     ]
     singly = [[v] for v in candidates]
@@ -75,17 +62,18 @@ def what_to_observe(
     numbers = gains if numeric is problem else _gains(numeric, numeric, singly)
     ranked = sorted(range(len(gains)), key=lambda i: -numbers[i])
     values = {network.variables[candidates[i]].name: gains[i] for i in ranked}
-    return Observations(values, condition_text(given, do))
+    return Observations(values, query.condition_text())
 
 
-def _problems(
-    beliefs: Beliefs, given: Sentence | None, do: Sentence | None, exact: bool
-) -> tuple[Problem, Problem]:
-    """One to choose in, and one to state the answer in. They differ if params stay symbols."""
-    numeric = beliefs.at_values()
-    problem = Problem(beliefs, given, do, exact)
-    symbolic = exact and numeric is not beliefs
-    return Problem(numeric, given, do, exact) if symbolic else problem, problem
+def _problems(query: Query) -> tuple[Problem, Problem]:
+    """The problem to choose in, and the one to state the answer in.
+
+    They differ if params stay symbols, since choosing has to compare numbers.
+    """
+    problem = Problem(query)
+    if query.exact and query.network.params:
+        return Problem(replace(query, beliefs=query.beliefs.at_values())), problem
+    return problem, problem
 
 
 def _gains(numeric: Problem, problem: Problem, sights: Sequence[Sequence[int]]) -> list[Value]:

@@ -42,7 +42,7 @@ def expectation(
     terms: Sequence[UtilityFactor],
     variables: Sequence[int],
 ) -> ExpectedUtility:
-    """The expected sum of the terms, given each combination. `product` is added to."""
+    """The expected sum of the terms, given each combination. This adds factors to `graph`."""
     add_terms(graph, terms, kind := graph.variable(3))
     return _divided(inference, inference.over(graph).joint([*variables, kind]))
 
@@ -54,7 +54,7 @@ def from_factors(
     terms: Sequence[UtilityFactor],
     variables: Sequence[int],
 ) -> ExpectedUtility:
-    """The same from just these factors of a product, at a cost that the others do not add to."""
+    """The expectation from just these factors of a graph, so that its others cost nothing."""
     graph = whole.only([*factors, *(((v,), ones(whole.size(v))) for v in variables[-1:])])
     mentioned = dict.fromkeys(variables)
     for scope in [*graph.scopes, *(term.variables for term in terms)]:
@@ -97,7 +97,11 @@ def by_derivatives(
     terms: Sequence[UtilityFactor],
     factors: Sequence[Factor],
 ) -> list[ExpectedUtility]:
-    """All from one run: the derivative by a factor is the product of the others. Not in slices."""
+    """The result of `by_each` from one run, forwards and backwards.
+
+    The derivative by a factor is the product of all the others. The list is empty if the engine
+    would have to split the run into slices.
+    """
     first, kind = len(graph.scopes), graph.variable(3)
     for scope, numbers in factors:  # a derivative for each kind
         graph.multiply((*scope, kind), numbers.take(np.arange(numbers.floats.size).repeat(3)))
@@ -128,7 +132,7 @@ def _by_world(
 
 
 def _divided(inference: Inference, weights: Weights) -> ExpectedUtility:
-    """From weights that come in threes."""
+    """The expectation from weights that come in threes: a case's weight, gain and loss."""
     cells = weights.cells.reshape(-1, 3)
     weight = cells[:, WEIGHT]
     if weights.needed_logs:  # each case in its own units, as some are far rarer

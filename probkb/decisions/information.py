@@ -9,12 +9,10 @@ from collections.abc import Iterable, Mapping
 from itertools import chain
 from math import inf
 
-from probkb.engine import (
-    Factor,
-    FactorGraph,
-)
+from probkb.engine import Factor, FactorGraph
+from probkb.model.graph import reachable
 from probkb.model.histories import as_bits
-from probkb.model.network import Network, reachable
+from probkb.model.network import Network
 
 
 class Links:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -23,7 +22,11 @@ _OPERATIONS = 1e6  # for each variable: about what solving the problem again for
 def gains_at_once(
     problem: Problem, strategies: Mapping[int, Strategy], variables: Sequence[int]
 ) -> dict[int, float]:
-    """The expected regret of the strategy once a variable is seen. Empty if this way is closed."""
+    """For each variable, the strategy's expected regret once it is seen: its value of information.
+
+    The result is empty where one pass is impossible or not worth it, and the caller then solves the
+    problem again for each variable.
+    """
     inference, sizes = problem.inference, problem.network.sizes
     if len(variables) <= _FEW or len(strategies) != 1 or inference.exact:
         return {}
@@ -36,8 +39,7 @@ def gains_at_once(
     factors = [
         ((v, *known, d), ones(prod(map(sizes.__getitem__, (v, *known, d))))) for v in variables
     ]
-    limits = inference.limits
-    limits = replace(limits, operations=min(limits.operations, _OPERATIONS * len(variables) + 1))
+    limits = inference.limits.at_most(_OPERATIONS * len(variables) + 1)
     try:
         found = by_derivatives(
             inference.within(limits), problem.graph.copy(), problem.terms, factors

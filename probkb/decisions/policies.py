@@ -16,19 +16,18 @@ import numpy as np
 from probkb.decisions.expected import ExpectedUtility, by_each, expectation, from_factors
 from probkb.decisions.information import Links, Turns
 from probkb.decisions.utilities import UtilityFactor, term_of, terms_of
-from probkb.engine import (
-    Beliefs,
-    Factor,
-)
+from probkb.engine import Factor
 from probkb.errors import ModelError
-from probkb.logic import connectives
-from probkb.logic.atoms import Is
-from probkb.logic.connectives import Sentence
 from probkb.logic.formula import sizes
-from probkb.logic.words import quote
+from probkb.logic.functions import Irrational
+from probkb.logic.sentences import conjuncts
+from probkb.logic.tree import (
+    Is,
+)
 from probkb.model.binding import bind
-from probkb.model.histories import as_bits, histories
+from probkb.model.histories import as_bits, histories, members
 from probkb.model.numbers import Indicator, Ints
+from probkb.queries.query import Query
 
 ROUNDING = 1e-13  # floats this close, as a share of the stakes, are a tie
 
@@ -43,23 +42,23 @@ class Strategy(NamedTuple):
 class Problem:
     """The decisions that the evidence leaves open. No evidence may depend on them."""
 
-    def __init__(
-        self, beliefs: Beliefs, given: Sentence | None, do: Sentence | None, exact: bool
-    ) -> None:
-        written = beliefs.network
+    def __init__(self, query: Query) -> None:
+        written = query.network
         if not (written.decisions and written.utilities):
             raise ModelError(
                 f"this model has no {'utilities' if written.decisions else 'decisions'}: deciding "
                 'needs lines such as "decide Action in {go, stay}" and "U(Action = go) = 10"'
             )
-        self.inference = inference = beliefs.prepare(given=given, do=do, exact=exact)
+        if query.exact and any(utility.is_rounded for utility in written.utilities):
+            raise Irrational
+        self.inference = inference = query.prepare()
         self.network = inference.network
         self.terms = self.network.derived(terms_of)[0]
         self._histories = written.derived(histories)
         # Continuous variables that are known at best to lie in some range.
-        self.blurred = set(beliefs.after(do).network.continuous)
+        self.blurred = set(query.after.network.continuous)
         for fact, weights, _ in inference.all_evidence():
-            for part in connectives.conjuncts(fact.sentence) if weights is None else ():
+            for part in conjuncts(fact.sentence) if weights is None else ():
                 if self.blurred and isinstance(part, Is) and len(part.states) == 1:
                     self.blurred -= sizes(bind(part, self.network)).keys()
         self.graph = graph = inference.factors(with_gates=True)
@@ -73,10 +72,7 @@ class Problem:
 
     def known_at(self, d: int) -> list[int]:
         """What is known at a decision, beyond what the evidence settles."""
-        history = self._histories[d]
-        return [
-            v for v in range(history.bit_length()) if history >> v & 1 and v not in self.settled
-        ]
+        return [v for v in members(self._histories[d]) if v not in self.settled]
 
     def solve(self, also_seen: Iterable[int] = ()) -> dict[int, Strategy]:
         """The best strategies, first decision first, if some more variables are seen before all."""
@@ -130,9 +126,7 @@ class Problem:
         return options
 
     def _check(self, d: int, seen: Sequence[int], turns: Turns) -> None:
-        def name(v: int) -> str:
-            return quote(self.network.variables[v].name)
-
+        name = self.network.quoted
         for v in seen:
             if v in self.blurred:
                 raise ModelError(

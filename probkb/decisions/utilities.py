@@ -14,13 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from probkb.engine import (
-    HOLDS,
-    FactorGraph,
-    Inference,
-    indicator,
-    require,
-)
+from probkb.engine import HOLDS, FactorGraph, Inference, indicator, require
 from probkb.errors import ModelError
 from probkb.logic.formula import Atom, Formula, between, sizes, truth_table
 from probkb.model.binding import bind

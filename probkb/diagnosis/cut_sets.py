@@ -5,18 +5,14 @@ from __future__ import annotations
 from itertools import islice
 from typing import Any
 
-import mpmath
-
+from probkb.deferred import mpmath
+from probkb.diagnosis.events import at_values
 from probkb.diagnosis.implicants import likeliest_implicants
 from probkb.display.numbers import number, plain
 from probkb.display.report import Chance, Report, Result
-from probkb.engine import Beliefs
 from probkb.errors import whole_number
-from probkb.logic.connectives import Sentence
-from probkb.logic.printing import text
-from probkb.logic.questions import Probability
-from probkb.model.exact import to_sympy
-from probkb.queries.distributions import condition_text
+from probkb.queries.probability import shown
+from probkb.queries.query import Query
 from probkb.queries.results import Value, World, left_out
 
 
@@ -65,31 +61,27 @@ class CutSets(Result, list[CutSet]):
         return [each.to_json() for each in islice(self, most)]
 
 
-def cut_sets(
-    beliefs: Beliefs,
-    asked: Probability,
-    do: Sentence | None = None,
-    k: int = 10,
-    exact: bool = False,
-    steps: int | None = None,
-) -> CutSets:
-    """There may be fewer than k, as none has probability 0."""
-    k, params = whole_number(k, "k", 1), tuple(beliefs.network.params)
-    inference = beliefs.at_values().prepare(asked.sentence, given=asked.given, do=do)
-    terms = likeliest_implicants(inference, inference.bind(asked.sentence), k, steps)
+def cut_sets(query: Query, k: int = 10, steps: int | None = None) -> CutSets:
+    """The k likeliest cut sets, from a search of at most so many `steps`.
+
+    There may be fewer than k, as none has probability 0.
+    """
+    k, exact = whole_number(k, "k", 1), query.exact
+    inference, formula = at_values(query).bound()
+    terms = likeliest_implicants(inference, formula, k, steps)
     if exact:
-        inference = beliefs.prepare(asked.sentence, given=asked.given, do=do, exact=True)
+        inference = query.prepare()
     total = inference.weight_of({})
 
     def p(states: dict[int, int]) -> Value:
         weight = inference.weight_of(states)
         if exact:
-            return to_sympy(weight / total, params)
+            return shown(query, weight / total)
         return plain(mpmath.exp(min(float(weight - total), 0)))
 
     sets = [dict(sorted(term)) for term in terms]
     found = CutSets(CutSet(inference.network, states, p(states)) for states in sets)
-    if not (exact and params):
+    if not (exact and query.network.params):
         found.sort(key=lambda each: -each.p)  # the search may have rounded otherwise
-    found._of = text(asked.sentence) + condition_text(asked.given, do)
+    found._of = f"{query.sentence}{query.condition_text()}"
     return found

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
-import mpmath
 import numpy as np
 
+from probkb.deferred import mpmath
 from probkb.engine import Inference
 from probkb.logic.formula import Formula, sizes
 from probkb.model.network import Network
 from probkb.model.numbers import Floats
 from probkb.queries.independence import EvidenceGraph
+from probkb.queries.query import Query
 from probkb.queries.results import Value
 
 T = TypeVar("T")
@@ -36,6 +38,11 @@ def _is_basic(network: Network, v: int) -> bool:
     cpd, is_discrete = network.cpds[v], network.variables[v].points is None
     is_chance = cpd.has_chosen_numbers and not cpd.is_forced and network.sizes[v] > 1
     return is_chance and is_discrete and not network.parents[v]
+
+
+def at_values(query: Query, exact: bool = False) -> Query:
+    """The query with each param at its value. Ranking needs that, as expressions have no order."""
+    return replace(query, beliefs=query.beliefs.at_values(), exact=exact)
 
 
 def highest_first(values: Mapping[T, Value]) -> list[T]:

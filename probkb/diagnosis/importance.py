@@ -2,33 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-import mpmath
 import numpy as np
-import sympy
 
-from probkb.diagnosis.events import Relevance, highest_first, log_posteriors
+from probkb.deferred import mpmath, sympy
+from probkb.diagnosis.events import Relevance, at_values, highest_first, log_posteriors
 from probkb.display.numbers import json_number, number, plain
-from probkb.display.report import Chance, Report, Result
-from probkb.engine import Beliefs, Inference
+from probkb.display.report import ByName, Chance, Report, as_json
+from probkb.engine import Weights
 from probkb.errors import ModelError, TooLarge
-from probkb.logic.connectives import Sentence
 from probkb.logic.formula import Formula, negate
-from probkb.logic.printing import text
-from probkb.logic.questions import Probability
+from probkb.logic.tree import (
+    Probability,
+)
 from probkb.logic.words import listed
 from probkb.model.cpds import TabularCPD
 from probkb.model.exact import ExactValue, to_sympy
-from probkb.model.numbers import Exact, Floats, Objects
-from probkb.queries.distributions import condition_text
+from probkb.model.numbers import Exact, Objects
+from probkb.queries.query import Query
 from probkb.queries.results import Value, left_out
 
+_Number: TypeAlias = "ExactValue | mpmath.mpf"
 _NOISE = 1e-13  # a difference, as a share of its terms
 _WORTH = {1e-9: 1e10, 1e-7: 1e8}  # below each such share, the operations that fractions may cost
 
@@ -44,7 +44,7 @@ class Importance(NamedTuple):
     rrw: Value  # risk reduction worth: P(S) / P(S | not x), which may be infinite
 
 
-class Importances(Result, Mapping[str, Importance]):
+class Importances(ByName[Importance]):
     """By event, the most critical first. `p` is the probability of the sentence.
 
     A true-or-false variable is listed in the state that makes the sentence likelier, as `Broken`
@@ -54,16 +54,7 @@ class Importances(Result, Mapping[str, Importance]):
     """
 
     def __init__(self, events: dict[str, Importance], question: str, p: Value) -> None:
-        self._events, self._question, self.p = events, question, p
-
-    def __getitem__(self, event: str) -> Importance:
-        return self._events[event]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._events)
-
-    def __len__(self) -> int:
-        return len(self._events)
+        self._values, self._question, self.p = events, question, p
 
     def __repr__(self) -> str:
         return f"<Importances for {self._question}: {listed(self) or 'no basic event'}>"
@@ -77,43 +68,32 @@ class Importances(Result, Mapping[str, Importance]):
         return [Report(title, columns, rows, left_out(len(rows), len(self), "events"))]
 
     def to_json(self, most: int | None = None) -> dict[str, Any]:
-        events = {
-            event: dict(zip(Importance._fields, map(json_number, measures)))
-            for event, measures in islice(self.items(), most)
-        }
+        events = as_json(dict(islice(self.items(), most)))
         return {"question": self._question, "p": json_number(self.p), "events": events}
 
 
-def importance(
-    beliefs: Beliefs,
-    asked: Probability,
-    do: Sentence | None = None,
-    exact: bool = False,
-    every_state: bool = False,
-) -> Importances:
-    """Each state is an event; but unless `every_state`, a true-or-false variable is just one."""
-    numeric, params = beliefs.at_values(), tuple(beliefs.network.params)
+def importance(query: Query, every_state: bool = False) -> Importances:
+    """The importance measures of each basic event that bears on the sentence.
 
-    def contingencies(beliefs: Beliefs, exact: bool) -> _Contingencies:
-        inference = beliefs.prepare(asked.sentence, given=asked.given, do=do, exact=exact)
-        return _Contingencies(inference, asked.sentence, every_state)
-
-    tables = contingencies(numeric, exact)
+    Each state is an event. But unless `every_state`, a true-or-false variable is just one.
+    """
+    exact, params = query.exact, tuple(query.network.params)
+    numeric = at_values(query, exact)
+    tables = _Contingencies(numeric, every_state)
     worth = [_WORTH[x] for x in _WORTH if any(t.is_within(x) for t in tables.of.values())]
     if worth:
-        operations = min(numeric.limits.operations, max(worth))
+        beliefs = replace(numeric.beliefs, limits=numeric.beliefs.limits.at_most(max(worth)))
         with suppress(TooLarge, ModelError):  # too costly, or a density has no fractions
-            limits = replace(numeric.limits, operations=operations)
-            tables = contingencies(replace(numeric, limits=limits), True)
+            tables = _Contingencies(replace(numeric, beliefs=beliefs, exact=True), every_state)
     found = {event: tables.measures(table) for event, table in tables.of.items()}
     for event, opposite in tables.opposites.items():
         del found[event if found[event].birnbaum < 0 else opposite]
     ranked = highest_first({event: measures.criticality for event, measures in found.items()})
     if exact and params:  # ranked at the params' values, and stated in their symbols
-        tables = contingencies(beliefs, True)
+        tables = _Contingencies(query, every_state)
         found = {event: tables.measures(tables.of[event]) for event in ranked}
 
-    def shown(x: ExactValue | mpmath.mpf) -> Value:
+    def shown(x: _Number) -> Value:
         if x is mpmath.inf:
             return sympy.oo if exact else float("inf")
         if exact:
@@ -122,19 +102,20 @@ def importance(
         return plain(x if is_float else mpmath.mpf(int(x.numerator)) / int(x.denominator))
 
     events = {event: Importance(*map(shown, found[event])) for event in ranked}
-    question = f"P({text(asked.sentence)}{condition_text(asked.given)}){condition_text(None, do)}"
+    term = Probability(query.sentence, query.given)
+    question = str(Query(query.beliefs, term, do=query.do))
     return Importances(events, question, shown(tables.p))
 
 
 class _Table(NamedTuple):
     """The weights of S and of its negation with x, then without x. Each pair has its own scale."""
 
-    prior: ExactValue | mpmath.mpf
-    posterior: ExactValue | mpmath.mpf
-    a: ExactValue | mpmath.mpf
-    b: ExactValue | mpmath.mpf
-    c: ExactValue | mpmath.mpf
-    d: ExactValue | mpmath.mpf
+    prior: _Number
+    posterior: _Number
+    a: _Number
+    b: _Number
+    c: _Number
+    d: _Number
 
     def is_within(self, share: float) -> bool:
         """Whether P(S | x) and P(S | not x) are so close that floats lose their difference."""
@@ -148,15 +129,16 @@ class _Contingencies:
     Numbers are exact, or mpmath floats, which do not underflow.
     """
 
-    def __init__(self, inference: Inference, sentence: Sentence, every_state: bool) -> None:
-        self.inference, formula = inference, inference.bind(sentence)
+    def __init__(self, query: Query, every_state: bool) -> None:
+        inference, formula = query.bound()
+        self.inference = inference
         events, network = Relevance(inference, formula).events, inference.network
         weights = inference.split(formula)
         if not weights.possible[0]:
-            raise ModelError(f'"{text(sentence)}" has probability 0, so it has no causes to rank')
-        sides = _numbers(weights.cells, None if inference.exact else weights.logs)
+            raise ModelError(f'"{query.sentence}" has probability 0, so it has no causes to rank')
+        sides = self._numbers(weights)
         self.p = sides[0] / sum(sides)
-        holding = self._joint(formula, sides[0] / sum(sides), events)
+        holding = self._joint(formula, self.p, events)
         failing = self._joint(negate(formula), sides[1] / sum(sides), events)
         self.of: dict[str, _Table] = {}
         self.opposites: dict[str, str] = {}  # the two events of each true-or-false variable
@@ -177,9 +159,7 @@ class _Contingencies:
                         self.opposites[name] = variable.literal(1 - state)
                     self.of[name] = _Table(*shares, *with_x, *without)
 
-    def _joint(
-        self, formula: Formula, p: ExactValue | mpmath.mpf, events: Sequence[int]
-    ) -> list[Objects]:
+    def _joint(self, formula: Formula, p: _Number, events: Sequence[int]) -> list[Objects]:
         """P(formula and state), for each state of each variable. The formula has probability p."""
         inference = self.inference
         if not (p and events):
@@ -196,7 +176,7 @@ class _Contingencies:
         even = TabularCPD((), Exact([[Fraction(1, size)] * size]))
         other = inference.under(inference.all_evidence(), inference.network.replacing({v: even}))
         weights = other.joint([v, formula])
-        return _numbers(weights.cells, None if inference.exact else weights.logs).reshape(size, 2)
+        return self._numbers(weights).reshape(size, 2)
 
     def measures(self, table: _Table) -> Importance:
         prior, posterior, a, b, c, d = table
@@ -205,6 +185,7 @@ class _Contingencies:
         raw = a / (a + b) / self.p
         return Importance(prior, posterior, birnbaum, birnbaum * prior / self.p, raw, rrw)
 
-
-def _numbers(cells: Objects, logs: Floats | None) -> Objects:
-    return cells if logs is None else np.array([mpmath.exp(x) for x in logs.tolist()])
+    def _numbers(self, weights: Weights) -> Objects:
+        if self.inference.exact:
+            return weights.cells
+        return np.array([mpmath.exp(x) for x in weights.logs.tolist()])

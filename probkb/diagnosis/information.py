@@ -2,72 +2,77 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import product
 from math import log, prod
 
-import mpmath
 import numpy as np
-import sympy
 
 from probkb.decisions.choices import Observations
-from probkb.diagnosis.events import highest_first, log_posteriors
+from probkb.deferred import mpmath, sympy
+from probkb.diagnosis.events import at_values, highest_first, log_posteriors
 from probkb.display.numbers import plain
-from probkb.engine import Axis, Beliefs, Inference
-from probkb.errors import ModelError, TooLarge
-from probkb.logic.connectives import Sentence
+from probkb.engine import Axis, Inference
+from probkb.errors import ModelError, ParseError, TooLarge
+from probkb.logic.convert import as_sentence
 from probkb.logic.formula import Atom, Formula, all_of, negate, sizes
-from probkb.logic.printing import text
-from probkb.logic.sentences import as_sentence, is_name
-from probkb.logic.words import listed, quote
+from probkb.logic.parser import Parser, parse
+from probkb.logic.tree import (
+    And,
+    Expr,
+    Name,
+    Probability,
+)
+from probkb.logic.words import listed
 from probkb.model.network import Network
-from probkb.model.resolution import Listed
-from probkb.queries.distributions import chosen, condition_text, shown
-from probkb.queries.independence import variables_named
-from probkb.queries.results import Name, Value
+from probkb.queries.distributions import chosen, shown
+from probkb.queries.query import Query
+from probkb.queries.results import Value
 
 _MOST_CASES = 4096  # of the target: each costs a pass
 _NOISE = 1e-12  # of a log ratio
-_LISTED = r"\s*(?:[\w.]+(?:\[[^\]]*\])?|`[^`]*`)\s*"
 
 
-def target_of(about: object, network: Network) -> Listed | Sentence:
-    """Variables (one, a collection, or names and patterns between commas), or else a sentence."""
+def target_of(about: object, network: Network) -> tuple[list[object], list[object]]:
+    """The target as a query's `lists` if it names variables, and otherwise as its `others`."""
+    return ([about], []) if _names_variables(about, network) else ([], [about])
+
+
+def _names_variables(about: object, network: Network) -> bool:
+    """Whether it is one variable, a collection, or names and patterns between commas."""
     if isinstance(about, str):
-        are_names = network.names.find(about) is not None
-        if are_names or re.fullmatch(f"{_LISTED}(?:,{_LISTED})*", about):
-            return Listed([about])
+        with suppress(ParseError):
+            return network.names.find(about) is not None or bool(parse(about, _names))
     elif isinstance(about, Iterable) and not isinstance(about, Mapping):
-        return Listed([about])
-    sentence = as_sentence(about)
-    return Listed([sentence]) if is_name(sentence) else sentence
+        return True
+    return isinstance(as_sentence(about), Name)
 
 
-def by_information(
-    beliefs: Beliefs,
-    names: Sequence[Name],
-    about: Listed | Sentence,
-    given: Sentence | None = None,
-    do: Sentence | None = None,
-    exact: bool = False,
-) -> Observations:
-    """These variables, or all unobserved but the target, by their mutual information with it."""
-    asked = [] if isinstance(about, Listed) else [about]
-    inference = beliefs.at_values().prepare(*asked, given=given, do=do)
+def _names(parser: Parser) -> Expr:
+    return And(parser.several(parser.name))
+
+
+def by_information(query: Query) -> Observations:
+    """Rank the query's variables, or all that are unobserved, by mutual information with a target.
+
+    The target is the second of the query's `lists`, or else the sentence in its `others`.
+    """
+    asked = [term.sentence for term in query.others if isinstance(term, Probability)]
+    inference = at_values(query).prepare(*asked)
     network = inference.network
     axes: Sequence[Axis]
-    if isinstance(about, Listed):
-        axes = targets = list(dict.fromkeys(variables_named(network, about)))
+    if asked:
+        axes, targets, label = [inference.bind(asked[0])], [], str(asked[0])
+    else:
+        axes = targets = list(dict.fromkeys(query.positions(query.lists[1])))
         inference.require_decided(targets)
-        label = listed(quote(network.variables[v].name) for v in targets)
+        label = listed(map(network.quoted, targets))
         if not targets:
             raise ModelError("about names nothing: give variables or a sentence")
-    else:
-        axes, targets, label = [inference.bind(about)], [], text(about)
-    named = chosen(inference, names)
-    for v in set(beliefs.after(do).network.continuous).intersection([*named, *targets]):
-        name = quote(network.variables[v].name)
+    named = chosen(inference, query.variables)
+    for v in set(query.after.network.continuous).intersection([*named, *targets]):
+        name = network.quoted(v)
         raise ModelError(
             f"{name} is continuous, so it has no states to count bits over: "
             f"name a definition instead, such as High := {name} > 10"
@@ -82,11 +87,11 @@ def by_information(
     ]
     bits = dict(zip(candidates, _bits(inference, axes, cases, candidates)))
     ranked = highest_first(bits)
-    if exact:
-        inference = beliefs.prepare(*asked, given=given, do=do, exact=True)
+    if query.exact:
+        inference = query.prepare(*asked)
         bits = dict(zip(candidates, _exact_bits(inference, axes, cases, candidates)))
     values = {network.variables[v].name: bits[v] for v in ranked}
-    return Observations(values, condition_text(given, do), about=label)
+    return Observations(values, query.condition_text(), about=label)
 
 
 def _cases(network: Network, axes: Sequence[Axis]) -> list[Formula]:

@@ -10,25 +10,27 @@ from typing import Any, TypeVar
 
 from probkb.decisions.choices import Observations
 from probkb.diagnosis.cut_sets import CutSet, CutSets, cut_sets
-from probkb.diagnosis.events import Relevance, highest_first, log_posteriors
+from probkb.diagnosis.events import Relevance, at_values, highest_first, log_posteriors
 from probkb.diagnosis.importance import Importances, importance
 from probkb.diagnosis.information import by_information
 from probkb.display.numbers import number
 from probkb.display.report import Chance, Report, Result
-from probkb.engine import Beliefs, Inference
+from probkb.engine import Inference
 from probkb.errors import TooLarge, whole_number
-from probkb.logic.connectives import And, Sentence, conjuncts, joined
-from probkb.logic.questions import Probability
-from probkb.model.resolution import Listed
-from probkb.queries.independence import mentioned
+from probkb.logic.sentences import both, conjuncts
+from probkb.logic.tree import (
+    Name,
+    Sentence,
+)
 from probkb.queries.most_probable import most_probable
+from probkb.queries.query import Query
 
 T = TypeVar("T")
 _MOST_CASES = 32  # of the suspects that an observation should tell apart
 _SHORT_SEARCH = 300  # steps, for cut sets
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Diagnosis(Result):
     """`causes` are the events whose probability the sentence raises most.
 
@@ -84,20 +86,18 @@ class Diagnosis(Result):
         }
 
 
-def diagnose(
-    beliefs: Beliefs,
-    asked: Probability,
-    do: Sentence | None = None,
-    k: int = 5,
-    exact: bool = False,
-) -> Diagnosis:
-    """Each part stops at k rows."""
+def diagnose(query: Query, k: int = 5) -> Diagnosis:
+    """Each part of the diagnosis stops at k rows."""
     k, notes = whole_number(k, "k", 1), list[str]()
-    beliefs, asked = _before_seeing(beliefs, asked)
-    seen = asked.sentence if asked.given is None else joined(And, [asked.given, asked.sentence])
-    inference = beliefs.at_values().prepare(asked.sentence, given=asked.given, do=do)
-    network, events = inference.network, Relevance(inference, inference.bind(asked.sentence)).events
-    names = [network.variables[v].name for v in events]
+    query = _before_seeing(query)
+    inference, formula = at_values(query).bound()
+    network, events = inference.network, Relevance(inference, formula).events
+
+    def once_seen(*lists: list[int]) -> Query:
+        """A query about these lists of variables, given the sentence."""
+        names = [[Name(network.variables[v].name) for v in each] for each in lists]
+        seen = both(query.given, query.sentence)
+        return Query(query.beliefs, None, seen, query.do, query.exact, names)
 
     def tried(part: str, work: Callable[[], T], otherwise: T) -> T:
         try:
@@ -109,7 +109,7 @@ def diagnose(
     def scenarios() -> list[CutSet]:
         usual = [row.argmax() for row in log_posteriors(inference.under([]), events)]
         found = []
-        for world in most_probable(beliefs, names, seen, do, k, exact):
+        for world in most_probable(once_seen(events), k):
             states = {v: world._states[v] for v, s in zip(events, usual) if world._states[v] != s}
             found.append(CutSet(network, states, world.p))
         return found
@@ -117,21 +117,18 @@ def diagnose(
     def observations() -> Observations:
         if not (suspects := _suspects(inference, events, causes)):
             return Observations({})
-        about = Listed(network.variables[v].name for v in suspects)
-        found = by_information(beliefs, (), about, seen, do)
+        found = by_information(at_values(once_seen([], suspects)))
         best = dict(islice(((name, bits) for name, bits in found.items() if bits), k))
         return Observations(best, about=found._about)
 
-    ranked = measures = importance(beliefs, asked, do, exact, every_state=True)
-    if exact and beliefs.network.params:
-        ranked = importance(beliefs.at_values(), asked, do, every_state=True)
+    ranked = measures = importance(query, every_state=True)
+    if query.exact and query.network.params:
+        ranked = importance(at_values(query), every_state=True)
     rises = {event: m.criticality * (1 - m.prior) for event, m in ranked.items()}
     raising = [event for event in highest_first(rises)[:k] if rises[event] > 0]
     causes = Importances({x: measures[x] for x in raising}, measures._question, measures.p)
-    sets = tried(
-        "cut sets", lambda: cut_sets(beliefs, asked, do, k, exact, _SHORT_SEARCH), CutSets()
-    )
-    above = network.ancestors(mentioned(network, asked.sentence))
+    sets = tried("cut sets", lambda: cut_sets(query, k, _SHORT_SEARCH), CutSets())
+    above = network.ancestors(network.mentioned(query.sentence))
     is_logic = all(network.cpds[v].is_definition for v in above if network.parents[v])
     is_explained = not events or (is_logic and any(sets))
     explained = [] if is_explained else tried("explanations", scenarios, list[CutSet]())
@@ -139,13 +136,12 @@ def diagnose(
     return Diagnosis(causes, sets, explained, observe, notes)
 
 
-def _before_seeing(beliefs: Beliefs, asked: Probability) -> tuple[Beliefs, Probability]:
-    """Without the evidence that only repeats the sentence: what is certain has no causes."""
-    parts, facts = conjuncts(asked.sentence), list(beliefs.facts)
+def _before_seeing(query: Query) -> Query:
+    """The query without evidence that repeats its sentence, as what is certain has no causes."""
+    parts, facts = conjuncts(query.sentence), list(query.beliefs.facts)
 
     def rest(sentence: Sentence | None) -> Sentence | None:
-        kept = [] if sentence is None else [x for x in conjuncts(sentence) if x not in parts]
-        return joined(And, kept) if kept else None
+        return both(*(x for x in conjuncts(sentence) if x not in parts))
 
     for i, fact in reversed(list(enumerate(facts))):
         if fact.kind == "probability":
@@ -153,7 +149,7 @@ def _before_seeing(beliefs: Beliefs, asked: Probability) -> tuple[Beliefs, Proba
         if fact.kind == "hard":
             kept = rest(fact.sentence)
             facts[i : i + 1] = [] if kept is None else [replace(fact, sentence=kept)]
-    return beliefs.with_facts(facts), Probability(asked.sentence, rest(asked.given))
+    return replace(query, beliefs=query.beliefs.with_facts(facts), given=rest(query.given))
 
 
 def _suspects(inference: Inference, events: list[int], causes: Importances) -> list[int]:

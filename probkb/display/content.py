@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import mpmath
-
+from probkb.deferred import is_sympy
 from probkb.display.numbers import plain
 
 
@@ -45,4 +44,4 @@ class Report:
 
 def _datum(cell: object) -> object:
     value = cell.value if isinstance(cell, Chance) else cell
-    return plain(value) if isinstance(value, mpmath.mpf) else value
+    return plain(value) if hasattr(value, "_mpf_") and not is_sympy(value) else value

@@ -9,12 +9,17 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
-import sympy
-
+from probkb.deferred import is_sympy, sympy
 from probkb.display.numbers import number
-from probkb.logic.connectives import Count, Sentence, operands
-from probkb.logic.printing import text
+from probkb.logic.tree import (
+    Connective,
+    Count,
+    Is,
+    Not,
+    Sentence,
+)
 from probkb.logic.words import number_text
 
 WIDTH = 92
@@ -25,13 +30,13 @@ _SPECIAL = {c: "\\" + c for c in "#$%&_{}"} | {c: f"{{{c}}}" for c in "<>|"}
 _SPECIAL |= {"\\": r"\backslash ", "^": r"\hat{\ }", "~": r"{\sim}", "…": r"\ldots "}
 _SPECIAL |= {"-": r"\text{-}", "`": r"\grave{\ }"}  # alone, so that they form no ligature
 _SPLIT = re.compile(f"([{re.escape(''.join(_SPECIAL))}])")
-_SIGNS = (
-    (sympy.And, r" \land "),
-    (sympy.Xor, r" \oplus "),
-    (sympy.Or, r" \lor "),
-    (sympy.Implies, r" \Rightarrow "),
-    (sympy.Equivalent, r" \Leftrightarrow "),
-)
+_SIGNS = {
+    "and": r" \land ",
+    "xor": r" \oplus ",
+    "or": r" \lor ",
+    "implies": r" \Rightarrow ",
+    "iff": r" \Leftrightarrow ",
+}
 
 
 @dataclass(frozen=True)
@@ -77,27 +82,26 @@ def clipped(plain: str) -> str:
 
 
 def sentence(given: Sentence) -> Math:
-    written = text(given)
+    written = str(given)
     return Math(written, _logic(given)) if len(written) <= _LONGEST else words(clipped(written))
 
 
 def _logic(given: Sentence, inside: bool = False) -> str:
+    """The sentence in LaTeX. If it stands `inside` a connective, it may need brackets."""
     if isinstance(given, Count):
-        parts = ", ".join(map(_logic, operands(given)))
-        return rf"\text{{{given.word}}}({given.args[0]}, {parts})"
-    if isinstance(given, sympy.Not) and text(given).startswith("not "):
+        return rf"\text{{{given.word}}}({given.k}, {', '.join(map(_logic, given.args))})"
+    if isinstance(given, Not) and not isinstance(given.args[0], Is):
         return r"\lnot " + _logic(given.args[0], True)
-    for connective, sign in _SIGNS:
-        if isinstance(given, connective):
-            joined = sign.join(_logic(part, True) for part in given.args)
-            return f"({joined})" if inside else joined
-    atom = words(text(given)).latex
-    return f"({atom})" if inside and " " in text(given) else atom
+    if isinstance(given, Connective) and given.word in _SIGNS:
+        shown = _SIGNS[given.word].join(_logic(part, True) for part in given.args)
+    else:
+        shown = words(str(given)).latex
+    return f"({shown})" if inside and " " in str(given) else shown
 
 
-def value(x: object, operand: bool = False) -> Math:
+def value(x: Any, operand: bool = False) -> Math:
     """A float to six digits, a Fraction as it would be written, or a sympy expression."""
-    if isinstance(x, sympy.Basic) and not x.is_Rational:
+    if is_sympy(x) and not x.is_Rational:
         names = {s: words(s.name).latex for s in x.free_symbols}
         shown = Math(str(x), sympy.latex(x, symbol_names=names))
     else:

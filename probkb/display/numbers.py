@@ -8,8 +8,7 @@ from math import floor, log10
 from numbers import Integral
 from typing import Any
 
-import mpmath
-import sympy
+from probkb.deferred import is_sympy, mpmath, sympy
 
 _ALMOST_ONE = 1 - 1e-15  # above this, a float may be 1 but for rounding
 
@@ -30,10 +29,10 @@ def rank(value: Any) -> Any:
 
 def number(value: Any, digits: int = 6) -> str:
     """An exact value in full; a float to some digits, and more if it would round to 1."""
-    if isinstance(value, sympy.Rational | Fraction):
+    if isinstance(value, Fraction) or (is_sympy(value) and value.is_Rational):
         top, bottom = Decimal(value.numerator), Decimal(value.denominator)  # str(int) has a limit
         return f"{top}" if bottom == 1 else f"{top}/{bottom}"
-    if isinstance(value, sympy.Basic | Integral):
+    if is_sympy(value) or isinstance(value, Integral):
         return str(value)
     if not fits_float(value):
         return str(mpmath.nstr(mpmath.mpf(value), digits))
@@ -61,6 +60,6 @@ def filled(p: float, length: int) -> int:
 
 def json_number(value: float | Fraction | mpmath.mpf | sympy.Expr) -> float | str:
     """A float, or text for what a float cannot hold: exact values, and those below 1e-300."""
-    if isinstance(value, sympy.Basic | Fraction) or not fits_float(value):
+    if is_sympy(value) or isinstance(value, Fraction) or not fits_float(value):
         return number(value, 12)
     return float(value)

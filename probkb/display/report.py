@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
 
 from probkb.display.content import Chance, Report
+from probkb.display.numbers import json_number
 from probkb.display.text import as_text
 from probkb.errors import ProbKBError, TooLarge, extra
 
-__all__ = ["MOST_ROWS", "Chance", "Report", "Result"]
+__all__ = ["MOST_ROWS", "ByName", "Chance", "Report", "Result", "as_json"]
+
+T = TypeVar("T")
 
 MOST_ROWS = 60  # when a result is printed, or shown in a notebook
 _MOST_CELLS = 1_000_000  # in the data frame of a lazy result
@@ -56,3 +59,29 @@ class Result:
         from probkb.display.html import as_html
 
         return as_html(self.reports(MOST_ROWS))
+
+
+class ByName(Result, Mapping[str, T]):
+    """A result that is also a read-only mapping from names, in a meaningful order."""
+
+    _values: dict[str, T]
+
+    def __getitem__(self, name: str) -> T:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+
+def as_json(data: Any) -> Any:
+    """Nested dicts, lists and named tuples, with each number in them as `json_number` gives it."""
+    if hasattr(data, "_asdict"):
+        data = data._asdict()
+    if isinstance(data, dict):
+        return {key: as_json(each) for key, each in data.items()}
+    if isinstance(data, list | tuple):
+        return list(map(as_json, data))
+    return data if isinstance(data, str | int | None) else json_number(data)

@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 
 from probkb.display.numbers import number
-from probkb.engine import (
-    Beliefs,
-    Inference,
-)
+from probkb.engine import Beliefs, Inference
 from probkb.errors import TooLarge
-from probkb.logic.atoms import Threshold
-from probkb.logic.connectives import And, Sentence
+from probkb.logic.tree import (
+    And,
+    Sentence,
+    Threshold,
+)
 from probkb.logic.words import listed, number_text
 from probkb.model.cpds import Density
 from probkb.model.densities import Uniform, family_of
@@ -122,7 +122,7 @@ def ranges(network: Network, v: int) -> dict[str, Sentence]:
     """The ranges over which `marginals` shows a continuous variable, by their labels."""
     name, cuts = network.variables[v].name, _cuts(network, v)
     above, below = ([Threshold(name, sign, x) for x in cuts] for sign in (">", "<="))
-    return dict(zip(_labels(cuts), [below[0], *map(And, above, below[1:]), above[-1]]))
+    return dict(zip(_labels(cuts), [below[0], *map(And, zip(above, below[1:])), above[-1]]))
 
 
 def _labels(cuts: list[Fraction]) -> list[str]:

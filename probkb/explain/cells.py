@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from math import prod
 
 from probkb.explain.derivation import Derivation, Step
 from probkb.explain.enumeration import Enumeration, Summand
@@ -25,11 +24,8 @@ def joint_table(sums: Enumeration) -> list[int]:
 class Cells(Derivation):
     """The network holds a joint table by the chain rule, so a world's product is its cell."""
 
-    def steps(self) -> Iterator[Step]:
+    def _working(self) -> Iterator[Step]:
         sums, table = self.sums, joint_table(self.sums)
-        yield from self._soft_facts()
-        if self.has_evidence:
-            yield self._conditioning()
         reason = "Put in the numbers: add up the cells of the joint table that agree"
         if any(weighing.fact.kind != "hard" for weighing in sums.weighings):
             reason += ", each times the likelihoods of the soft facts"
@@ -41,5 +37,5 @@ class Cells(Derivation):
             yield from self._closing(reason + ", leaving out any that is 0.", cells)
 
     def _cell(self, term: Summand, count: int) -> Summand:
-        cell = self.sums.total([prod(term.factors[-count:])])
+        cell = self.sums.product(term.factors[-count:])
         return term._replace(factors=[*term.factors[:-count], cell])

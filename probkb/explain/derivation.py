@@ -14,6 +14,8 @@ from probkb.logic.words import listed
 from probkb.model.discretised import Discretised
 from probkb.queries.results import Value
 
+BRACKETS = "A sentence in square brackets is 1 where it holds, and 0 elsewhere."
+
 
 class Step(NamedTuple):
     """Why, in words, and then the lines of mathematics."""
@@ -28,7 +30,7 @@ def prose(plain: str) -> list[Math]:
 
 
 class Derivation:
-    """For the first of the enumeration's cases, and at the end for as many as have `answers`."""
+    """The working for the first of the cases. It ends with each case that has one of `answers`."""
 
     def __init__(self, sums: Enumeration, answers: Sequence[Value]) -> None:
         self.sums, self.network, self.answers = sums, sums.network, answers
@@ -36,10 +38,14 @@ class Derivation:
         self.has_evidence = bool(self.write.evidence())
 
     def steps(self) -> Iterator[Step]:
-        sums = self.sums
         yield from self._soft_facts()
         if self.has_evidence:
             yield self._conditioning()
+        yield from self._working()
+
+    def _working(self) -> Iterator[Step]:
+        """The steps that depend on the method. Here it is inference by enumeration."""
+        sums = self.sums
         is_sum = bool(sums.hidden or sums.weighings or not sums.settled)
         world = [P(some(sums.order, self.write.state))] if sums.order else []
         summed = self._equation(world, True)
@@ -70,7 +76,7 @@ class Derivation:
                 f" A continuous variable ({self._names(cut)}) gives its density at an observed "
                 "value, and otherwise the area under it between the thresholds in use."
             )
-        totals = [sums.total([term.value for term in own]) for own in terms]
+        totals = list(map(sums.added, terms))
         self._check(totals)
         yield Step(reason, list(self._numbers(terms, totals, constant)))
         if self.has_evidence:
@@ -125,7 +131,7 @@ class Derivation:
             many = f"{len(sums.hidden):,} variables" if sums.hidden[1:] else "variable"
             said = [f"Sum out the {many} with no state given, writing {self._legend()}."]
         if not sums.settled or any(each.fact.kind == "hard" for each in sums.weighings):
-            said.append("A sentence in square brackets is 1 where it holds, and 0 elsewhere.")
+            said.append(BRACKETS)
         return " ".join([*said, *self._barren()])
 
     def _legend(self) -> str:

@@ -18,7 +18,7 @@ from probkb.display.numbers import number
 from probkb.display.picture import Picture, can_paint, format_of
 from probkb.display.report import MOST_ROWS
 from probkb.engine import Beliefs
-from probkb.errors import ModelError, TooLarge
+from probkb.errors import ModelError, TooLarge, whole_number
 from probkb.explain.bars import Marginal, marginals
 from probkb.explain.overview import (
     FEW_MEMBERS,
@@ -28,13 +28,14 @@ from probkb.explain.overview import (
     table_of,
     utility_table,
 )
-from probkb.logic.connectives import Sentence, conjuncts
-from probkb.logic.printing import text
-from probkb.logic.words import listed, quote
-from probkb.model.cpds import Utility
+from probkb.logic.sentences import conjuncts
+from probkb.logic.words import listed
 from probkb.model.facts import Fact
+from probkb.model.histories import stated_parents
 from probkb.model.network import Network
-from probkb.queries.independence import EvidenceGraph, mentioned, variables_named
+from probkb.model.utilities import Utility
+from probkb.queries.independence import EvidenceGraph
+from probkb.queries.query import Query
 
 if TYPE_CHECKING:
     from probkb.decisions.choices import Choice
@@ -44,29 +45,27 @@ _GLANCE = 1e9  # operations, for a picture that nobody asked for
 
 
 def draw(
-    beliefs: Beliefs,
+    query: Query,
     path: str | PathLike[str] | None = None,
-    given: Sentence | None = None,
-    do: Sentence | None = None,
     *,
-    around: object = (),
     steps: int = 1,
-    between: Sequence[object] | None = None,
     tables: bool = False,
     bars: bool = True,
     most: int | None = None,
     across: bool | None = None,
 ) -> Picture:
-    """The variables within `steps` arrows of those in `around`, or else all that fit in `most`."""
+    """The variables within `steps` arrows of the query's, or else all that fit in `most`.
+
+    If the query has a second and a third list of variables, an open path between them is marked.
+    """
     if path is not None:
         format_of(Path(path))
-    for name, value, least in ("steps", steps, 0), ("most", 1 if most is None else most, 1):
-        if not isinstance(value, int) or value < least:
-            raise ModelError(f"{name} is a whole number of {least} or more, not {value!r}")
-    scene = _Scene(beliefs, given, do)
-    if between is not None:
-        scene.find_path(between)
-    scene.choose(variables_named(scene.network, around), steps, most)
+    steps = whole_number(steps, "steps", 0)
+    most = None if most is None else whole_number(most, "most", 1)
+    scene = _Scene(query)
+    if ends := query.lists[1:]:
+        scene.find_path(*map(query.positions, ends))
+    scene.choose(query.variables, steps, most)
     picture = Picture(replace(scene.diagram(bars, tables), across=across))
     if path is not None:
         picture.save(path)
@@ -77,34 +76,32 @@ def notebook_view(beliefs: Beliefs) -> str:
     """A knowledge base as HTML: its picture, or its tables without the drawing extra."""
     if not can_paint() or not len(beliefs.network):
         return as_html(overview(beliefs, MOST_ROWS))
-    limits = replace(beliefs.limits, operations=min(beliefs.limits.operations, _GLANCE))
-    return draw(replace(beliefs, limits=limits))._repr_html_()
+    return draw(Query(replace(beliefs, limits=beliefs.limits.at_most(_GLANCE))))._repr_html_()
 
 
 class _Scene:
-    """Variables are numbered as in the network; `drawn` gives their places in the diagram."""
+    """A picture in the making.
 
-    def __init__(self, beliefs: Beliefs, given: Sentence | None, do: Sentence | None) -> None:
-        self.before, self.given = beliefs, given
-        self.beliefs = beliefs.after(do)
+    Variables are numbered as in the network, and `drawn` gives their places in the diagram.
+    """
+
+    def __init__(self, query: Query) -> None:
+        self.before, self.beliefs, self.given = query.beliefs, query.after, query.given
         self.network = network = self.beliefs.network
-        self.facts = [*beliefs.facts, *map(Fact, () if given is None else conjuncts(given))]
+        self.facts = [*self.beliefs.facts, *map(Fact, conjuncts(self.given))]
         self.graph = EvidenceGraph(network, self.facts)
         self.evidence: dict[int, Evidence] = {}
         for fact in self.facts:
-            variables = mentioned(network, fact.sentence)
+            variables = network.mentioned(fact.sentence)
             self.evidence |= {v: "observed" for v in variables if v in self.graph.observed}
         for node in self.graph.facts:
             if len(variables := [*self.graph.parents[node]]) == 1:
                 self.evidence.setdefault(variables[0], "partly known")
         self.caption = self._told()
-        if do is not None:
-            self.evidence |= dict.fromkeys(mentioned(network, do), "forced")
-            self.caption.insert(0, f"After do({text(do)})")
-        self.sources = [
-            [*dict.fromkeys(map(network.index, t.after))] if t.kind == "decision" else parents
-            for t, parents in zip(network.cpds, network.parents)
-        ]
+        if do := query.do:
+            self.evidence |= dict.fromkeys(network.mentioned(do), "forced")
+            self.caption.insert(0, f"After do({do})")
+        self.sources = [[*dict.fromkeys(stated_parents(network, v))] for v in range(len(network))]
         self.targets: list[list[int]] = [[] for _ in self.sources]
         for v, sources in enumerate(self.sources):
             for source in sources:
@@ -114,21 +111,19 @@ class _Scene:
         self.drawn: dict[int, int] = {}
 
     def _told(self) -> list[str]:
-        """First the facts that no one card can show."""
-        facts = sorted(self.facts, key=lambda f: len(mentioned(self.network, f.sentence)) < 2)
+        """The caption's lines about the facts. Those that no single card can show come first."""
+        facts = sorted(self.facts, key=lambda f: len(self.network.mentioned(f.sentence)) < 2)
         lines = [f"Given {fact}" for fact in facts[:6]]
         if all(fact.kind == "hard" and len(fact.sentence.args) < 2 for fact in facts):
             return [f"Given {listed(map(str, facts), 8)}"] * bool(facts)
         return lines + [f"… and {len(facts) - 6:,} more facts"] * (len(facts) > 6)
 
-    def find_path(self, between: Sequence[object]) -> None:
-        pair = isinstance(between, list | tuple) and len(between) == 2
-        sides = [variables_named(self.network, side) for side in between] if pair else [[]]
-        if not all(sides):
-            raise ModelError(f'between takes two variables, as in ("A", "B"), not {between!r}')
-        visits = self.graph.open_path(sides[0], set(sides[1]))
-        self.path, self.ends = [v for v, _ in visits], [*sides[0], *sides[1]]
-        x, y = map(self._named, sides)
+    def find_path(self, starts: list[int], goals: list[int]) -> None:
+        if not (starts and goals):
+            raise ModelError('between takes two variables, as in ("A", "B"): one side names none')
+        visits = self.graph.open_path(starts, set(goals))
+        self.path, self.ends = [v for v, _ in visits], [*starts, *goals]
+        x, y = self._named(starts), self._named(goals)
         self.caption.append(
             f"Open path: {self.graph.arrows(visits)}"
             if visits
@@ -218,7 +213,7 @@ class _Scene:
         if not self.network.utilities:
             return nodes
         try:
-            choice = decide(self.beliefs, self.given)
+            choice = decide(Query(self.beliefs, given=self.given))
         except (ModelError, TooLarge) as error:
             self.caption.append(f"No best options: {error.message}")
             return nodes
@@ -237,7 +232,7 @@ class _Scene:
                 yield Edge(self.drawn[u], self.drawn[v], "fact", on_path=True)
 
     def _named(self, variables: Iterable[int]) -> str:
-        return listed((quote(self.network.variables[v].name) for v in variables), 4)
+        return listed(map(self.network.quoted, variables), 4)
 
 
 def _few_of_each(
@@ -263,7 +258,7 @@ def _with_advice(node: Node, choice: Choice) -> Node:
 
 def _utility_groups(network: Network) -> dict[Collection[int], list[Utility]]:
     """A node for each largest set of variables that some utility mentions."""
-    scopes = [frozenset(mentioned(network, each.sentence)) for each in network.utilities]
+    scopes = [frozenset(network.mentioned(each.sentence)) for each in network.utilities]
     widest = sorted(dict.fromkeys(scopes), key=len, reverse=True)
     homes = {scope: next(filter(scope.issubset, widest)) for scope in widest}
     groups: dict[Collection[int], list[Utility]] = {}

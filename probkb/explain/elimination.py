@@ -5,15 +5,12 @@ from __future__ import annotations
 import heapq
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import partial
-from itertools import product
-from math import prod
 from typing import Any
 
 from probkb.display import latex
 from probkb.display.latex import COMMA, INDENT, NOTHING, SPACE, Math, wrapped
-from probkb.explain.derivation import Derivation, Step, labelled, multiplied, prose
+from probkb.explain.derivation import BRACKETS, Derivation, Step, labelled, multiplied, prose
 from probkb.explain.enumeration import MOST_TERMS, Enumeration, Summand
 from probkb.explain.notation import MOST_ITEMS, P, some
 from probkb.logic.formula import holds
@@ -49,11 +46,8 @@ class Elimination(Derivation):
         self._order = order
         self._work = _SYMBOLIC_WORK if self.network.params else _WORK
 
-    def steps(self) -> Iterator[Step]:
+    def _working(self) -> Iterator[Step]:
         sums, write = self.sums, self.write
-        yield from self._soft_facts()
-        if self.has_evidence:
-            yield self._conditioning()
         given = [self._table(v) for v in sums.order]
         given += [
             _ShownFactor(self._open(w.scope), partial(write.weighing, w), w.at)
@@ -86,13 +80,6 @@ class Elimination(Derivation):
             scope, partial(self.write.table, v), lambda w: self.sums.number(row(w)[w[v]])
         )
 
-    def _size(self, scope: Sequence[int]) -> int:
-        return prod(self.network.sizes[v] for v in scope)
-
-    def _worlds(self, scope: Sequence[int]) -> Iterator[dict[int, int]]:
-        for states in product(*(range(self.network.sizes[v]) for v in scope)):
-            yield dict(zip(scope, states))
-
     def _eliminate(
         self, given: Sequence[_ShownFactor]
     ) -> tuple[list[_ShownFactor], list[_ShownFactor]]:
@@ -108,7 +95,7 @@ class Elimination(Derivation):
             return tuple(sorted({u for factor in holders[v] for u in factor.scope} - {v}))
 
         def rank(v: int) -> tuple[int, int, int]:
-            return turn.get(v, len(turn)), self._size(scope(v)), -v
+            return turn.get(v, len(turn)), self.sums.size(scope(v)), -v
 
         made: list[_ShownFactor] = []
         waiting = sorted(map(rank, self._hidden))
@@ -143,12 +130,12 @@ class Elimination(Derivation):
             return symbol + ("(" + COMMA.join(some(scope, self.write.state)) + ")" if scope else "")
 
         new = _ShownFactor(scope, name, None, v, inputs)
-        work = self._size((*scope, v)) * len(inputs)
+        work = self.sums.size((*scope, v)) * len(inputs)
         if work <= self._work and all(factor.at for factor in inputs):
             self._work -= work
             cells = {
-                tuple(world.values()): self.sums.total([t.value for t in self._addends(new, world)])
-                for world in self._worlds(scope)
+                tuple(world.values()): self.sums.added(self._addends(new, world))
+                for world in self.sums.worlds(scope)
             }
             new.at = lambda world: cells[tuple(world[u] for u in scope)]
         return new
@@ -158,20 +145,22 @@ class Elimination(Derivation):
     ) -> Summand:
         world = {**self.sums.fixed, **world}
         entries = [factor.at(world) for factor in factors if factor.at]
-        value = self.sums.total([prod(entries, start=self.sums.number(Fraction(1)))])
+        value = self.sums.product(entries)
         return Summand(shown, entries if len(entries) <= MOST_ITEMS else (), value)
 
     def _addends(self, factor: _ShownFactor, world: dict[int, int]) -> list[Summand]:
-        return [self._term(factor.inputs, world | w, w) for w in self._worlds([factor.variable])]
+        return [
+            self._term(factor.inputs, world | w, w) for w in self.sums.worlds([factor.variable])
+        ]
 
     def _terms(self, left: Sequence[_ShownFactor]) -> list[list[Summand]] | None:
         """For each case, the entries of the last product in which it holds."""
         sums = self.sums
-        if self._size(self._kept) > MOST_TERMS or not all(factor.at for factor in left):
+        if self.sums.size(self._kept) > MOST_TERMS or not all(factor.at for factor in left):
             return None
         terms = []
         for case in sums.formulas:
-            worlds = [w for w in self._worlds(self._kept) if holds(case, sums.fixed | w)]
+            worlds = [w for w in self.sums.worlds(self._kept) if holds(case, sums.fixed | w)]
             own = [self._term(left, w, {} if sums.settles(case) else w) for w in worlds]
             terms.append([term for term in own if term.value != 0])
         return terms
@@ -184,13 +173,13 @@ class Elimination(Derivation):
         if idle := [v for v in self._order if v not in self._hidden and v in self.sums.order]:
             said.append(f" What is asked or known ({self._names(idle)}) is not summed out.")
         if any(each.fact.kind == "hard" for each in self.sums.weighings):
-            said.append(" A sentence in square brackets is 1 where it holds, and 0 elsewhere.")
+            said.append(f" {BRACKETS}")
         return " ".join(["".join(said), *self._barren()])
 
     def _pushing(
         self, made: list[_ShownFactor], left: list[_ShownFactor], is_short: bool
     ) -> Iterator[Step]:
-        largest = max(self._size(factor.scope) for factor in made)
+        largest = max(self.sums.size(factor.scope) for factor in made)
         size = (
             f"{largest:,}" if largest < 10**12 else f"over 10^{int(largest.bit_length() * 0.3) - 1}"
         )
@@ -224,17 +213,17 @@ class Elimination(Derivation):
     def _summing(self, factor: _ShownFactor) -> Step:
         write, v = self.write, factor.variable
         lines = wrapped([factor.name() + " =", *write.sum_over([v], some(factor.inputs, _name))])
-        if factor.at is None or self._size(factor.scope) > _MOST_CELLS:
+        if factor.at is None or self.sums.size(factor.scope) > _MOST_CELLS:
             lines += [INDENT + line for line in prose("There is too much arithmetic here to show.")]
         else:
-            worlds = list(self._worlds(factor.scope))
+            worlds = list(self.sums.worlds(factor.scope))
             labels = [COMMA.join(write.literal(*s) for s in world.items()) for world in worlds]
             lines += labelled(labels, [self._entry(factor, world) for world in worlds])
         return Step(f"Sum out {write.name(v)}.", lines)
 
     def _entry(self, factor: _ShownFactor, world: dict[int, int]) -> list[Math]:
         terms = [term for term in self._addends(factor, world) if term.value != 0]
-        total = latex.value(self.sums.total([term.value for term in terms]))
+        total = latex.value(self.sums.added(terms))
         if not 0 < len(terms) <= _MOST_STATES:
             return [total]
         pieces: list[Math] = []

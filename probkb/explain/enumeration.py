@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from itertools import product as combinations
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-import mpmath
-import sympy
-
-from probkb.engine import (
-    Inference,
-)
+from probkb.deferred import is_sympy, mpmath
+from probkb.engine import Inference
 from probkb.errors import TooLarge
 from probkb.logic import formula
-from probkb.logic.connectives import Sentence, conjuncts
+from probkb.logic.arithmetic import tidy
 from probkb.logic.formula import Formula, holds
+from probkb.logic.sentences import conjuncts
+from probkb.logic.tree import (
+    Sentence,
+)
 from probkb.model.densities import log_density
 from probkb.model.discretised import Discretised
 from probkb.model.exact import to_exact, to_sympy
 from probkb.model.facts import Fact
 from probkb.model.numbers import Number
 
+Amount: TypeAlias = "Number | mpmath.mpf"  # exact, or a float that does not underflow
 MOST_TERMS, _MOST_FACTORS, _MOST_WORLDS = 32, 16, 512
 _MOST_PARTS = 8  # into which a sum too long to list is split
 
@@ -36,9 +37,9 @@ class Weighing(NamedTuple):
     fact: Fact
     scope: tuple[int, ...]
     cases: Sequence[Formula]
-    weights: Sequence[Number | mpmath.mpf]
+    weights: Sequence[Amount]
 
-    def at(self, world: Any) -> Number | mpmath.mpf:
+    def at(self, world: Any) -> Amount:
         return next((w for case, w in zip(self.cases, self.weights) if holds(case, world)), 0)
 
 
@@ -46,8 +47,8 @@ class Summand(NamedTuple):
     """The states of the variables summed over, the factors if they are listed, and the product."""
 
     states: dict[int, int]
-    factors: Sequence[Number | mpmath.mpf]
-    value: Number | mpmath.mpf
+    factors: Sequence[Amount]
+    value: Amount
 
 
 class Enumeration:
@@ -96,26 +97,39 @@ class Enumeration:
         elif not (formula.sizes(bound).keys() <= self.fixed.keys()):  # else told already
             self._weigh(Fact(sentence), [Fraction(1), Fraction(0)])
 
-    def _weigh(self, fact: Fact, weights: Sequence[Number | mpmath.mpf]) -> None:
+    def _weigh(self, fact: Fact, weights: Sequence[Amount]) -> None:
         cases = list(map(self.inference.bind, fact.cases()))
         scope = tuple(formula.sizes(cases[0]))
         self.weighings.append(Weighing(fact, scope, cases, list(map(self.number, weights))))
 
-    def number(self, x: Number | mpmath.mpf) -> Number | mpmath.mpf:
+    def number(self, x: Amount) -> Amount:
         """A table's entry in the arithmetic of the answer."""
         if self.inference.exact:
             return x
         return mpmath.mpf(x.numerator) / x.denominator if isinstance(x, Fraction) else mpmath.mpf(x)
 
-    def total(self, values: Sequence[Number | mpmath.mpf]) -> Number | mpmath.mpf:
+    def total(self, values: Sequence[Amount]) -> Amount:
         return self._reduced(sum(values, self.number(Fraction(0))))
 
-    def _reduced(self, x: Number | mpmath.mpf) -> Number | mpmath.mpf:
-        if not isinstance(x, sympy.Basic):
+    def product(self, factors: Iterable[Amount]) -> Amount:
+        return self._reduced(prod(factors, start=self.number(Fraction(1))))
+
+    def added(self, terms: Iterable[Summand]) -> Amount:
+        return self.total([term.value for term in terms])
+
+    def size(self, variables: Iterable[int]) -> int:
+        """How many combinations of states these variables have."""
+        return prod(self.network.sizes[v] for v in variables)
+
+    def worlds(self, variables: Sequence[int]) -> Iterator[dict[int, int]]:
+        for states in combinations(*(range(self.network.sizes[v]) for v in variables)):
+            yield dict(zip(variables, states))
+
+    def _reduced(self, x: Amount) -> Amount:
+        if not is_sympy(x):
             return x
         params = tuple(self.network.params)
-        x = to_sympy(to_exact(x, params), params)
-        return Fraction(x.p, x.q) if x.is_Rational else x
+        return tidy(to_sympy(to_exact(x, params), params))
 
     def linked(self) -> tuple[list[int], list[int], list[Weighing]]:
         """The open variables that factors tie to the question, nearest first, and those factors.
@@ -161,7 +175,7 @@ class Enumeration:
         for world, factors in worlds:
             if all(weighing.at(world) != 0 for weighing in weighings):
                 factors[:0] = [w.at(world) for w in weighings if w.fact.kind != "hard"]
-                value = self._reduced(prod(factors, start=self.number(Fraction(1))))
+                value = self.product(factors)
                 for case, own in zip(self.formulas, terms):
                     if holds(case, world):
                         shown = world.keys() - start.keys() - self.settles(case).keys()
@@ -170,7 +184,7 @@ class Enumeration:
                         )
         return terms if sum(map(len, terms)) <= MOST_TERMS else None
 
-    def row(self, v: int) -> Callable[[Any], Sequence[Number | mpmath.mpf]]:
+    def row(self, v: int) -> Callable[[Any], Sequence[Amount]]:
         """The variable's row in a world, with true densities where the engine has scaled ones."""
         variable = self.network.variables[v]
         if not isinstance(variable, Discretised) or v not in self.fixed:
@@ -190,10 +204,9 @@ class Enumeration:
     def parts(self, nearest: Sequence[int]) -> list[list[Summand]]:
         """For each case, the engine's whole sum, split by the states of a few hidden variables."""
         split: list[int] = []
-        sizes = self.network.sizes
         for v in nearest[:20]:
-            fits = prod(sizes[u] for u in (*split, v)) * len(self.cases) <= _MOST_PARTS
-            if v not in self.settled and sizes[v] > 1 and fits:
+            fits = self.size([*split, v]) * len(self.cases) <= _MOST_PARTS
+            if v not in self.settled and self.network.sizes[v] > 1 and fits:
                 split.append(v)
         with suppress(TooLarge):
             return [self._parts(case, split) for case in self.formulas]
@@ -207,5 +220,4 @@ class Enumeration:
             values = [self._reduced(to_sympy(w, params)) for w in weights.cells]
         else:
             values = [mpmath.exp(w) * inference.scale for w in weights.logs.tolist()]
-        worlds = combinations(*(range(self.network.sizes[v]) for v in split))
-        return [Summand(dict(zip(split, s)), (), p) for s, p in zip(worlds, values) if p != 0]
+        return [Summand(world, (), p) for world, p in zip(self.worlds(split), values) if p != 0]

@@ -4,40 +4,49 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
-import mpmath
-
+from probkb.deferred import mpmath
 from probkb.display import latex
 from probkb.display.latex import INDENT, NOTHING, TIMES, Math, words, wrapped
-from probkb.display.numbers import json_number, number, plain, rank
-from probkb.display.report import Report, Result
-from probkb.engine import Beliefs
+from probkb.display.numbers import number, plain, rank
+from probkb.display.report import Report, Result, as_json
 from probkb.errors import ModelError, TooLarge
 from probkb.explain.cells import Cells, joint_table
 from probkb.explain.derivation import Derivation, Step, prose
 from probkb.explain.elimination import Elimination
 from probkb.explain.enumeration import MOST_TERMS, Enumeration
-from probkb.explain.influence import Influence, influences
+from probkb.explain.influence import Influence, after_do, influences, part_of
 from probkb.explain.notation import P
-from probkb.logic.atoms import Is
-from probkb.logic.connectives import And, Sentence, conjuncts, joined, negation
-from probkb.logic.printing import text
-from probkb.logic.questions import Arithmetic, Param, Probability, Question, leaves, seen_and_done
-from probkb.logic.words import quote
-from probkb.model.discretised import number_in
-from probkb.model.exact import to_sympy
+from probkb.logic.questions import leaves, operation
+from probkb.logic.sentences import conjuncts, joined, negation
+from probkb.logic.tree import (
+    TIGHTNESS,
+    And,
+    Arithmetic,
+    Branch,
+    Call,
+    Expr,
+    If,
+    Is,
+    Labelled,
+    Number,
+    Probability,
+    Question,
+    Sentence,
+)
+from probkb.logic.words import number_in
 from probkb.model.names import repeated
 from probkb.model.network import Network
-from probkb.queries.independence import mentioned, variables_named
-from probkb.queries.probability import ask, value
+from probkb.queries.probability import ask, shown, value
+from probkb.queries.query import Query
 from probkb.queries.results import Answer, Distribution, Value, left_out
 
 _DERIVED_TERMS, _MOST_INFLUENCES, _LONGEST_ARITHMETIC = 4, 12, 60
+_SIGNS = {"*": TIMES, "%": Math(" % ", r" \bmod ")}
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Explanation(Result):
     """`influences` are on the answer or, for a distribution, on its most probable case.
 
@@ -142,11 +151,7 @@ class Explanation(Result):
 
     def to_json(self) -> dict[str, object]:
         steps = [{"reason": why, "lines": [m.text for m in lines]} for why, lines in self.steps]
-        moves = [
-            each._asdict() | {"without": _json(each.without), "change": _json(each.change)}
-            for each in self.influences
-        ]
-        return self.answer.to_json() | {"steps": steps, "influences": moves}
+        return self.answer.to_json() | {"steps": steps, "influences": as_json(self.influences)}
 
     def __repr__(self) -> str:
         return f"<Explanation of {self._headline()}, in {len(self.steps)} steps>"
@@ -158,32 +163,24 @@ class Explanation(Result):
         return f"$${latex.aligned(self._lines(), 'aligned')}$$"
 
 
-def explain(
-    beliefs: Beliefs,
-    question: Question,
-    do: Sentence | None = None,
-    order: object = None,
-    *,
-    method: str | None = None,
-    exact: bool = False,
-) -> Explanation:
-    first_out = _elimination_order(beliefs.network, method, order)
-    answer, steps, forced = ask(beliefs, question, do, exact), [], []
-    if do is not None:
-        beliefs, forced = beliefs.after(do), mentioned(beliefs.network, do)
-        steps.append(_forcing(do))
+def explain(query: Query, method: str | None = None) -> Explanation:
+    """The working for the query's question. Its first list, if any, is an order of elimination."""
+    first_out = _elimination_order(query, method)
+    answer, forced = ask(query), query.network.mentioned(query.do)
+    steps = [_forcing(query.do)] if query.do else []
+    query = after_do(query)
+    network, question = query.network, query.question
+    assert question is not None
 
     def derive(
         term: Probability, cases: list[Sentence], answers: Sequence[Value]
     ) -> Iterator[Step]:
-        seen, done = seen_and_done(term.given)
-        inference = beliefs.prepare(term.sentence, given=seen, do=done, exact=exact)
-        if done is not None:
-            yield _forcing(done)
+        inference = query.about(term).prepare()
+        if term.do:
+            yield _forcing(term.do)
         if len(cases) == 1 and inference.all_evidence():
             cases = [cases[0], negation(cases[0])]
-        own = [] if done is None else mentioned(beliefs.network, done)
-        sums = Enumeration(inference, cases, forced + own)
+        sums = Enumeration(inference, cases, forced + network.mentioned(term.do))
         if first_out is not None:
             yield from Elimination(sums, answers, first_out).steps()
         else:
@@ -196,42 +193,40 @@ def explain(
         steps += derive(Probability(cases[0], question.given), cases, answers)
         best = max(range(len(cases)), key=lambda i: rank(answers[i]))
         # A reading has no probability to be moved.
-        parts = [part for part in conjuncts(cases[best]) if not _is_reading(beliefs.network, part)]
+        parts = [part for part in conjuncts(cases[best]) if not _is_reading(network, part)]
         if not parts:
             return Explanation(answer, tuple(steps), (), influenced)
         case = joined(And, parts)
-        question, influenced = Probability(case, question.given), f"P({text(case)})"
+        question, influenced = Probability(case, question.given), f"P({case})"
     elif isinstance(question, Probability):
         steps += derive(question, [question.sentence], [answer.value])
     else:
-        values = {leaf: _value(beliefs, leaf, exact) for leaf in dict.fromkeys(leaves(question))}
+        values = {leaf: _value(query, leaf) for leaf in dict.fromkeys(leaves(question))}
         terms = [leaf for leaf in values if isinstance(leaf, Probability)]
         for term in terms[:_DERIVED_TERMS]:
             first, *rest = derive(term, [term.sentence], [values[term]])
             steps += [Step(f"Find {_term(term).text}. {first.reason}", first.lines), *rest]
         steps.append(_arithmetic(question, values, answer.value))
-    return Explanation(
-        answer, tuple(steps), tuple(influences(beliefs, question, exact)), influenced
-    )
+    return Explanation(answer, tuple(steps), tuple(influences(query, question)), influenced)
 
 
 def _forcing(do: Sentence) -> Step:
     return Step(
-        f"Set {latex.clipped(text(do))} by force. A forced variable loses its parents and has "
+        f"Set {latex.clipped(str(do))} by force. A forced variable loses its parents and has "
         "its state with probability 1; from here on, P is that of the changed network."
     )
 
 
-def _elimination_order(network: Network, method: str | None, order: object) -> list[int] | None:
+def _elimination_order(query: Query, method: str | None) -> list[int] | None:
     """The variables to sum out first, or None for enumeration."""
     if method not in (None, "enumeration", "elimination"):
         raise ModelError(f'there is no method {method!r}: use "enumeration" or "elimination"')
-    if order is None:
+    if not query.lists:
         return [] if method == "elimination" else None
     if method == "enumeration":
         raise ModelError("an order is for variable elimination: drop it, or change the method")
-    variables = variables_named(network, order)
-    if twice := repeated([quote(network.variables[v].name) for v in variables]):
+    variables = query.variables
+    if twice := repeated(list(map(query.network.quoted, variables))):
         raise ModelError(f"the order names {twice} twice: name each variable once")
     return variables
 
@@ -243,26 +238,23 @@ def _cases(table: Distribution) -> list[Sentence]:
             "together: give a state for each variable"
         )
     keys = (key if isinstance(key, tuple) else (key,) for key in table)
-    return [joined(And, list(map(Is, table.variables, key))) for key in keys]
+    return [joined(And, map(Is, table.variables, zip(key))) for key in keys]
 
 
 def _is_reading(network: Network, atom: Sentence) -> bool:
+    assert isinstance(atom, Is)
     is_continuous = network.index(atom.variable) in network.continuous
     return is_continuous and number_in(atom.states[0]) is not None
 
 
-def _value(beliefs: Beliefs, leaf: Fraction | Param | Probability, exact: bool) -> Value:
-    if isinstance(leaf, Fraction):
-        return leaf
-    params = tuple(beliefs.network.params)
-    return to_sympy(value(beliefs, leaf, exact=True), params) if exact else value(beliefs, leaf)
+def _value(query: Query, leaf: Expr) -> Value:
+    return leaf.value if isinstance(leaf, Number) else shown(query, value(part_of(query, leaf)))
 
 
-def _term(leaf: Fraction | Param | Probability) -> Math:
-    if isinstance(leaf, Probability):
-        given = [] if leaf.given is None else [latex.sentence(leaf.given)]
-        return P([latex.sentence(leaf.sentence)], given)
-    return words(leaf.name) if isinstance(leaf, Param) else latex.value(leaf, operand=True)
+def _term(term: Probability) -> Math:
+    given = [words("do") + "(" + latex.sentence(term.do) + ")"] if term.do else []
+    given += [latex.sentence(term.given)] if term.given else []
+    return P([latex.sentence(term.sentence)], given)
 
 
 def _arithmetic(question: Question, values: dict[Question, Value], answer: Value) -> Step:
@@ -278,40 +270,43 @@ def _arithmetic(question: Question, values: dict[Question, Value], answer: Value
     )
 
 
-def _pieces(
-    expression: Question, show: Callable[[Question], Math], tightness: int = -1
-) -> list[Math]:
-    if not isinstance(expression, Arithmetic):
-        return [show(expression)]
-    if expression.tightness > 2:
-        word, parts = expression.rest[0][0], [part for _, part in expression.rest]
-        if word in ("min", "max"):
-            return _call(word, [expression.first, *parts], show)
-        call = _pieces(parts[0], show, 1) if word == "about" else _call(word, parts, show)
-        if expression.first == 1:
-            return call
-        call = [*_pieces(expression.first, show, 1), TIMES + call[0], *call[1:]]
-        return ["(" + NOTHING.join(call) + ")"] if tightness > 0 else call
-    pieces = _pieces(expression.first, show, expression.tightness)
-    for op, part in expression.rest:
-        if op == "**":
-            base = NOTHING.join(pieces)
-            pieces = [Math(f"{base.text} ** {part}", f"({base.latex})^{{{part}}}")]
-        else:
-            first, *rest = _pieces(part, show, expression.tightness)
-            pieces += [TIMES + first if op == "*" else f" {op} " + first, *rest]
-    if expression.tightness <= tightness:
+def _pieces(expr: Expr, show: Callable[[Expr], Math], outside: int = -1) -> list[Math]:
+    """Arithmetic with `show` for each leaf, in pieces between which a line may break.
+
+    It gets brackets unless its own signs bind more tightly than the one `outside` it.
+    """
+    match expr:
+        case Labelled((body,)) | Call((body,), "about"):
+            return _pieces(body, show, outside)
+        case Call((weight, ratio), "weighted_log2"):
+            return _pieces(operation(weight, "*", Call((ratio,), "log2")), show, outside)
+        case Call(args, word) if word != "count":
+            pieces: list[Math] = []
+            for first, *rest in (_pieces(argument, show) for argument in args):
+                pieces += [latex.COMMA + first if pieces else words(word) + "(" + first, *rest]
+            return [*pieces[:-1], pieces[-1] + ")"]
+        case If((then, test, otherwise)):
+            tightness, condition = 0, words(f" if {latex.clipped(str(test))} else ")
+            pieces = [*_pieces(then, show, 0), condition, *_pieces(otherwise, show, 0)]
+        case Arithmetic(args, signs):
+            tightness = TIGHTNESS[signs[0]]
+            pieces = _pieces(args[0], show, tightness)
+            for sign, part in zip(signs, args[1:]):
+                first, *rest = _pieces(part, show, tightness)
+                if sign == "**":
+                    base, power = NOTHING.join(pieces), NOTHING.join([first, *rest])
+                    text = f"{base.text} ** {power.text}"
+                    pieces = [Math(text, f"({base.latex})^{{{power.latex}}}")]
+                else:
+                    pieces += [_SIGNS.get(sign, f" {sign} ") + first, *rest]
+        case Branch():
+            return [words(latex.clipped(str(expr)))]
+        case _:
+            return [show(expr)]
+    if tightness <= outside:
         pieces[0] = "(" + pieces[0]
         pieces[-1] += ")"
     return pieces
-
-
-def _call(word: str, arguments: Sequence[Question], show: Callable[[Question], Math]) -> list[Math]:
-    pieces: list[Math] = []
-    for argument in arguments:
-        first, *rest = _pieces(argument, show)
-        pieces += [latex.COMMA + first if pieces else words(word) + "(" + first, *rest]
-    return [*pieces[:-1], pieces[-1] + ")"]
 
 
 def _brief(x: Any) -> Value | None:
@@ -322,7 +317,3 @@ def _brief(x: Any) -> Value | None:
 
 def _shown(number: Value) -> Value:
     return number if hasattr(number, "free_symbols") else plain(number)
-
-
-def _json(number: Value | None) -> float | str | None:
-    return None if number is None else json_number(number)

@@ -4,30 +4,37 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import sympy
 
 from probkb.display.numbers import plain
-from probkb.engine import (
-    Beliefs,
-    Inference,
-    indicator,
-)
+from probkb.engine import Inference, indicator
 from probkb.errors import ModelError, TooLarge
-from probkb.logic.atoms import Is, variable_of
-from probkb.logic.connectives import And, Sentence, atoms, conjuncts, joined
-from probkb.logic.questions import Arithmetic, Do, Probability, Question, evaluate, leaves
-from probkb.model.exact import to_sympy
+from probkb.logic.arithmetic import evaluate
+from probkb.logic.questions import leaves
+from probkb.logic.sentences import atoms, both, conjuncts
+from probkb.logic.tree import (
+    Branch,
+    Expr,
+    Is,
+    Number,
+    Probability,
+    Question,
+    Sentence,
+)
+from probkb.model.exact import ExactValue, to_sympy
 from probkb.model.facts import Fact
 from probkb.model.network import Network
 from probkb.model.numbers import Exact
-from probkb.queries.independence import EvidenceGraph, mentioned
+from probkb.queries.independence import EvidenceGraph
 from probkb.queries.intervals import WANTED_ERROR, Bounded, MayBeZero, bounded_weights, share
-from probkb.queries.probability import Terms, bounded, intervened, steps_in, value
+from probkb.queries.precision import Terms, bounded, steps_in
+from probkb.queries.probability import value
+from probkb.queries.query import Query
 from probkb.queries.results import Value
 
 _FEW = 8  # pieces of evidence that are weighed one by one, whatever it costs
@@ -53,38 +60,56 @@ class Influence(NamedTuple):
     change: Value | None
 
 
-def influences(beliefs: Beliefs, question: Question, exact: bool) -> list[Influence]:
-    """For each fact, and each conjunct that all the conditions share; the largest change first."""
+def after_do(query: Query) -> Query:
+    """The same query, put to the network in which its `do` has already set the variables."""
+    question = query.question
+    if isinstance(question, Probability):
+        question = replace(question, do=None)
+    return Query(query.after, question, query.given, exact=query.exact)
+
+
+def part_of(query: Query, leaf: Expr | Fraction) -> Query:
+    """The query for one number, param or P term of the question."""
+    if isinstance(leaf, Probability):
+        return query.about(leaf)
+    return Query(query.beliefs, leaf if isinstance(leaf, Expr) else Number(leaf), exact=query.exact)
+
+
+def influences(query: Query, question: Question) -> list[Influence]:
+    """The influence of each fact, and of each conjunct that the conditions of all P terms share.
+
+    The largest change comes first. The query's `do` must already have been applied.
+    """
+    beliefs, exact = query.beliefs, query.exact
     terms = [leaf for leaf in dict.fromkeys(leaves(question)) if isinstance(leaf, Probability)]
     conditions = [_conjuncts(term) for term in terms]
     shared = [c for c in next(iter(conditions), ()) if all(c in other for other in conditions)]
-    pieces = [*beliefs.facts, *(Fact(c) for c in shared if type(c) is not Do)]
-    usual = {leaf: _value(beliefs, leaf, exact) for leaf in dict.fromkeys(leaves(question))}
-    others = {term: _left_out(beliefs, term, pieces, usual[term], exact) for term in terms}
-    may_cancel, retries = isinstance(question, Arithmetic) and not exact, _FEW
+    pieces = [*beliefs.facts, *map(Fact, shared)]
+    usual = cache(partial(_value, query))
+    others = {term: _left_out(query, term, pieces, usual(term)) for term in terms}
+    may_cancel, retries = isinstance(question, Branch) and not exact, _FEW
 
     def worked_out(dropped: set[int]) -> Bounded:
-        rest = {term: _without(beliefs, term, pieces, dropped) for term in terms}
-        return Terms(rest[terms[0]][0]).work_out(
+        rest = {term: _without(query, term, pieces, dropped) for term in terms}
+        return Terms(Query(rest[terms[0]][0].beliefs)).work_out(
             lambda of: evaluate(question, lambda x: of(rest[x][1] if x in rest else x)), question
         )
 
     def answer_without(i: int) -> Any:
         nonlocal retries
-        values = usual | {term: others[term][i] for term in terms}
-        if all(values[term] is usual[term] for term in terms):
+        if all(others[term][i] is usual(term) for term in terms):
             return answer
         with suppress(MayBeZero):
-            found = evaluate(question, values.__getitem__)
+            found = evaluate(question, lambda x: others[x][i] if x in others else usual(x))
             if not may_cancel or found.error <= WANTED_ERROR:
                 return found
         retries -= 1
         return worked_out({i}) if retries >= 0 else None
 
     if may_cancel:
-        answer = Terms(beliefs).work_out(partial(evaluate, question), question)
+        answer = Terms(query).work_out(partial(evaluate, question), question)
     else:
-        answer = evaluate(question, usual.__getitem__)
+        answer = evaluate(question, usual)
     shown = partial(to_sympy, params=tuple(beliefs.network.params)) if exact else _float
     found = []
     for i, piece in enumerate(pieces):
@@ -96,8 +121,8 @@ def influences(beliefs: Beliefs, question: Question, exact: bool) -> list[Influe
     return sorted(found, key=_rank)
 
 
-def _value(beliefs: Beliefs, leaf: Any, exact: bool) -> Bounded | sympy.Expr:
-    return value(beliefs, leaf, exact=True) if exact else bounded(beliefs, leaf)
+def _value(query: Query, leaf: Any) -> Bounded | ExactValue:
+    return value(part_of(query, leaf)) if query.exact else bounded(query, leaf)
 
 
 def _float(number: Bounded) -> Value:
@@ -113,34 +138,31 @@ def _rank(influence: Influence) -> tuple[int, Value]:
 
 
 def _conjuncts(term: Probability) -> dict[Sentence, None]:
-    return dict.fromkeys([] if term.given is None else conjuncts(term.given))
+    return dict.fromkeys(conjuncts(term.given))
 
 
 def _left_out(
-    beliefs: Beliefs,
-    term: Probability,
-    pieces: Sequence[Fact],
-    usual: Bounded | sympy.Expr,
-    exact: bool,
-) -> dict[int, Bounded | sympy.Expr]:
+    query: Query, term: Probability, pieces: Sequence[Fact], usual: Bounded | ExactValue
+) -> dict[int, Bounded | ExactValue]:
     """The term's value with each piece left out, by the piece's position."""
-    beliefs, term = intervened(beliefs, term)
+    query, term = after_do(query.about(term)), Probability(term.sentence, term.given)
+    beliefs, exact = query.beliefs, query.exact
     network, condition = beliefs.network, _conjuncts(term)
     graph = EvidenceGraph(network, [*beliefs.facts, *map(Fact, condition)])
-    asked = mentioned(network, term.sentence)
+    asked = network.mentioned(term.sentence)
     reached = dict.fromkeys([*asked, *(v for v, _ in graph.open_paths(asked)), *network.decisions])
     nearness = {v: i for i, v in enumerate(reached)}
     # Jeffrey's rule is worked out from all that came before it, however far away.
     jeffrey = max((i for i, fact in enumerate(pieces) if fact.kind == "probability"), default=-1)
     found, distances = {}, {}
     for i, piece in enumerate(pieces):
-        near = [nearness[v] for v in mentioned(network, piece.sentence) if v in nearness]
+        near = [nearness[v] for v in network.mentioned(piece.sentence) if v in nearness]
         if near or i < jeffrey:
             distances[i] = min(near, default=len(nearness))
         else:
             found[i] = usual
 
-    without = partial(_without, beliefs, term, pieces)
+    without = partial(_without, query, term, pieces)
     waiting = sorted(distances, key=lambda i: (distances[i], i))
     late = [i for i in waiting if i > jeffrey and not exact and _has_switch(network, pieces[i])]
     # What a switch lets go of is no longer observed, so all at once may be far dearer than a few.
@@ -156,43 +178,43 @@ def _left_out(
     batched = sum(i in found for i in waiting)
     waiting = [i for i in waiting if i not in found]
     if len(waiting) > _FEW:
-        inference = beliefs.prepare(term.sentence, given=term.given, exact=exact)
-        runs = _affordable_runs(inference, term.sentence)
+        runs = _affordable_runs(query.prepare(), term.sentence)
         each = 1 + sum(piece.kind == "probability" for piece in pieces)  # Jeffrey's rule runs too
         del waiting[max((min(runs, _RUNS) - batched) // each, _FEW) :]
     for i in waiting:
         with suppress(ModelError, TooLarge):  # a decision is open again, or the work has grown
-            found[i] = _value(*without({i}), exact)
+            found[i] = _value(*without({i}))
     return found
 
 
 def _without(
-    beliefs: Beliefs, term: Probability, pieces: Sequence[Fact], dropped: set[int]
-) -> tuple[Beliefs, Probability]:
+    query: Query, term: Probability, pieces: Sequence[Fact], dropped: set[int]
+) -> tuple[Query, Probability]:
+    """The query's beliefs, and the term, with the pieces at these positions left out."""
+    beliefs = query.beliefs
     facts = [fact for i, fact in enumerate(beliefs.facts) if i not in dropped]
     gone = {pieces[i].sentence for i in dropped if i >= len(beliefs.facts)}
-    rest = [part for part in _conjuncts(term) if part not in gone]
-    return beliefs.with_facts(facts), Probability(term.sentence, joined(And, rest))
+    rest = both(*(part for part in _conjuncts(term) if part not in gone))
+    fewer = Query(beliefs.with_facts(facts), exact=query.exact)
+    return fewer, Probability(term.sentence, rest, term.do)
 
 
 def _has_switch(network: Network, piece: Fact) -> bool:
     """Whether the network is the same without it: no decision reopens, and no reading is lost."""
-    found = atoms(network.oriented(piece.sentence))
-    kinds = ((network.cpds[network.index(variable_of(a))], a) for a in found)
+    kinds = ((network.cpds[network.index(a.variable)], a) for a in atoms(piece.sentence))
     return not any(
         table.kind == "decision" or (table.densities and isinstance(atom, Is))
         for table, atom in kinds
     )
 
 
-def _in_one_batch(
-    beliefs: Beliefs, term: Probability, pieces: Sequence[Fact], runs: int
-) -> list[Any]:
-    """Each piece gets a switch. Case i of the batch has all of them on but the i-th.
+def _in_one_batch(query: Query, term: Probability, pieces: Sequence[Fact], runs: int) -> list[Any]:
+    """The term's value with each of the pieces left out in turn, from one batched run.
 
-    Nothing, unless that many `runs` can be afforded.
+    Each piece gets a variable that switches it on or off, and case i of the batch has all of them
+    on but the i-th. The list is empty if that many `runs` would cost too much.
     """
-    inference = beliefs.prepare(term.sentence, *(p.sentence for p in pieces), given=term.given)
+    inference = query.about(term).prepare(*(piece.sentence for piece in pieces))
     graph, switches = inference.factors(), []
     for piece in pieces:
         case, switch = inference.cases_of(piece), graph.variable(2)

@@ -10,8 +10,11 @@ from typing import Any, TypeVar
 from probkb.display import latex
 from probkb.display.latex import COMMA, DOTS, GIVEN, NOTHING, SPACE, Math, words
 from probkb.explain.enumeration import Enumeration, Weighing
-from probkb.logic.connectives import Sentence, conjuncts
-from probkb.logic.words import OPERATOR_WORDS, quote
+from probkb.logic.sentences import conjuncts
+from probkb.logic.tree import (
+    Sentence,
+)
+from probkb.logic.words import OPERATOR_WORDS
 from probkb.model.variable import BOOLEAN
 
 T = TypeVar("T")
@@ -54,7 +57,7 @@ class Notation:
         return latex.symbol(name)
 
     def name(self, v: int) -> str:
-        return latex.clipped(quote(self.network.variables[v].name))
+        return latex.clipped(self.network.quoted(v))
 
     def literal(self, v: int, state: int) -> Math:
         variable = self.network.variables[v]

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import islice, product
 from typing import TYPE_CHECKING
 
-import mpmath
 import numpy as np
 
+from probkb.deferred import mpmath
 from probkb.display.numbers import number
 from probkb.display.report import Chance, Report
 from probkb.engine import Beliefs
-from probkb.logic.printing import text
 from probkb.logic.words import listed
-from probkb.model.cpds import (
-    Utility,
-)
 from probkb.model.network import Network
 from probkb.model.numbers import SMALLEST, Numbers, exact_text
+from probkb.model.utilities import Utility
 from probkb.model.variable import BOOLEAN
 from probkb.queries.results import Posteriors, left_out
 
@@ -41,13 +38,18 @@ def large_families(network: Network) -> dict[int, str]:
     }
 
 
-def overview(beliefs: Beliefs, most: int | None = None) -> list[Report]:
-    network = beliefs.network
+def folded(network: Network, variables: Iterable[int]) -> dict[str | int, list[int]]:
+    """The variables in groups: those of a large family under its name, and each other one alone."""
     families = network.derived(large_families)
     groups: dict[str | int, list[int]] = {}
-    for v in range(len(network)):
+    for v in variables:
         groups.setdefault(families.get(v, v), []).append(v)
-    first = [*groups.values()][:most]
+    return groups
+
+
+def overview(beliefs: Beliefs, most: int | None = None) -> list[Report]:
+    network = beliefs.network
+    first = [*folded(network, range(len(network))).values()][:most]
     rows = [_family(network, each) if each[1:] else _described(network, *each) for each in first]
     notes = left_out(sum(map(len, first)), len(network), "variables")
     title = f"Knowledge base {network.name}".rstrip()
@@ -71,11 +73,10 @@ def overview(beliefs: Beliefs, most: int | None = None) -> list[Report]:
 
 def folded_posteriors(network: Network, posteriors: Posteriors) -> Report:
     """Members of a large family whose numbers read the same share their rows, and few are shown."""
-    families = network.members.families
+    families = network.derived(large_families)
     alike: dict[tuple[object, ...], list[str]] = {}
     for name, row in posteriors.items():
-        family = name.partition("[")[0]
-        if name in (members := families.get(family, ())) and len(members) > FEW_MEMBERS:
+        if family := families.get(network.names.exact.get(name, -1)):
             alike.setdefault((family, *row, *map(number, row.array.tolist())), []).append(name)
         else:
             alike[name, None] = [name]
@@ -179,7 +180,7 @@ def _family(network: Network, members: Sequence[int]) -> tuple[str, str, str]:
 
 def _utility(utility: Utility) -> tuple[str, float]:
     value = utility.value
-    return text(utility.sentence), int(value) if value.denominator == 1 else float(value)
+    return str(utility.sentence), int(value) if value.denominator == 1 else float(value)
 
 
 def _entries(numbers: Numbers, rows: int, columns: int) -> list[list[str]]:

@@ -11,37 +11,37 @@ from itertools import islice
 from operator import add, mul
 from typing import Any, NamedTuple, overload
 
-import mpmath
 import numpy as np
-import sympy
 
-from probkb.display.numbers import json_number, number, plain
-from probkb.display.report import Report, Result
-from probkb.engine import (
-    Beliefs,
-)
+from probkb.deferred import mpmath, sympy
+from probkb.display.numbers import number, plain
+from probkb.display.report import Report, Result, as_json
+from probkb.engine import Beliefs
 from probkb.errors import ModelError, TooLarge, whole_number
-from probkb.logic.connectives import Sentence, conjuncts, negation
-from probkb.logic.printing import text
-from probkb.logic.questions import (
-    EXTREMES,
-    Arithmetic,
-    Param,
+from probkb.explain.influence import after_do
+from probkb.logic.arithmetic import evaluate, settled
+from probkb.logic.questions import operation, simple_claims
+from probkb.logic.sentences import conjuncts, negation
+from probkb.logic.tree import (
+    TRUE,
+    ZERO,
+    Branch,
+    Call,
+    Comparison,
+    Expr,
+    If,
+    Name,
     Probability,
     Question,
-    evaluate,
-    expression_text,
-    leaves,
-    seen_and_done,
+    Sentence,
 )
 from probkb.logic.words import listed, quote
-from probkb.model.functions import settled
 from probkb.model.network import Network
 from probkb.model.numbers import Floats
-from probkb.queries.distributions import condition_text
-from probkb.queries.independence import mentioned
 from probkb.queries.intervals import Bounded
-from probkb.queries.probability import Terms, value
+from probkb.queries.precision import Terms, bounded
+from probkb.queries.probability import value
+from probkb.queries.query import Query
 from probkb.queries.results import left_out
 
 _NOISE = 1e-12  # of the terms that cancelled to give a slope
@@ -111,31 +111,31 @@ class Sensitivity(Result, Sequence[Entry]):
             notes.append(f"Not varied: {listed(self._unvaried)}")
         return [Report("", ["Param", "Slope"] * bool(rows), rows, notes)] if rows or notes else []
 
-    def to_json(self, most: int | None = None) -> dict[str, object]:
-        entries = [e._asdict() | {"slope": json_number(e.slope)} for e in self._entries[:most]]
-        params = {name: json_number(slope) for name, slope in islice(self.params.items(), most)}
-        answer = {"question": self.question, "value": json_number(self.value)}
-        return answer | {"entries": entries, "params": params}
+    def to_json(self, most: int | None = None) -> Any:
+        params = dict(islice(self.params.items(), most))
+        answer = {"question": self.question, "value": self.value}
+        return as_json(answer | {"entries": self._entries[:most], "params": params})
 
 
 class _LogWeight(NamedTuple):
-    """`times` the log weight of the first `facts` facts, a condition and a sentence."""
+    """One addend: `times` the logarithm of the total weight of some worlds.
+
+    They are the worlds in which `given` and `sentence` hold after `do`, weighed by as many of the
+    earliest facts as `facts` says.
+    """
 
     times: mpmath.mpf
     facts: int
     given: Sentence | None
     sentence: Sentence
+    do: Sentence | None = None
 
 
-def sensitivity(
-    beliefs: Beliefs, question: Question, do: Sentence | None = None, k: int = 10
-) -> Sensitivity:
+def sensitivity(query: Query, k: int = 10) -> Sensitivity:
     """The k entries by which the answer has the largest derivatives."""
     k = whole_number(k, "k", 1)
-    answer = value(beliefs, question, do)
-    forced = [] if do is None else mentioned(beliefs.network, do)
-    beliefs = beliefs.after(do)
-    outer = _outer_slopes(beliefs, question)
+    answer, forced = value(query), query.network.mentioned(query.do)
+    beliefs, outer = query.after, _outer_slopes(after_do(query))
     network, terms = beliefs.network.numeric, list(_log_weights(beliefs, outer))
     scale = max((abs(term.times) for term in terms), default=0) or 1
     with np.errstate(all="ignore"):  # overflow is looked for in the slopes
@@ -156,41 +156,53 @@ def sensitivity(
                 "all but rules that number out: give it a larger value"
             )
     moving = sum(int(np.count_nonzero(table)) for table in slopes.values())
-    read = expression_text(question) + condition_text(None, do)
     params = _param_slopes(beliefs.network, gradients, scale, outer)
     unvaried = tuple(name for name in beliefs.network.params if name not in params)
-    return Sensitivity(read, plain(answer), tuple(entries), moving, params, unvaried)
+    return Sensitivity(str(query), plain(answer), tuple(entries), moving, params, unvaried)
 
 
 def _in_force(terms: Terms, part: Question) -> Question:
-    """The arithmetic with each `min`, `max` and `abs` as the value that it takes here."""
-    if not isinstance(part, Arithmetic):
+    """The arithmetic with each `min`, `max`, `abs` and `if` as the branch that it takes here."""
+
+    def gap(a: Question, b: Question) -> mpmath.mpf:
+        return terms.work_out(partial(evaluate, operation(a, "-", b)), part).middle
+
+    corner = "{} has a corner at these numbers, so no slope: ask about one part"
+    if isinstance(part, If):
+        then, test, otherwise = part.args
+        pairs = (
+            pair for x in simple_claims(test) if isinstance(x, Comparison) for pair in x.pairs()
+        )
+        if not all(gap(a, b) for a, _, b in pairs):
+            raise ModelError(corner.format(part))
+        holds = gap(Call((test,), "count"), ZERO)
+        return _in_force(terms, then if holds else otherwise)
+    if not isinstance(part, Branch):
         return part
-    word, first = part.rest[0][0], _in_force(terms, part.first)
-    rest = tuple((op, _in_force(terms, x)) for op, x in part.rest)
-    if word not in EXTREMES:
-        return Arithmetic(first, rest, part.label)
-    options = [x for _, x in rest]
-    options.append(Arithmetic(Fraction(-1), (("*", options[0]),)) if word == "abs" else first)
-
-    def leads(a: Question, b: Question) -> bool:
-        gap = partial(evaluate, Arithmetic(b, (("-", a),)))
-        return bool(terms.work_out(gap, part).middle * (1 if word == "min" else -1) > 0)
-
+    inside = part.map(partial(_in_force, terms))
+    if not isinstance(inside, Call) or inside.word not in ("min", "max", "abs"):
+        return inside
+    options, sign = list(inside.args), -1 if inside.word == "min" else 1
+    if inside.word == "abs":
+        options.append(operation(ZERO, "-", options[0]))
     for option in options:
-        if all(other == option or leads(option, other) for other in options):
+        if all(other == option or sign * gap(option, other) > 0 for other in options):
             return option
-    raise ModelError(f"{part} has a corner at these numbers, so no slope: ask about one part")
+    raise ModelError(corner.format(part))
 
 
-def _outer_slopes(beliefs: Beliefs, question: Question) -> dict[Probability | Param, mpmath.mpf]:
+def _outer_slopes(query: Query) -> dict[Expr, mpmath.mpf]:
     """The derivative of the question's arithmetic by each P term and param written in it."""
-    question = _in_force(Terms(beliefs), question)
-    symbols = {leaf: sympy.Dummy() for leaf in leaves(question)}
-    terms, meanings = Terms(beliefs), {symbol: leaf for leaf, symbol in symbols.items()}
+    assert query.question is not None
+    terms = Terms(query)
+    question = _in_force(terms, query.question)
+    if isinstance(question, Probability):
+        return {question: mpmath.mpf(1)}
+    symbols: dict[Expr | Fraction, sympy.Symbol] = defaultdict(sympy.Dummy)
     arithmetic, slopes = evaluate(question, symbols.__getitem__), {}
+    meanings = {symbol: leaf for leaf, symbol in symbols.items()}
     for term, symbol in symbols.items():
-        if isinstance(term, Probability | Param):
+        if isinstance(term, Expr):
             slope = partial(_substituted, sympy.diff(arithmetic, symbol), meanings)
             slopes[term] = terms.work_out(slope, f"the slope of {question}").middle
     return slopes
@@ -200,7 +212,7 @@ def _param_slopes(
     network: Network,
     gradients: Mapping[int, Floats],
     scale: mpmath.mpf,
-    outer: Mapping[Probability | Param, mpmath.mpf],
+    outer: Mapping[Expr, mpmath.mpf],
 ) -> dict[str, float]:
     """The chain rule through every entry. A param in a density, or with no slope, is left out."""
     if not network.params:
@@ -214,7 +226,7 @@ def _param_slopes(
     values = {sympy.Symbol(name): sympy.Rational(x) for name, x in network.param_values().items()}
     densities = (density for v in network.continuous for density in network.cpds[v].densities)
     unvaried = {s for each in densities for x in each.parameters for s in sympy.S(x).free_symbols}
-    slopes = {symbol: mpmath.mpf(outer.get(Param(symbol.name), 0)) for symbol in values}
+    slopes = {symbol: mpmath.mpf(outer.get(Name(symbol.name), 0)) for symbol in values}
     sizes = {symbol: abs(slope) for symbol, slope in slopes.items()}
     for entry, (gradient, size) in by_expression.items():
         for symbol in entry.free_symbols:
@@ -233,19 +245,20 @@ def _param_slopes(
     return dict(sorted(found.items(), key=lambda each: -abs(each[1])))
 
 
-def _log_weights(
-    beliefs: Beliefs, slopes: Mapping[Probability | Param, mpmath.mpf]
-) -> Iterator[_LogWeight]:
+def _log_weights(beliefs: Beliefs, slopes: Mapping[Expr, mpmath.mpf]) -> Iterator[_LogWeight]:
     """Log weights whose sum has the same derivatives as the answer, by the tables' entries."""
-    terms, told = Terms(beliefs), len(beliefs.facts)
+    query, told = Query(beliefs), len(beliefs.facts)
     for term, outer in slopes.items():
         if isinstance(term, Probability):
             holds, fails = term.sentence, negation(term.sentence)
-            p, q = terms.rough(term).middle, value(beliefs, Probability(fails, term.given))
+            p, q = (
+                bounded(query, term).middle,
+                value(query.about(Probability(fails, term.given, term.do))),
+            )
             # dp = p q d log(p / q). An impossible side has no logarithm: there dp = -d log q.
             times = outer * (p * q or 1)
-            yield _LogWeight(times, told, term.given, holds if p else sympy.true)
-            yield _LogWeight(-times, told, term.given, fails if q else sympy.true)
+            yield _LogWeight(times, told, term.given, holds if p else TRUE, term.do)
+            yield _LogWeight(-times, told, term.given, fails if q else TRUE, term.do)
 
 
 def _substituted(
@@ -267,11 +280,10 @@ def _over_interventions(beliefs: Beliefs, terms: list[_LogWeight]) -> dict[int, 
     """The sum of the gradients in each changed network, where a forced table plays no part."""
     groups: dict[Sentence | None, list[_LogWeight]] = defaultdict(list)
     for term in terms:
-        seen, done = seen_and_done(term.given)
-        groups[done].append(term._replace(given=seen))
+        groups[term.do].append(term)
     gradients: dict[int, Any] = defaultdict(float)
     for done, group in groups.items():
-        forced = [] if done is None else mentioned(beliefs.network, done)
+        forced = beliefs.network.mentioned(done)
         for v, gradient in _gradients(beliefs.after(done), group).items():
             if v not in forced:
                 gradients[v] += gradient
@@ -279,7 +291,11 @@ def _over_interventions(beliefs: Beliefs, terms: list[_LogWeight]) -> dict[int, 
 
 
 def _gradients(beliefs: Beliefs, terms: list[_LogWeight]) -> dict[int, Floats]:
-    """By each table's entries: the derivative of the terms' sum, and the size of its parts."""
+    """The derivative of the terms' sum by each table's entries, by reverse-mode differentiation.
+
+    Each table has an array of shape (2, rows, states). The second layer adds up the parts without
+    their signs, so that a slope which is only rounding noise can be told from a true one.
+    """
     gradients: dict[int, Any] = defaultdict(float)
     jeffrey = [i for i, fact in enumerate(beliefs.facts) if fact.kind == "probability"]
     owed = {i: np.zeros(len(beliefs.facts[i].weights)) for i in jeffrey}
@@ -339,7 +355,7 @@ def _rows(network: Network, v: int) -> Floats:
 
 
 def _listed(condition: Sentence) -> str:
-    return ", ".join(map(text, conjuncts(condition) or [condition]))
+    return ", ".join(map(str, conjuncts(condition) or [condition]))
 
 
 def _entry(network: Network, v: int, position: int, slope: float) -> Entry:

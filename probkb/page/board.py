@@ -13,16 +13,18 @@ from probkb.display.text import cell_text, harmless, harmless_lines, width
 from probkb.engine import Beliefs
 from probkb.errors import ModelError, TooLarge
 from probkb.explain.bars import marginals, ranges
-from probkb.explain.overview import large_families, table_of, utility_table
-from probkb.logic.atoms import Is
-from probkb.logic.connectives import Sentence, conjuncts
+from probkb.explain.overview import folded, table_of, utility_table
 from probkb.logic.formula import Atom
-from probkb.logic.printing import text
+from probkb.logic.sentences import conjuncts
+from probkb.logic.tree import (
+    Is,
+    Sentence,
+)
 from probkb.model.binding import bind
 from probkb.model.facts import Fact
+from probkb.model.histories import stated_parents
 from probkb.model.network import Network
 from probkb.page.layout import lay_out
-from probkb.queries.independence import mentioned
 
 Json = dict[str, object]
 Button = tuple[int, int]  # a variable, and one of its rows
@@ -42,10 +44,7 @@ class Board:
         self.network = network = beliefs.after(do).network
         if not len(network):
             raise ModelError("there is nothing to explore: the model has no variables")
-        families = network.derived(large_families)
-        cards: dict[str | int, list[int]] = {}
-        for v in network.order:
-            cards.setdefault(families.get(v, v), []).append(v)
+        cards = folded(network, network.order)
         self._cards = {key: sorted(members) for key, members in cards.items()}
         if len(cards) > _MOST_CARDS or sum(network.sizes) > _MOST_BUTTONS:
             raise TooLarge(
@@ -61,18 +60,18 @@ class Board:
 
     @cached_property
     def buttons(self) -> dict[str, Button]:
-        """By what each says, as the page shows it."""
+        """Each button, under the text of the fact that pressing it tells."""
         every = ((v, row) for v, rows in enumerate(self.rows) for row in range(len(rows)))
         return {harmless(self.fact(*button)): button for button in every}
 
     def sentence(self, v: int, row: int) -> Sentence:
         """What pressing a button says."""
         label = self.rows[v][row]
-        return self.ranges[v][label] if v in self.ranges else Is(self._name(v), label)
+        return self.ranges[v][label] if v in self.ranges else Is(self._name(v), (label,))
 
     def fact(self, v: int, row: int) -> str:
         variable = self.network.variables[v]
-        return text(self.sentence(v, row)) if v in self.ranges else variable.literal(row)
+        return str(self.sentence(v, row)) if v in self.ranges else variable.literal(row)
 
     def parts(self, fact: Fact) -> list[tuple[Fact, Button | None]]:
         """A fact's conjuncts, each with the button that says the same, if there is one."""
@@ -83,11 +82,11 @@ class Board:
         return [(Fact(part), self._button(part)) for part in conjuncts(fact.sentence)]
 
     def _button(self, sentence: Sentence) -> Button | None:
-        if len(variables := [*mentioned(self.network, sentence)]) != 1:
+        if len(variables := self.network.mentioned(sentence)) != 1:
             return None
         if (v := variables[0]) in self.ranges:
             said = [self.fact(v, row) for row in range(len(self.rows[v]))]
-            return (v, said.index(text(sentence))) if text(sentence) in said else None
+            return (v, said.index(str(sentence))) if str(sentence) in said else None
         formula = bind(sentence, self.network)
         if isinstance(formula, Atom) and formula.states.bit_count() == 1:
             return v, formula.states.bit_length() - 1
@@ -102,13 +101,11 @@ class Board:
         is_dashed = {
             (home[u], home[v]): cpd.kind == "decision"
             for v, cpd in enumerate(network.cpds)
-            for u in (
-                map(network.index, cpd.after) if cpd.kind == "decision" else network.parents[v]
-            )
+            for u in stated_parents(network, v)
             if home[u] != home[v]
         }
         if has_utility := bool(network.decisions and network.utilities):
-            valued = (v for each in network.utilities for v in mentioned(network, each.sentence))
+            valued = network.mentioned(*(each.sentence for each in network.utilities))
             is_dashed |= {(home[v], len(sizes)): False for v in valued}
             sizes.append((170, _TITLE + _ROW))
         layout = lay_out(sizes, is_dashed)
@@ -117,7 +114,7 @@ class Board:
         name = network.name * (network.name != "unknown")  # which is how BIF files say "no name"
         return {
             "title": harmless(name or "Network"),
-            "after": "" if self._do is None else harmless(f"do({text(self._do)})"),
+            "after": "" if self._do is None else harmless(f"do({self._do})"),
             "size": layout.size,
             "variables": [self._variable(v, priors[v]) for v in range(len(network))],
             "cards": [

@@ -15,21 +15,23 @@ from probkb.display.text import harmless
 from probkb.engine import Axis, Beliefs, Limits
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
 from probkb.formats.atomic import replacing
-from probkb.logic.connectives import Sentence
 from probkb.logic.formula import all_of, negate
-from probkb.logic.questions import Probability
+from probkb.logic.tree import (
+    Probability,
+)
 from probkb.logic.words import listed
 from probkb.model.facts import Fact
 from probkb.page.board import Board, Json
 from probkb.page.document import document
 from probkb.page.numbers import numbers
+from probkb.queries.query import Query
 
 # The most that a file takes on.
 _OPERATIONS, _MEMORY, _INPUTS, _CASES = 5e7, 256 << 20, 1_000_000, 2_000
 _SERVE = "Serve the page instead: probkb explore MODEL, without -o"
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Page:
     """One self-contained HTML document. It shows itself in a notebook.
 
@@ -66,19 +68,15 @@ class Page:
         )
 
 
-def page(
-    path: str | PathLike[str] | None,
-    beliefs: Beliefs,
-    given: Sentence | None,
-    do: Sentence | None,
-    *asked: Probability,
-) -> Page:
+def page(query: Query, path: str | PathLike[str] | None = None) -> Page:
+    """The page for the query's beliefs. Its `others` are the questions that stay in sight."""
     if path is not None:
         _html_path(path)
-    if missing := [name for name, value in beliefs.network.params.items() if value is None]:
+    if missing := [name for name, value in query.network.params.items() if value is None]:
         raise ModelError(f"a file holds only numbers, and {listed(missing)} has no value. {_SERVE}")
-    board, beliefs = Board(beliefs, do), beliefs.after(do)
-    facts = [*beliefs.facts, *([] if given is None else [Fact(given)])]
+    board, beliefs = Board(query.beliefs, query.do), query.after
+    asked = [term for term in query.others if isinstance(term, Probability)]
+    facts = [*beliefs.facts, *([] if query.given is None else [Fact(query.given)])]
     beliefs.with_facts(facts).checked()
     # Jeffrey's rule depends on the facts before it, so those cannot be taken back.
     settled = max((i for i, fact in enumerate(facts) if fact.kind == "probability"), default=0)
@@ -106,6 +104,11 @@ def _html_path(path: str | PathLike[str]) -> Path:
 
 def _circuit(board: Board, beliefs: Beliefs, asked: Sequence[Probability]) -> Json:
     """Each button and each half of a question is an event: one state of one of the axes."""
+    if forcing := next((each for each in asked if each.do), None):
+        raise ModelError(
+            f"a file holds one network, and {forcing} asks about another: leave do( … ) out of "
+            f'the question, and pass do="{forcing.do}" for the whole page'
+        )
     sentences = [sentence for each in board.ranges.values() for sentence in each.values()]
     sentences += [x for each in asked for x in (each.sentence, each.given) if x is not None]
     inference = beliefs.prepare(*sentences)

@@ -11,20 +11,23 @@ from probkb.display.text import harmless
 from probkb.engine import Beliefs
 from probkb.errors import ImpossibleEvidence, ModelError, ProbKBError, TooLarge
 from probkb.explain.bars import Marginal, marginals
-from probkb.logic.questions import Probability
+from probkb.logic.tree import (
+    Probability,
+)
 from probkb.page.board import Board, Json, report_json
 from probkb.queries.probability import probability
+from probkb.queries.query import Query
 
 
 def numbers(board: Board, beliefs: Beliefs, asked: Sequence[Probability]) -> Json:
-    """`beliefs` are after any intervention."""
+    """The numbers for each card and question. Any `do` is already applied to the beliefs."""
     network = beliefs.network
     found = marginals(beliefs, range(len(network)))
     cards = [_belief(rows, found[v]) for v, rows in enumerate(board.rows)]
     utility = ""
     if network.decisions and network.utilities:
         try:
-            choice = decide(beliefs)
+            choice = decide(Query(beliefs))
         except (ModelError, TooLarge) as error:
             utility = harmless(error.message)
         else:
@@ -53,7 +56,7 @@ def _belief(rows: Sequence[str], marginal: Marginal | str) -> Json:
 
 def _answer(beliefs: Beliefs, asked: Probability) -> float | str:
     try:
-        p = probability(beliefs, asked, None, beliefs.needs_symbols)
+        p = probability(Query(beliefs, exact=beliefs.needs_symbols).about(asked))
     except ImpossibleEvidence:
         return "its condition is impossible"
     except ProbKBError as error:

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import probkb
 from probkb import ImpossibleEvidence, KnowledgeBase, Model
-from probkb.logic.sentences import as_condition
+from probkb.logic.convert import as_condition
 from probkb.model import worlds
 from probkb.model.facts import make_fact
 from tests.random_models import random_kb, random_row, random_sentence
@@ -51,7 +51,7 @@ def wide_kb(random, n=9):
 
 def table(kb, names=None, given=None, do=None):
     """The probability of each possible combination of these variables' states."""
-    network = kb._network if do is None else kb._beliefs.after(as_condition(do)).network
+    network = kb.network if do is None else kb.beliefs.after(as_condition(do)).network
     facts = kb.facts + ([] if given is None else [make_fact(network, given)])
     joint, cells = worlds.joint(network, facts), defaultdict(Fraction)
     total, positions = sum(joint.values()), list(map(network.index, names or kb.variables))

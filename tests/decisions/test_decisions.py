@@ -13,7 +13,6 @@ import sympy
 import probkb
 from probkb import ImpossibleEvidence, KnowledgeBase, Model, ModelError, UnknownName
 from probkb.cli.app import invoke
-from probkb.decisions.decisions import what_to_observe
 from probkb.engine.limits import Limits
 from probkb.formats.document import Document
 from probkb.formats.files import write_text
@@ -45,14 +44,14 @@ def random_diagram(random):
         sentence = random_sentence(random, states, random.choice([1, 2, 2, 3, 12]))
         model.utility(sentence, random.randint(-20, 20))
     kb = KnowledgeBase(model)
-    below = kb._network.descendants(kb._network.decisions)
+    below = kb.network.descendants(kb.network.decisions)
     free = {name: own for v, (name, own) in enumerate(states.items()) if v not in below}
     return tell_some(kb, random, free), stages, free
 
 
 def valued_worlds(kb):
     """Each world by names, with its weight and its utility. Every option weighs 1."""
-    network = kb._network
+    network = kb.network
     lines = [(bind(line.sentence, network), line.value) for line in network.utilities]
     return [
         (
@@ -125,7 +124,7 @@ def test_when_to_call_the_police():
     assert kb.decide("not MaryCalls").best == {"Action": "wait"}
     assert kb.decide("MaryCalls").best == {"Action": "call"}
     assert kb.decide("MaryCalls", do="Alarm").best == {"Action": "wait"}
-    ranking = what_to_observe(kb._beliefs)
+    ranking = kb.what_to_observe()
     assert list(ranking) == ["Burglary", "Alarm", "MaryCalls", "Earthquake"]
     assert ranking["MaryCalls"] == kb.value_of_information("MaryCalls") > 5
     assert kb.value_of_information("JohnCalls") == 0
@@ -224,7 +223,7 @@ def test_a_thousand_stages_need_only_the_present_state():
 
 def test_stages_give_the_same_under_a_small_memory_limit():
     kb = grid(9, Random(0))
-    kb = probkb.loads(f"""{write_text(Document(kb._network))}
+    kb = probkb.loads(f"""{write_text(Document(kb.network))}
         decide A in {{yes, no}} after G4_4
         decide B in {{yes, no}} after A, G6_6
         U(A <-> G8_8 = true) = 2
@@ -283,7 +282,7 @@ def test_params_choose_at_their_values_and_stay_symbols():
     text = "param f = 0.3\nP(Rain) = f\ndecide Go in {yes, no}\nU(Go) = 1\nU(Go, Rain) = -2"
     kb, f = probkb.loads(text), sympy.Symbol("f")
     assert (kb.decide(exact=True).utility, kb.decide().utility) == (1 - 2 * f, pytest.approx(0.4))
-    assert dict(what_to_observe(kb._beliefs, exact=True)) == {"Rain": f}
+    assert dict(kb.what_to_observe(exact=True)) == {"Rain": f}
     assert kb.with_params(f=0.9).decide().best == {"Go": "no"}
     with pytest.raises(ModelError, match="may depend on the param f"):
         probkb.loads(text.replace(" = 0.3", "")).decide(exact=True)
@@ -295,7 +294,7 @@ def test_continuous_variables():
     kb = probkb.loads(text)
     gain = 5 * kb.P("Flu", "Shivers") + 2 * kb.P("Temp > 40", "Shivers") - 1
     assert kb.decide("Shivers").utility == pytest.approx(gain)
-    assert list(what_to_observe(kb._beliefs)) == ["Flu", "Fever", "Shivers"]
+    assert list(kb.what_to_observe()) == ["Flu", "Fever", "Shivers"]
     watching = probkb.loads(text.replace("{yes, no}", "{yes, no} after Temp"))
     assert watching.decide("Temp = 39").best == {"Rest": "yes"}
     assert watching.decide(do="Temp = 39").best == {"Rest": "no"}

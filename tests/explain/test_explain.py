@@ -63,7 +63,7 @@ def assert_influences(kb, question, conjuncts=()):
     found = kb.explain(question, " and ".join(conjuncts) or None)
     expected, facts = [], kb.facts
     for i in range(len(facts) + len(conjuncts)):
-        other = probkb.KnowledgeBase(Document(kb._network, (*facts[:i], *facts[i + 1 :])))
+        other = probkb.KnowledgeBase(Document(kb.network, (*facts[:i], *facts[i + 1 :])))
         rest = [c for j, c in enumerate(conjuncts, len(facts)) if j != i]
         name = str(facts[i]) if i < len(facts) else conjuncts[i - len(facts)]
         expected.append((name, other.ask(question, " and ".join(rest) or None)))
@@ -106,7 +106,7 @@ def test_the_numbers_add_up_to_the_sum_over_worlds(seed):
     totals = assert_adds_up(explanation, exact)
     if " / K" not in str(explanation) and all(fact.kind == "hard" for fact in kb.facts):
         both = ", ".join(f"({part})" for part in [question, *kb.facts, given or "true"])
-        joint = probkb.KnowledgeBase(kb._network).P(both, do=do)
+        joint = probkb.KnowledgeBase(kb.network).P(both, do=do)
         assert float(totals[0]) == pytest.approx(joint, rel=1e-5)
 
 

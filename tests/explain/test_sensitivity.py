@@ -19,7 +19,7 @@ ALL = 10**6
 
 def nudged(kb, v, row, state, step):
     """The knowledge base with one entry raised, and the rest of its row lowered in proportion."""
-    network = kb._network.numeric
+    network = kb.network.numeric
     rows = network.cpds[v].numbers.exact.copy()
     p, size = rows[row, state], rows.shape[1]
     rows[row] -= step * (rows[row] / (1 - p) if p < 1 else Fraction(1, size - 1))
@@ -33,10 +33,10 @@ def assert_slopes(kb, question, exact=True, only=None, **conditions):
     listed = kb.sensitivity(question, k=ALL, **conditions)
     slopes = {(entry.variable, entry.row, entry.state): entry.slope for entry in listed}
     assert [abs(e.slope) for e in listed] == sorted((abs(e.slope) for e in listed), reverse=True)
-    before = kb.with_params(**kb._network.params).ask(question, exact=exact, **conditions)
+    before = kb.with_params(**kb.network.params).ask(question, exact=exact, **conditions)
     step = Fraction(1, 10 ** (30 if exact else 8))
     for v, (name, states) in enumerate(kb.variables.items()):
-        table = kb._network.numeric.cpds[v]
+        table = kb.network.numeric.cpds[v]
         if not hasattr(table, "numbers") or getattr(table, "is_definition", False):
             continue
         for row in range(len(table.numbers.exact)):
@@ -152,7 +152,7 @@ def test_a_param_has_the_slope_of_the_exact_answer(question, jeffrey):
     kb = probkb.load("screening")
     if jeffrey:
         kb.tell("PositiveAgain", probability=0.7)
-    answer, values = kb.ask(question, exact=True), kb._network.params
+    answer, values = kb.ask(question, exact=True), kb.network.params
     right = {name: float(answer.diff(name).subs(dict(values))) for name in values}
     found = kb.sensitivity(question)
     assert found.params == pytest.approx(right)
