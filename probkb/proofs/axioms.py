@@ -16,21 +16,21 @@ from random import Random
 
 from probkb.engine import Beliefs
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge, whole_number
-from probkb.logic.connectives import And, Sentence, joined
-from probkb.logic.questions import Comparison, Independence, Probability
+from probkb.logic.sentences import both, joined
+from probkb.logic.tree import And, Comparison, Independence, Probability, Sentence
 from probkb.model import worlds
-from probkb.model.exact import Ratio, to_exact, to_sympy
+from probkb.model.exact import ExactValue, Ratio, to_exact, to_sympy
 from probkb.proofs.checks import Check, Checks
-from probkb.proofs.claims import Value, signs, state_is, terms_of
+from probkb.proofs.claims import signs, terms_of
 from probkb.proofs.laws import LAWS, NON_NEGATIVITY, Law, run_laws
-from probkb.proofs.measures import ExactMeasure
+from probkb.proofs.measures import ExactMeasure, names_at
 from probkb.proofs.polynomials import constant_or_ratio
 from probkb.proofs.seeded import neighbours, partition, sentence_about
 from probkb.queries.distributions import distribution
 from probkb.queries.intervals import MayBeZero
-from probkb.queries.probability import bounded, probability, value
-
-__all__ = ["Checks", "check_axioms"]
+from probkb.queries.precision import bounded
+from probkb.queries.probability import probability, value
+from probkb.queries.query import Query
 
 MAX_WORLDS = 512  # up to here, arithmetic is exact and every world is looked at
 _TOLERANCE = 1e-9  # relative
@@ -39,13 +39,13 @@ _NORMALISATION = Law("normalisation", "P(A) + P(B) + P(C) = 1")
 _MARKOV = Law("local Markov property", "P(A | B, C) = P(A | B)")
 
 
-def check_axioms(beliefs: Beliefs, *, sentences: int = 20, seed: int = 0) -> Checks:
+def check_axioms(query: Query, *, sentences: int = 20, seed: int = 0) -> Checks:
     """Prove what a small network allows, and try the rest on seeded sentences."""
     sentences = whole_number(sentences, "the number of sentences", 1)
     if not isinstance(seed, Integral):
         raise ModelError(f"a seed is a whole number, not {seed!r}")
     random = Random(int(seed))
-    beliefs = _decided(beliefs, random)
+    beliefs = _decided(query.supposed(), random)
     prior = _decided(beliefs.with_facts(()), random)
     network = beliefs.network
     is_small = not network.continuous and prod(network.sizes) <= MAX_WORLDS
@@ -78,7 +78,7 @@ def _decided(beliefs: Beliefs, random: Random) -> Beliefs:
     variables = beliefs.network.variables
     undecided = beliefs.prepare(exact=beliefs.needs_symbols).undecided
     chosen = [
-        state_is(variables[v], random.randrange(len(variables[v].states)))
+        variables[v].sentence(random.randrange(len(variables[v].states)))
         for v in beliefs.network.decisions
         if v in undecided
     ]
@@ -89,25 +89,25 @@ class _Engine:
     """The engine's answers in one arithmetic, each asked once."""
 
     def __init__(self, beliefs: Beliefs, exact: bool) -> None:
-        self._beliefs, self._exact = beliefs, exact
-        self._value = cache(partial(value, beliefs, exact=exact))
+        self._query = query = Query(beliefs, exact=exact)
+        self._value = cache(lambda term: value(query.about(term)))
         self._is_possible = cache(
             lambda given: not beliefs.facts or beliefs.support(given=given).is_possible()
         )
 
-    def p(self, term: Probability) -> Value:
+    def p(self, term: Probability) -> ExactValue:
         if term.given is not None and not self._is_possible(term.given):
             raise ImpossibleEvidence("a drawn condition is impossible")  # no clash is looked for
         return self._value(term)
 
-    def within_tolerance(self, claim: Comparison, left: Value, right: Value) -> bool:
-        if self._exact:
+    def within_tolerance(self, claim: Comparison, left: ExactValue, right: ExactValue) -> bool:
+        if self._query.exact:
             return False
         gap, size = abs(left - right), min(abs(left), abs(right))
         if gap <= _TOLERANCE * size:
             return True
         try:  # under very rare evidence, floats have fewer digits
-            error = sum(bounded(self._beliefs, term).error for term in terms_of(claim))
+            error = sum(bounded(self._query, term).error for term in terms_of(claim))
         except MayBeZero:  # only weights below 0 do that
             return False
         return bool(gap <= (_TOLERANCE + error) * size)
@@ -145,26 +145,26 @@ class _SeededChecks:
         return Check(law.name, "tried", f"on {tried:,} seeded {what}, {numbers}")
 
 
-def _shown(number: Value, beliefs: Beliefs) -> str:
+def _shown(number: ExactValue, beliefs: Beliefs) -> str:
     exact = isinstance(number, Ratio)
     return f"{to_sympy(number, tuple(beliefs.network.params)) if exact else number!s:.200}"
 
 
-def _every_world(beliefs: Beliefs) -> dict[Probability, Value]:
+def _every_world(beliefs: Beliefs) -> dict[Probability, ExactValue]:
     """Each world's exact probability, from a run of its own, in the order of their states."""
-    literals = ([state_is(x, s) for s in range(len(x.states))] for x in beliefs.network.variables)
+    literals = ([x.sentence(s) for s in range(len(x.states))] for x in beliefs.network.variables)
     terms = (Probability(joined(And, list(world))) for world in product(*literals))
-    return {term: probability(beliefs, term, exact=True) for term in terms}
+    return {term: probability(Query(beliefs, term, exact=True)) for term in terms}
 
 
-def _non_negative(every: dict[Probability, Value], tried: Check) -> Check:
+def _non_negative(every: dict[Probability, ExactValue], tried: Check) -> Check:
     for term, p in every.items():
         if p < 0:
             return Check(tried.name, "failed", f"{term} is {p}")
     return Check(tried.name, "proved", f"none of the {len(every):,} worlds is below 0")
 
 
-def _normalised(every: dict[Probability, Value], beliefs: Beliefs) -> Check:
+def _normalised(every: dict[Probability, ExactValue], beliefs: Beliefs) -> Check:
     total = constant_or_ratio(sum(every.values()))
     found = f"the {len(every):,} worlds sum to {_shown(total, beliefs)}"
     return Check(_NORMALISATION.name, "failed" if total - 1 else "proved", found)
@@ -196,9 +196,7 @@ def _markov_claims(prior: Beliefs) -> Iterator[Independence]:
     network = prior.network
     for v, parents in enumerate(network.parents):
         others = sorted(set(range(len(network))) - network.descendants([v]) - set(parents))
-        yield Independence(
-            *(tuple(network.variables[u].name for u in some) for some in ([v], others, parents))
-        )
+        yield Independence(*(names_at(network, some) for some in ([v], others, parents)))
 
 
 def _markov_instance(prior: Beliefs, random: Random, _: int) -> list[Sentence]:
@@ -206,9 +204,12 @@ def _markov_instance(prior: Beliefs, random: Random, _: int) -> list[Sentence]:
     network, exact = prior.network, prior.needs_symbols
     v, *near = neighbours(network, random, 12)
     case: list[Sentence] = []
-    for parent in (network.variables[u] for u in network.parents[v]):
-        row = distribution(prior, [parent.name], joined(And, case), exact=exact).values()
-        case.append(state_is(parent, random.choice([s for s, p in enumerate(row) if p != 0])))
+    for u in network.parents[v]:
+        row = distribution(
+            Query(prior, given=both(*case), exact=exact, lists=[names_at(network, [u])])
+        )
+        possible = [state for state, p in enumerate(row.values()) if p != 0]
+        case.append(network.variables[u].sentence(random.choice(possible)))
     below = network.descendants([v])
     others = [u for u in near if u not in below and u not in network.parents[v]]
     others = others or [u for u in range(len(network)) if u not in below]

@@ -13,25 +13,27 @@ import sympy
 
 from probkb.display import latex
 from probkb.display.latex import Math, words
-from probkb.display.report import Report, Result
+from probkb.display.report import Report
 from probkb.engine import Limits
-from probkb.errors import ImpossibleEvidence, Place, located, require_type
+from probkb.errors import ImpossibleEvidence, require_type
 from probkb.formats.document import Document
 from probkb.formats.files import write_text
-from probkb.logic.parser import parse_question
-from probkb.logic.questions import Claim, Comparison, Expression, evaluate, expression_text
+from probkb.logic.arithmetic import evaluate
+from probkb.logic.tree import ZERO, Claim, Question
 from probkb.logic.words import listed
 from probkb.model.network import Network
 from probkb.proofs import linear, working
 from probkb.proofs.cases import Either, branches
-from probkb.proofs.claims import check_form, conjoined, premises_of, provisos
+from probkb.proofs.claims import compared, premises_of, provisos, unstated
 from probkb.proofs.events import variables_in
 from probkb.proofs.linear import NotLinear, Quotient
 from probkb.proofs.measures import as_fraction, spelled_value
 from probkb.proofs.polynomials import Clock, OutOfTime
 from probkb.proofs.programme import Combination, Programme
-from probkb.proofs.proofs import as_texts, check_letters, every_distribution, of_worlds, read_all
+from probkb.proofs.proofs import as_texts, check_letters, every_distribution, of_worlds
+from probkb.proofs.reading import without_model
 from probkb.proofs.search import Search, Unsatisfiable
+from probkb.proofs.verdict import Finding
 
 if TYPE_CHECKING:
     from probkb.knowledge_base import KnowledgeBase
@@ -49,7 +51,7 @@ class End(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Bounds(Result):
+class Bounds(Finding):
     """`low` and `high` are exact, or None if unknown. `lowest` and `highest` are knowledge bases
     that reach them, or None where an end is only approached.
 
@@ -59,9 +61,6 @@ class Bounds(Result):
     """
 
     question: str
-    scope: str
-    provisos: tuple[str, ...]
-    _assumptions: tuple[str, ...]
     _ends: tuple[End, End]
     lowest: KnowledgeBase | None = None
     highest: KnowledgeBase | None = None
@@ -103,18 +102,15 @@ class Bounds(Result):
         return f"<Bounds {self._headline()}>"
 
     def reports(self, most: int | None = None) -> list[Report]:
-        terms = working.terms(self.scope, self._assumptions, self.provisos)
         ends = (Report(end.note, notes=working.indented(end.proof, most)) for end in self._ends)
-        return [Report(self._headline(), notes=terms), *ends]
+        return [Report(self._headline(), notes=self._terms()), *ends]
 
     def to_json(self) -> dict[str, object]:
         low, high = (None if end.value is None else str(end.value) for end in self._ends)
         lowest, highest = (end.document and write_text(end.document) for end in self._ends)
         return {
             "question": self.question,
-            "assuming": list(self._assumptions),
-            "where": list(self.provisos),
-            "scope": self.scope,
+            **super().to_json(),
             "low": low,
             "high": high,
             "lowest": lowest,
@@ -129,13 +125,8 @@ def bounds(
 ) -> Bounds:
     require_type(question, str, 'a question is text such as "P(A | B)"')
     clock, texts = Clock(seconds), as_texts(assuming)
-    goal: Claim = _compared(parse_question(question), ">=", Fraction(0))
-    *assumptions, goal = read_all(texts, beside=[goal])
-    assert isinstance(goal, Comparison)
-    asked, every = goal.sides[0], [goal, *assumptions]
-    with located(Place(text=question)):
-        check_form(goal)
-        network = variables_in(every)
+    goal, *assumptions = every = without_model(texts, question)
+    asked, network = goal.args[0], variables_in(every)
     check_letters(every, network)
     written: dict[Claim, str] = {each: str(each) for each in provisos(goal)} | dict(
         zip(assumptions, texts)
@@ -147,13 +138,12 @@ def bounds(
             ends = _searched_ends(asked, written, network, clock)
     except OutOfTime:
         ends = [End(None, f"The {w} bound did not come in {seconds:g} s.") for w in _WORDS.values()]
-    stated = conjoined(assumptions)
     return Bounds(
-        expression_text(asked),
-        every_distribution(network, every),
-        tuple(str(each) for each in premises_of(list(written)) if each not in stated),
-        tuple(map(str, assumptions)),
+        str(asked),
         (ends[0], ends[1]),
+        scope=every_distribution(network, every),
+        provisos=unstated(premises_of(list(written)), assumptions),
+        _assumptions=tuple(map(str, assumptions)),
     )
 
 
@@ -161,9 +151,9 @@ _WORDS = {1: "lower", -1: "upper"}  # the upper bound is minus the lower bound o
 
 
 def _linear_ends(
-    asked: Expression, written: dict[Claim, str], network: Network, clock: Clock
+    asked: Question, written: dict[Claim, str], network: Network, clock: Clock
 ) -> list[End]:
-    """The least over each case of the question and the assumptions."""
+    """Both bounds by linear programming, as the best over all the cases of the problem."""
     every = linear.constraints(premises_of(list(written)), clock)
     values = [
         (linear.constraints(where, clock), linear.quotient(x)) for where, x in branches(asked)
@@ -214,7 +204,7 @@ def _end(sign: int, least: Fraction, document: Document | None, proof: Sequence[
 
 
 def _searched_ends(
-    asked: Expression, written: dict[Claim, str], network: Network, clock: Clock
+    asked: Question, written: dict[Claim, str], network: Network, clock: Clock
 ) -> list[End]:
     """Guess bounds, and have each proved or refuted. An end is known once it is also reached."""
 
@@ -225,7 +215,7 @@ def _searched_ends(
 
     def clashes(some: Sequence[Claim]) -> bool:
         try:
-            search(_compared(Fraction(0), ">", Fraction(0)), some, clock.left())
+            search(compared(ZERO, ">"), some, clock.left())
         except Unsatisfiable:
             return True
         return False
@@ -237,7 +227,7 @@ def _searched_ends(
         def attempt(relation: str, guess: Fraction) -> bool:
             nonlocal proved, best
             relation = relation if sign > 0 else relation.replace(">", "<")
-            found = search(_compared(asked, relation, sign * guess), list(written), own.left())
+            found = search(compared(asked, relation, sign * guess), list(written), own.left())
             if example := found.counterexample:
                 best = sign * as_fraction(evaluate(asked, example.measure.value)), example.document
             elif found.is_over:
@@ -250,7 +240,7 @@ def _searched_ends(
                     guess = Fraction(min(sign, 0)) if proved is None else proved + 2**turn
                 elif proved is None:
                     guess = Fraction(floor(best[0]) - 2**turn)
-                else:  # the middle half, so that the gap shrinks; the simplest, to hit the end
+                else:  # The middle half shrinks the gap. The simplest fraction may hit the end.
                     margin = (best[0] - proved) / (4 if turn % 2 else 10**30)
                     guess = _simplest(proved + margin, best[0] - margin)
                 if not attempt(">", guess) or (best and not attempt(">=", best[0])):
@@ -293,10 +283,6 @@ def _clash(
         "drop an assumption, or change a condition or a divisor",
         conflict=conflict,
     )
-
-
-def _compared(asked: Expression, relation: str, bound: Fraction) -> Comparison:
-    return Comparison((asked, bound), (relation,))
 
 
 def _spelled(value: sympy.Expr | None) -> str:

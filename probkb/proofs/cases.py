@@ -1,22 +1,37 @@
-"""Case splits: connectives, `min`, `max` and `abs` become "all of" and "one of" plain claims."""
+"""Splitting claims into cases.
+
+Connectives, `min`, `max`, `abs` and `if` all become "all of" and "one of" over plain claims.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import chain
 from typing import Generic, TypeAlias, TypeVar
 
-from probkb.logic.questions import (
-    EXTREMES,
-    Arithmetic,
+from probkb.logic.questions import operation
+from probkb.logic.sentences import joined
+from probkb.logic.tree import (
+    TRUE,
+    And,
+    Branch,
+    Call,
     Claim,
     Comparison,
-    Compound,
-    Expression,
+    Connective,
+    Expr,
+    If,
+    Iff,
+    Implies,
     Independence,
+    Labelled,
+    Not,
+    Number,
+    Xor,
 )
-from probkb.proofs.claims import provisos
+from probkb.proofs.claims import compared, provisos
 
 T = TypeVar("T")
 
@@ -29,74 +44,89 @@ class Either(Generic[T]):
 
 
 Conditions: TypeAlias = list[T | Either[T]]  # all of them hold
+Branching: TypeAlias = tuple[list[Claim], Expr]  # some guards, and the value where they all hold
 
 
 def either(cases: list[Conditions[T]]) -> Conditions[T]:
     return cases[0] if len(cases) == 1 else [Either(cases)]
 
 
+def every_condition(conditions: Conditions[T]) -> Iterator[T]:
+    """Each plain condition, whichever case it belongs to."""
+    for each in conditions:
+        if isinstance(each, Either):
+            yield from every_condition(list(chain(*each.cases)))
+        else:
+            yield each
+
+
 def unfolded(
     claim: Claim, holds: bool, plain: Callable[[Comparison | Independence, bool], Conditions[T]]
 ) -> Conditions[T]:
-    """Negation normal form: that the claim holds, or fails.
+    """The conditions under which the claim holds, or fails, in negation normal form.
 
+    `plain` gives those of an independence, or of a comparison that has no cases.
     A branch of a compound claim brings its own provisos. Those of a lone comparison are assumed.
     """
 
     def of(part: Claim, truth: bool) -> Conditions[T]:
-        is_branch = isinstance(claim, Compound) and isinstance(part, Comparison)
+        is_branch = isinstance(claim, Connective) and isinstance(part, Comparison)
         needed = provisos(part) if is_branch else []
         conditions = [x for proviso in needed for x in unfolded(proviso, True, plain)]
         return conditions + unfolded(part, truth, plain)
 
-    if isinstance(claim, Comparison):
-        for i, side in enumerate(claim.sides):
-            cases = []
-            for guards, value in _split(side):
-                rest = replace(claim, sides=(*claim.sides[:i], value, *claim.sides[i + 1 :]))
-                cases.append([x for guard in guards for x in of(guard, True)] + of(rest, holds))
-            if cases:
-                return either(cases)
-    if not isinstance(claim, Compound):
+    if isinstance(claim, Comparison) and (cases := _split(claim)):
+        return either(
+            [
+                [x for guard in guards for x in of(guard, True)] + of(rest, holds)
+                for guards, rest in cases
+            ]
+        )
+    if isinstance(claim, Comparison | Independence):
         return plain(claim, holds)
-    word, parts = claim.word, claim.parts
-    if word == "not":
+    if not isinstance(claim, Connective):  # It is `true` or `false`, in the test of an `if`.
+        return [] if holds == (claim is TRUE) else either([])
+    parts = claim.args
+    if isinstance(claim, Not):
         return of(parts[0], not holds)
-    if word in ("iff", "xor"):
+    if isinstance(claim, Iff | Xor):
         half = len(parts) // 2
-        a, b = (Compound(word, x) if x[1:] else x[0] for x in (parts[:half], parts[half:]))
-        agree = holds == (word == "iff")
+        a, b = (joined(Xor, some) for some in (parts[:half], parts[half:]))
+        agree = holds == isinstance(claim, Iff)
         return either([of(a, truth) + of(b, truth == agree) for truth in (True, False)])
-    each = [of(part, holds != (word == "implies" and not i)) for i, part in enumerate(parts)]
-    return [x for part in each for x in part] if holds == (word == "and") else either(each)
+    is_implication = isinstance(claim, Implies)
+    each = [of(part, holds != (is_implication and not i)) for i, part in enumerate(parts)]
+    return [x for part in each for x in part] if holds == isinstance(claim, And) else either(each)
 
 
-def branches(expression: Expression) -> Iterator[tuple[list[Comparison], Expression]]:
-    """Each value without `min`, `max` or `abs`, and the comparisons under which it is right."""
-    cases = list(_split(expression))
+def branches(expr: Expr) -> Iterator[Branching]:
+    """Each value without `min`, `max`, `abs` or `if`, after the claims under which it is right."""
+    cases = _split(expr)
     if not cases:
-        yield [], expression
+        yield [], expr
     for guards, value in cases:
         yield from ((guards + more, plain) for more, plain in branches(value))
 
 
-def _split(expression: Expression) -> Iterator[tuple[list[Comparison], Expression]]:
-    """The cases of the first innermost `min`, `max` or `abs`. None if there is none."""
-    if not isinstance(expression, Arithmetic):
-        return
-    words = [word for word, _ in expression.rest]
-    parts = [expression.first, *(part for _, part in expression.rest)]
+def _split(expr: Expr) -> list[Branching]:
+    """The cases of the first innermost `min`, `max`, `abs` or `if`. There may be none."""
+    if not isinstance(expr, Branch) or isinstance(expr, Labelled):
+        return []
+    parts = expr.args
     for i, part in enumerate(parts):
-        if cases := list(_split(part)):
-            for guards, value in cases:
-                new = [*parts[:i], value, *parts[i + 1 :]]
-                yield guards, Arithmetic(new[0], tuple(zip(words, new[1:])))
-            return
-    if words[0] == "abs":
-        yield [Comparison((parts[1], Fraction(0)), (">=",))], parts[1]
-        negative = Arithmetic(Fraction(-1), (("*", parts[1]),))
-        yield [Comparison((parts[1], Fraction(0)), ("<=",))], negative
-    elif words[0] in EXTREMES:
-        relation = "<=" if words[0] == "min" else ">="
-        for part in parts:
-            yield [Comparison((part, x), (relation,)) for x in parts if x is not part], part
+        if cases := _split(part):
+            before, after = parts[:i], parts[i + 1 :]
+            return [(guards, replace(expr, args=(*before, x, *after))) for guards, x in cases]
+    match expr:
+        case If((then, test, otherwise)):
+            return [([test], then), ([Not((test,))], otherwise)]
+        case Call((part,), "abs"):
+            negative = operation(Number(Fraction(-1)), "*", part)
+            return [([compared(part, ">=")], part), ([compared(part, "<=")], negative)]
+        case Call(_, "min" | "max" as word):
+            relations = ("<=" if word == "min" else ">=",)
+            return [
+                ([Comparison((part, x), relations) for x in parts if x is not part], part)
+                for part in parts
+            ]
+    return []

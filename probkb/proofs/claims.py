@@ -4,54 +4,70 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import chain, product
+from itertools import chain, product, zip_longest
 from math import prod
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 
 from probkb.errors import ModelError, TooLarge
-from probkb.logic.atoms import variable_of
-from probkb.logic.connectives import And, Sentence, atoms, joined
-from probkb.logic.parser import parse_sentence
-from probkb.logic.questions import (
+from probkb.logic.arithmetic import check_size, evaluate
+from probkb.logic.questions import leaves, params_in, simple_claims
+from probkb.logic.sentences import both, conjuncts, joined
+from probkb.logic.tree import (
+    And,
     Arithmetic,
+    Branch,
     Claim,
     Comparison,
-    Compound,
-    Do,
-    Expression,
+    Connective,
+    Expr,
+    Iff,
     Independence,
-    Param,
+    Labelled,
+    Name,
+    Not,
+    Number,
+    Or,
     Probability,
+    Sentence,
     Statistic,
-    evaluate,
-    leaves,
-    seen_and_done,
-    simple_claims,
+    Xor,
 )
 from probkb.logic.words import Numeral
-from probkb.model.entries import check_size
 from probkb.model.network import Network
 from probkb.model.numbers import Objects
-from probkb.model.variable import Variable
-from probkb.queries.independence import mentioned
 
 MAX_CELLS = 1 << 16
 _OPPOSITE = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
-# A measure's number: a rational, a Ratio or an interval. Arithmetic never mixes two measures.
-Value: TypeAlias = Any
+# What a measure gives a value to: a number, a param or a letter, or a P term.
+Leaf: TypeAlias = Fraction | Name | Probability
+
+
+class Value(Protocol):
+    """A measure's number, such as a rational, a ratio of polynomials or an interval.
+
+    Arithmetic never mixes the numbers of two measures.
+    """
+
+    def __add__(self, other: Self, /) -> Self: ...
+
+    def __sub__(self, other: Self, /) -> Self: ...
 
 
 class Measure(Protocol):
-    """A distribution. Its numbers are rationals, ratios of polynomials, or intervals."""
+    """A probability distribution over a network's variables, in some kind of number."""
 
     network: Network
 
-    def value(self, term: Fraction | Param | Probability) -> Value: ...
+    def value(self, term: Leaf) -> Value: ...
 
     def joint(self, variables: Sequence[int]) -> Objects:
-        """The probability of each combination of states, the last variable fastest."""
+        """The probability of each combination of states, with the last variable changing fastest.
+
+        Only independences need it, so a measure that is for comparisons may leave it out.
+        """
+        raise TypeError("this measure is for comparisons only")
 
 
 class Sign(NamedTuple):
@@ -64,11 +80,12 @@ class Sign(NamedTuple):
         return Sign(self.value, _OPPOSITE[self.relation])
 
 
-def signs(claim: Comparison | Independence, measure: Measure) -> Iterator[Sign]:
-    """The claim holds just when all of these do."""
+def signs(claim: Claim, measure: Measure) -> Iterator[Sign]:
+    """The conditions that together say the same as one comparison or independence."""
     if isinstance(claim, Independence):
         yield from (Sign(gap, "=") for _, gap in _factorises(claim, measure))
         return
+    assert isinstance(claim, Comparison)
     values = sides(claim, measure)
     for (left, relation, right), a, b in zip(claim.pairs(), values, values[1:]):
         if relation == "≈":
@@ -78,19 +95,18 @@ def signs(claim: Comparison | Independence, measure: Measure) -> Iterator[Sign]:
             yield Sign(a - b, relation)
 
 
-def sides(claim: Comparison, measure: Measure) -> list[Value]:
-    return [evaluate(side, measure.value) for side in claim.sides]
+def sides(claim: Claim, measure: Measure) -> list[Value]:
+    return [evaluate(side, measure.value) for side in claim.args]
 
 
 def check_form(claim: Claim) -> None:
     """Refuse what has no meaning in any distribution, or is too large to work out."""
-    for leaf in _leaves(claim):
+    for leaf in leaves(claim):
         if isinstance(leaf, Statistic):
             raise ModelError(f"{leaf} needs a model's numbers: ask it, or check it with expect")
     for comparison in comparisons_of(claim):
+        check_size(comparison)
         for left, relation, right in comparison.pairs():
-            check_size(left)
-            check_size(right)
             if relation == "≈":
                 _slack(left, right)
 
@@ -101,29 +117,25 @@ def dependence(claim: Independence, measure: Measure) -> list[Probability]:
     x, y, given = (sorted(group) for group in groups(claim, measure.network))
     variables = measure.network.variables
     of_z, of_x, of_y = (
-        [state_is(variables[v], state) for v, state in zip(group, chosen)]
+        [variables[v].sentence(state) for v, state in zip(group, chosen)]
         for group, chosen in zip((given, x, y), states)
     )
     asked = joined(And, of_x)
-    return [Probability(asked, joined(And, c) if c else None) for c in (of_y + of_z, of_z)]
+    return [Probability(asked, both(*c)) for c in (of_y + of_z, of_z)]
 
 
-def state_is(variable: Variable, state: int) -> Sentence:
-    return parse_sentence(variable.literal(state))
+def compared(question: Expr, relation: str, bound: Fraction | int = 0) -> Comparison:
+    """The claim that a question stands in this relation to a number."""
+    return Comparison((question, Number(Fraction(bound))), (relation,))
 
 
 def provisos(claim: Claim) -> list[Comparison]:
     """What gives each comparison in the claim a value: no condition or divisor is 0."""
-    conditions = [
-        Probability(seen, None if done is None else Do(done))
-        for seen, done in (seen_and_done(term.given) for term in terms_of(claim))
-        if seen is not None
-    ]
-    divisors = [x for each in comparisons_of(claim) for side in each.sides for x in _divisors(side)]
+    conditions = [Probability(term.given, do=term.do) for term in terms_of(claim) if term.given]
     return [
-        Comparison((part, Fraction(0)), (">" if isinstance(part, Probability) else "!=",))
-        for part in dict.fromkeys([*conditions, *divisors])
-        if not (isinstance(part, Fraction) and part)
+        compared(part, ">" if isinstance(part, Probability) else "!=")
+        for part in dict.fromkeys([*conditions, *_divisors(claim)])
+        if not (isinstance(part, Number) and part.value)
     ]
 
 
@@ -133,10 +145,10 @@ def binding_provisos(claim: Claim) -> list[Comparison]:
     Connectives follow Kleene's three-valued logic, so one branch can settle an `and`, an `or` or
     an `implies`. `P(A) = 0 or P(B | A) = 0.5` holds where P(A) is 0, and needs no proviso.
     """
-    if not isinstance(claim, Compound):
+    if not isinstance(claim, Connective):
         return provisos(claim)
-    needs = list(map(binding_provisos, claim.parts))
-    quantifier = any if claim.word in ("iff", "xor") else all
+    needs = list(map(binding_provisos, claim.args))
+    quantifier = any if isinstance(claim, Iff | Xor) else all
     return [each for each in provisos(claim) if quantifier(each in own for own in needs)]
 
 
@@ -145,7 +157,7 @@ def domain_of(claim: Claim) -> Sequence[Claim]:
     binding = binding_provisos(claim)
     if binding == provisos(claim):
         return binding
-    return [*binding, Compound("or", (claim, Compound("not", (claim,))))]
+    return [*binding, Or((claim, Not((claim,))))]
 
 
 def premises_of(assumptions: Sequence[Claim]) -> list[Claim]:
@@ -154,85 +166,74 @@ def premises_of(assumptions: Sequence[Claim]) -> list[Claim]:
     return list(dict.fromkeys(parts))
 
 
+def unstated(premises: Sequence[Claim], assumptions: Sequence[Claim]) -> tuple[str, ...]:
+    """The text of each premise that is none of the assumptions, and so has to be pointed out."""
+    stated = conjoined(assumptions)
+    return tuple(str(each) for each in premises if each not in stated)
+
+
 def conjoined(claims: Sequence[Claim]) -> list[Claim]:
     """The claims, with each that is joined by `and` as its parts."""
-    each = (
-        conjoined(c.parts) if isinstance(c, Compound) and c.word == "and" else [c] for c in claims
-    )
-    return [part for parts in each for part in parts]
+    return [part for claim in claims for part in conjuncts(claim)]
 
 
 def comparisons_of(claim: Claim) -> list[Comparison]:
     return [each for each in simple_claims(claim) if isinstance(each, Comparison)]
 
 
-def independences_of(claims: Sequence[Claim]) -> list[Independence]:
-    return [x for claim in claims for x in simple_claims(claim) if isinstance(x, Independence)]
+def independences_of(*claims: Claim) -> list[Independence]:
+    return [x for x in simple_claims(And(claims)) if isinstance(x, Independence)]
 
 
-def interventions_of(claims: Sequence[Claim]) -> list[Sentence]:
-    found = (seen_and_done(term.given)[1] for claim in claims for term in terms_of(claim))
-    return [done for done in found if done is not None]
-
-
-def terms_of(claim: Claim) -> list[Probability]:
+def terms_of(*claims: Claim) -> list[Probability]:
     """The different P terms, in written order."""
-    return [leaf for leaf in _leaves(claim) if isinstance(leaf, Probability)]
+    return list({leaf: None for leaf in leaves(And(claims)) if isinstance(leaf, Probability)})
 
 
-def params_of(claim: Claim) -> list[str]:
-    return [leaf.name for leaf in _leaves(claim) if isinstance(leaf, Param)]
+def params_of(*claims: Claim) -> list[str]:
+    """The different names that stand for numbers, in written order."""
+    return params_in(And(claims))
 
 
-def sentences_of(claim: Claim) -> list[Sentence]:
-    found = (s for term in terms_of(claim) for s in (term.sentence, *seen_and_done(term.given)))
-    return [sentence for sentence in found if sentence is not None]
+def interventions_of(*claims: Claim) -> list[Sentence]:
+    return [term.do for term in terms_of(*claims) if term.do]
 
 
-def names_of(claim: Claim) -> list[str]:
-    """The variables' names as they are written, with repeats."""
-    if isinstance(claim, Compound):
-        return [name for part in claim.parts for name in names_of(part)]
-    if isinstance(claim, Independence):
-        return [*claim.x, *claim.y, *claim.given]
-    return [variable_of(atom) for sentence in sentences_of(claim) for atom in atoms(sentence)]
+def sentences_of(*claims: Claim) -> list[Sentence]:
+    """The different sentences that the P terms ask about, are given, or make true with `do`."""
+    found = (x for term in terms_of(*claims) for x in (term.sentence, term.given, term.do))
+    return list(dict.fromkeys(filter(None, found)))
 
 
-def variables_of(claims: Sequence[Claim], network: Network) -> list[int]:
-    """The variables in written order, without repeats."""
-    found: list[int] = []
-    for claim in (each for whole in claims for each in simple_claims(whole)):
-        if isinstance(claim, Independence):
-            found += map(network.index, names_of(claim))
-        for sentence in sentences_of(claim):
-            found += mentioned(network, sentence)
-    return list(dict.fromkeys(found))
+def mentions_of(*claims: Claim) -> list[Expr]:
+    """The sentences and independences, in written order. Their names are those of variables."""
+    each = simple_claims(And(claims))
+    return [x for one in each for x in ([one] if type(one) is Independence else sentences_of(one))]
 
 
 def groups(claim: Independence, network: Network) -> tuple[set[int], set[int], set[int]]:
     """The variables of x, y and the condition. What is given is certain, so it leaves x and y."""
-    x, y, given = (set(map(network.index, names)) for names in (claim.x, claim.y, claim.given))
+    x, y, given = (set(network.mentioned(*names)) for names in (claim.x, claim.y, claim.given))
     return x - given, y - given, given
 
 
-def _leaves(claim: Claim) -> dict[Expression, None]:
-    written = (side for each in comparisons_of(claim) for side in each.sides)
-    return dict.fromkeys(leaf for side in written for leaf in leaves(side))
+def _divisors(expr: Expr) -> Iterator[Expr]:
+    """All that a claim divides by. Each has a value once those before it are not 0."""
+    if not isinstance(expr, Branch) or isinstance(expr, Labelled):  # In an entropy, 0 log 0 is 0.
+        return
+    signs = expr.signs if isinstance(expr, Arithmetic) else ()
+    for sign, part in zip_longest(("", *signs), expr.args):
+        yield from _divisors(part)
+        if sign in ("/", "%"):
+            yield part
+        elif sign == "**" and isinstance(part, Number) and part.value < 0:
+            yield expr.args[0]
 
 
-def _divisors(expression: Expression) -> Iterator[Expression]:
-    """Inner ones first, so that each has a value once those before it are not 0."""
-    if isinstance(expression, Arithmetic) and not expression.label:  # 0 log 0 is 0
-        yield from _divisors(expression.first)
-        for op, part in expression.rest:
-            yield from _divisors(part)
-            if op == "/":
-                yield part
-
-
-def _slack(left: Expression, right: Expression) -> Fraction:
-    """Half a unit of the last digit written."""
-    written = right if isinstance(right, Numeral) else left
+def _slack(left: Expr, right: Expr) -> Fraction:
+    """How far apart the sides of `≈` may be: half a unit of the last digit written."""
+    numbers = (side.value for side in (right, left) if isinstance(side, Number))
+    written = next((number for number in numbers if isinstance(number, Numeral)), None)
     if not isinstance(written, Numeral):
         raise ModelError(
             '"≈" means "to the digits written", so one side is a decimal, as in ≈ 0.333. '

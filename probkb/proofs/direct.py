@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from probkb.display.latex import Math
-from probkb.logic.questions import Claim, Comparison, Compound, Independence
+from probkb.logic.tree import And, Claim, Comparison, Iff, Implies, Independence
 from probkb.model.network import Network
 from probkb.proofs import linear, working
 from probkb.proofs.cases import Either
@@ -32,7 +32,7 @@ def settle(
     claim: Claim, premises: Sequence[Claim], network: Network, clock: Clock
 ) -> Proof | Witness | None:
     """A proof for every distribution, a counterexample, or None if it takes a search."""
-    if independences_of([claim]):
+    if independences_of(claim):
         assumed = [each for each in premises if isinstance(each, Independence)]
         shown = _by_information(claim, assumed, clock)
         reason = "it follows from Shannon's inequalities"
@@ -80,14 +80,14 @@ def _by_information(claim: Claim, assumed: list[Independence], clock: Clock) -> 
     if isinstance(claim, Independence):
         identity = information_identity(claim, assumed, clock)
         return working.of_information(identity) if identity else []
-    if not isinstance(claim, Compound) or claim.word not in ("and", "implies", "iff"):
+    if not isinstance(claim, And | Implies | Iff):
         return []
-    parts = claim.parts
-    if claim.word == "implies":
+    parts = claim.args
+    if isinstance(claim, Implies):
         more = [each for each in conjoined(parts[:1]) if isinstance(each, Independence)]
         return _by_information(parts[1], assumed + more, clock)
-    if claim.word == "iff":
-        parts = Compound("implies", parts), Compound("implies", parts[::-1])
+    if isinstance(claim, Iff):
+        parts = Implies(parts), Implies(parts[::-1])
     proofs = [_by_information(part, assumed, clock) for part in parts]
     return [line for proof in proofs for line in proof] if all(proofs) else []
 

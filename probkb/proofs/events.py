@@ -4,45 +4,32 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import pairwise
 
-from sympy import Symbol, false, true
-
 from probkb.errors import ModelError, ParseError
-from probkb.logic.atoms import Is, Threshold, variable_of
-from probkb.logic.connectives import Or, Sentence, atoms, joined
-from probkb.logic.questions import (
-    Claim,
-    Do,
-    Expression,
-    Probability,
-    Statistic,
-    map_sides,
-    map_terms,
-)
-from probkb.logic.terms import Compare, number_in
-from probkb.logic.words import NUMERAL, listed, number_text, numeral, quote
+from probkb.logic.sentences import atoms, equals, joined, names_in, replaced, truth
+from probkb.logic.tree import Atom, Claim, Compare, Expr, Is, Name, Or, Sentence, Threshold
+from probkb.logic.words import NUMERAL, listed, number_in, number_text, numeral, quote
 from probkb.model.cpds import TabularCPD
 from probkb.model.names import folded
 from probkb.model.network import Network
 from probkb.model.numbers import Exact
 from probkb.model.variable import BOOLEAN, Variable
-from probkb.proofs.claims import interventions_of, names_of, params_of, sentences_of, variables_of
+from probkb.proofs.claims import interventions_of, mentions_of, params_of, sentences_of
 
 
 def with_equations(claims: Sequence[Claim]) -> list[Claim]:
     """The claims, where `X = Y` compares two variables if Y is a variable in any of them."""
-    written = dict.fromkeys(a for claim in claims for s in sentences_of(claim) for a in atoms(s))
-    names = {x for claim in claims for x in names_of(claim) if not NUMERAL.fullmatch(x)}
-    letters = {name for claim in claims for name in params_of(claim)}
+    names = {x for x in names_in(*mentions_of(*claims)) if not NUMERAL.fullmatch(x)}
+    letters = set(params_of(*claims))
 
     def meaning(atom: Is) -> Sentence:
         if (number := number_in(atom.variable)) is not None and not atom.states[1:]:
             if (other := number_in(atom.states[0])) is not None:
-                return true if number == other else false
-            return meaning(Is(atom.states[0], atom.variable))
+                return truth(number == other)
+            return meaning(Is(atom.states[0], (atom.variable,)))
         numbers = {state: number_in(state) for state in atom.states if state not in names}
         states = [
             state if x is None or "/" not in state else number_text(x)
@@ -52,57 +39,55 @@ def with_equations(claims: Sequence[Claim]) -> list[Claim]:
             has_names = (names | letters).intersection(re.split("[-+/]|^[0-9.]+", state))
             if has_names or re.fullmatch(r"[0-9.]+(\+[0-9.]+)+", state):
                 raise ModelError(
-                    f"without a model, {atom.name} could name a state or a number to work out: "
+                    f"without a model, {atom} could name a state or a number to work out: "
                     "compare with a state, a decimal or one variable"
                 )
-        others = [Symbol(state) for state in atom.states if state in names]
-        cases = [Compare("=", Symbol(atom.variable), other) for other in others]
-        return joined(Or, cases + [Is(atom.variable, *states)] * bool(states))
+        cases = [equals(Name(atom.variable), Name(x)) for x in atom.states if x in names]
+        return joined(Or, [*cases, *[Is(atom.variable, tuple(states), atom.at)] * bool(states)])
 
-    meanings = {atom: meaning(atom) for atom in written if isinstance(atom, Is)}
-
-    def read(term: Probability | Statistic) -> Expression:
-        if isinstance(term, Statistic):
-            return term
-        given = None if term.given is None else term.given.xreplace(meanings)
-        return Probability(term.sentence.xreplace(meanings), given)
-
-    return [map_sides(claim, lambda side: map_terms(side, read)) for claim in claims]
+    written = (atom for sentence in sentences_of(*claims) for atom in atoms(sentence))
+    meanings: dict[Expr, Expr] = {atom: meaning(atom) for atom in written if isinstance(atom, Is)}
+    return [replaced(claim, meanings) for claim in claims]
 
 
 def variables_in(claims: Sequence[Claim], model: Network | None = None) -> Network:
     """The variables mentioned, with tables that mean nothing. A model's keep their states."""
-    for done in interventions_of(claims):
+    for done in interventions_of(*claims):
         raise ModelError(
-            f"{Do(done)} needs a graph that says what causes what: claim it of a model, "
+            f"do({done}) needs a graph that says what causes what: claim it of a model, "
             "for its own numbers or for any"
         )
     about: dict[str, list[Sentence]] = defaultdict(list)
     equal: dict[str, set[str]] = {}  # the variables that a chain of equations joins to each
-    for sentence in (s for claim in claims for s in sentences_of(claim)):
-        equations = [each for each in sentence.atoms(Compare) if _equates_names(each)]
-        for equation in equations:
-            group = {x for side in equation.parts for x in equal.get(side.name, [side.name])}
-            equal |= dict.fromkeys(group, group)
-        for atom in atoms(sentence.xreplace(dict.fromkeys(equations, true))):
-            name = variable_of(atom)
+    for part in _atoms_and_equations(sentences_of(*claims)):
+        if isinstance(part, Atom):
+            name = part.variable
             if model is not None and (v := model.names.find(name)) is not None:
                 name = model.variables[v].name
-            about[name].append(atom)
+            about[name].append(part)
+        else:
+            group = {x for name in names_in(part) for x in equal.get(name, [name])}
+            equal |= dict.fromkeys(group, group)
     if model is None:
-        names = dict.fromkeys(name for claim in claims for name in names_of(claim))
+        names = names_in(*mentions_of(*claims))
         _refuse_notation(names)
         groups = ([x for x in names if x in equal[name]] if name in equal else [] for name in names)
         variables = [_variable(name, about, group) for name, group in zip(names, groups)]
     else:
-        known = (model.variables[v] for v in variables_of(claims, model))
+        known = (model.variables[v] for v in model.mentioned(*mentions_of(*claims)))
         variables = [x if x.states else _variable(x.name, about) for x in known]
     uniform = ([[Fraction(1, len(x.states))] * len(x.states)] for x in variables)
     return Network(variables, (TabularCPD((), Exact(row)) for row in uniform))
 
 
-def _equates_names(comparison: Compare) -> bool:
-    return comparison.word in ("=", "!=") and all(type(x) is Symbol for x in comparison.parts)
+def _atoms_and_equations(parts: Sequence[Expr]) -> Iterator[Expr]:
+    """Each equation between two variables, such as `X = Y`, and each atom outside those."""
+    for part in parts:
+        match part:
+            case Atom() | Compare((Name(), Name()), ("=" | "!=",)):
+                yield part
+            case _:
+                yield from _atoms_and_equations(part.args)
 
 
 def _refuse_notation(names: Collection[str]) -> None:
@@ -110,7 +95,7 @@ def _refuse_notation(names: Collection[str]) -> None:
     for name in names:
         others = set(names) - {name}
         pieces = set(re.split("[-+/.]", name))
-        if name in ("Ω", "otherwise"):
+        if name == "Ω":
             reading = 'the certain event: write "true"'
         elif pieces & others:
             reading = 'a sentence: write "not", "and", "or" or "given"'
@@ -124,8 +109,9 @@ def _refuse_notation(names: Collection[str]) -> None:
 def _variable(
     name: str, about: Mapping[str, list[Sentence]], equal: Sequence[str] = ()
 ) -> Variable:
-    """An event; or the states that are named, and others to stand for all that are not.
+    """The variable that suits what is said `about` a name.
 
+    It is an event, or else it has the states that are named, and others that stand for the rest.
     Variables that may be `equal` share their states, with enough others for all of them to differ.
     """
     mentions = [atom for each in equal or [name] for atom in about[each]]

@@ -9,10 +9,12 @@ from probkb.display.latex import clipped
 from probkb.engine import Beliefs, Limits
 from probkb.errors import ImpossibleEvidence, ModelError, located
 from probkb.formats.document import Expectation
-from probkb.logic.parser import with_products
-from probkb.logic.questions import Claim, Comparison, Compound, Independence, leaves
+from probkb.logic.claims import QuestionResolver
+from probkb.logic.questions import leaves
+from probkb.logic.tree import Claim, Connective, Independence, Number
+from probkb.model.expansion import passes
 from probkb.model.network import Network
-from probkb.model.resolution import covering, in_model, resolved
+from probkb.model.resolution import covering, resolved
 from probkb.proofs.checks import Check, Checks
 from probkb.proofs.claims import check_form, groups, sides
 from probkb.proofs.measures import (
@@ -24,7 +26,7 @@ from probkb.proofs.measures import (
     is_separated,
     spelled_value,
 )
-from probkb.queries.statistics import written_out
+from probkb.queries.statistics import as_terms
 
 
 def check_expectations(
@@ -40,15 +42,18 @@ def check_expectation(
     """Whether one line holds, and why. A line that cannot be checked is an error with its place."""
     claim, place = expectation.claim, expectation.place
     written = " ".join(place.text.split())[len("expect") :].strip() or str(claim)
+
+    def each_pass(by: QuestionResolver) -> list[Claim]:
+        return [by.claim(claim, at) for at in passes(by, expectation.clauses)]
+
     with located(place):
-        claim = with_products(in_model(claim, network), [*network.params, *network.params.fixed])
         network = covering(network, (fact.sentence for fact in expectation.facts))
-        network, claims = resolved(network, [claim], clauses=expectation.clauses)
+        network, claims = resolved(network, each_pass, at_values=True)
         beliefs = Beliefs(network.numeric, expectation.facts, limits or Limits())
         passed, detail = True, f"{len(claims):,} cases"
         try:
             for each in claims:
-                check_form(plain := written_out(beliefs, each))
+                check_form(plain := as_terms(beliefs, each))
                 outcome = _outcome(plain, beliefs, network.param_values())
                 if not expectation.clauses:
                     passed, detail = bool(outcome[0]), outcome[1]
@@ -68,8 +73,8 @@ def _outcome(
     Floats settle what is clear, and fractions the rest.
     """
     network = beliefs.network
-    if isinstance(claim, Compound):
-        outcomes = [_outcome(part, beliefs, values) for part in claim.parts]
+    if isinstance(claim, Connective):
+        outcomes = [_outcome(part, beliefs, values) for part in claim.args]
         details = "; ".join(detail for _, detail in outcomes if detail)
         return connected(claim.word, [passed for passed, _ in outcomes]), clipped(details)
     if isinstance(claim, Independence):
@@ -95,11 +100,11 @@ def _outcome(
     )
 
 
-def _found(claim: Comparison, measure: ExactMeasure) -> str:
+def _found(claim: Claim, measure: ExactMeasure) -> str:
     """The value of each side that is not just a number."""
     found = [
         spelled_value(value)
-        for side, value in zip(claim.sides, sides(claim, measure))
-        if not all(isinstance(leaf, Fraction) for leaf in leaves(side))
+        for side, value in zip(claim.args, sides(claim, measure))
+        if not all(isinstance(leaf, Number) for leaf in leaves(side))
     ]
     return "found " + " and ".join(found) if found else ""

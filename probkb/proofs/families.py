@@ -18,18 +18,17 @@ from flint import fmpq, fmpq_mpoly_ctx
 from probkb.display.report import Chance, Report
 from probkb.errors import TooLarge
 from probkb.formats.document import Document
-from probkb.logic.connectives import Sentence
 from probkb.logic.formula import grid, truth_table
-from probkb.logic.questions import Claim, Param, Probability
+from probkb.logic.tree import Claim, Name, Probability, Sentence
 from probkb.model.binding import bind
-from probkb.model.exact import Ratio, to_exact
+from probkb.model.exact import ExactValue, Ratio, to_exact
 from probkb.model.joint import chain_rule
 from probkb.model.network import Network
 from probkb.model.numbers import Bools, Ints, Objects, mapped
 from probkb.proofs.claims import (
+    Leaf,
     Measure,
     Sign,
-    Value,
     groups,
     independences_of,
     provisos,
@@ -45,7 +44,11 @@ _INSIDE = 10  # attempts without zeros come first, since they make plainer count
 
 
 class ParametricFamily:
-    """A proof needs a family that `covers` all that is claimed; an example, one `within` that."""
+    """A set of distributions, with one member for each valid choice of numbers for its unknowns.
+
+    A proof needs a family that `covers` every distribution that the claim is about. A
+    counterexample needs one whose members all lie `within` those.
+    """
 
     covers = within = True
     size = 0  # how many unknowns
@@ -60,19 +63,22 @@ class ParametricFamily:
         raise NotImplementedError
 
     def measures(self, point: Point) -> Sequence[Measure]:
-        """The member's measures, quickest first; the last is exact."""
+        """The member's measures. The quickest comes first, and the last is exact."""
         raise NotImplementedError
 
     def document(self, point: Point) -> Document:
         raise NotImplementedError
 
     def shown(self, point: Point) -> Report:
-        """The member, for people."""
+        """The member at this point, as a report for a reader."""
         raise NotImplementedError
 
 
 def random_row(random: Random, size: int, attempt: int) -> list[Fraction]:
-    """Tenths, or finer for a long row. Claims often fail only at the edges, so some have zeros."""
+    """Probabilities that add up to 1, in tenths, or in finer steps for a long row.
+
+    Claims often fail only at the edges, so some of the later attempts have zeros.
+    """
     whole = 10 ** len(str(2 * size))
     if attempt < _INSIDE or attempt % 3 == 0:
         cuts = random.sample(range(1, whole), size - 1)
@@ -86,13 +92,19 @@ def random_row(random: Random, size: int, attempt: int) -> list[Fraction]:
 
 
 def attempts(cost: int) -> range:
-    """A count that depends on the problem alone, so that verdicts do not depend on the clock."""
+    """The numbers of the attempts at a counterexample, where each has this cost.
+
+    How many there are depends on the problem alone, so that verdicts do not depend on the clock.
+    """
     count = min(150, 6000 // (cost + 1))
     return range(count) if count > 2 * _INSIDE else range(_INSIDE - 1, 2 * _INSIDE)
 
 
 class _WorldList:
-    """Some worlds of a network, by their places in its joint table. Arrays have an entry each."""
+    """Some worlds of a network, known by their places in its flattened joint table.
+
+    `where(sentence)` and `cells(variables)` give arrays with one entry for each of these worlds.
+    """
 
     def __init__(self, network: Network, places: Ints) -> None:
         self.network, self.places = network, places
@@ -117,25 +129,27 @@ class _WorldList:
 class WorldMeasure:
     """A measure with a weight for each world listed."""
 
-    def __init__(self, worlds: _WorldList, weights: Objects, letters: dict[str, Value]) -> None:
+    def __init__(
+        self, worlds: _WorldList, weights: Objects, letters: dict[str, ExactValue]
+    ) -> None:
         self.network, self._worlds, self._weights = worlds.network, worlds, weights
         self._letters = letters
 
-    def value(self, term: Fraction | Param | Probability) -> Value:
+    def value(self, term: Leaf) -> ExactValue:
         if isinstance(term, Probability):
             where = self._worlds.where(term.sentence)
             if term.given is None:
                 return self._weight(where)
             given = self._worlds.where(term.given)
             return self._weight(where & given) / self._weight(given)
-        return self._letters[term.name] if isinstance(term, Param) else to_exact(term, ())
+        return self._letters[term.variable] if isinstance(term, Name) else to_exact(term, ())
 
     def joint(self, variables: Sequence[int]) -> Objects:
         cells = np.full(prod(self.network.sizes[v] for v in variables), fmpq(0), object)
         np.add.at(cells, self._worlds.cells(variables), self._weights)
         return cells
 
-    def _weight(self, where: Bools) -> Value:
+    def _weight(self, where: Bools) -> ExactValue:
         return sum(self._weights[where], fmpq(0))
 
 
@@ -162,17 +176,17 @@ class _Worlds(ParametricFamily):
     def _weights(self, entries: Objects) -> Objects:
         raise NotImplementedError
 
-    def _entries(self, unknowns: Sequence[Value]) -> Objects:
-        entries: list[Value] = []
+    def _entries(self, unknowns: Sequence[ExactValue]) -> Objects:
+        entries: list[ExactValue] = []
         for done, length in enumerate(self.rows):
             row = unknowns[len(entries) - done :][: length - 1]
             entries += [*row, 1 - sum(row, fmpq(0))]
         return np.fromiter(entries, object)
 
-    def _letters(self, unknowns: Sequence[Value]) -> dict[str, Value]:
+    def _letters(self, unknowns: Sequence[ExactValue]) -> dict[str, ExactValue]:
         return dict(zip(self.letters, unknowns[self.size - len(self.letters) :]))
 
-    def _measure(self, unknowns: Sequence[Value]) -> WorldMeasure:
+    def _measure(self, unknowns: Sequence[ExactValue]) -> WorldMeasure:
         weights = self._weights(self._entries(unknowns))
         return WorldMeasure(self.worlds, weights, self._letters(unknowns))
 
@@ -236,9 +250,9 @@ class AnyWeights(_Worlds):
         self._set_rows([len(self.worlds)])
 
     def _features(self, claims: Sequence[Claim]) -> Iterator[Bools | Ints]:
-        for sentence in dict.fromkeys(s for claim in claims for s in sentences_of(claim)):
+        for sentence in sentences_of(*claims):
             yield self.worlds.where(sentence)
-        for claim in independences_of(claims):
+        for claim in independences_of(*claims):
             for group in groups(claim, self.network):
                 yield self.worlds.cells(sorted(group))
 
@@ -280,24 +294,20 @@ class AnyTables(_Worlds):
         return prod((entries[position] for position in self._positions), start=certain)
 
 
-class AnyValues(ParametricFamily):
+class AnyValues(ParametricFamily, Measure):
     """All that is known of each P term is that it lies from 0 to 1. Often that is enough."""
 
     within = False
 
     def __init__(self, network: Network, claims: Sequence[Claim], letters: Sequence[str]) -> None:
-        every = [part for claim in claims for part in (claim, *provisos(claim))]
-        terms = list(dict.fromkeys(term for claim in every for term in terms_of(claim)))
+        terms = terms_of(*(part for claim in claims for part in (claim, *provisos(claim))))
         self.network, self.size, self._terms = network, len(terms) + len(letters), terms
         unknowns = map(Ratio, fmpq_mpoly_ctx.get(("x", self.size)).gens())
-        self._unknowns = dict(zip([*terms, *map(Param, letters)], unknowns))
+        self._unknowns = dict(zip([*terms, *map(Name, letters)], unknowns))
 
     def symbolic(self) -> tuple[Measure, list[Sign]]:
         values = map(self.value, self._terms)
         return self, [Sign(part, ">=") for p in values for part in (p, 1 - p)]
 
-    def value(self, term: Fraction | Param | Probability) -> Value:
+    def value(self, term: Leaf) -> ExactValue:
         return to_exact(term, ()) if isinstance(term, Fraction) else self._unknowns[term]
-
-    def joint(self, variables: Sequence[int]) -> Objects:
-        raise NotImplementedError("this family is for comparisons only")

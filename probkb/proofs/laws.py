@@ -8,29 +8,34 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple, Protocol, TypeAlias
 
-from probkb.logic.claims import parse_claim
-from probkb.logic.connectives import Sentence, atoms
-from probkb.logic.questions import RELATIONS, Comparison, Probability, evaluate, map_terms
-from probkb.proofs.claims import Value, sentences_of, terms_of
+from probkb.logic.arithmetic import RELATIONS, evaluate
+from probkb.logic.sentences import names_in, replaced
+from probkb.logic.tree import Comparison, Name, Probability, Sentence
+from probkb.model.exact import ExactValue
+from probkb.proofs.claims import terms_of
+from probkb.proofs.reading import without_model
 
 
 @dataclass(frozen=True)
 class Law:
-    """No statement subtracts or divides, so a relative tolerance suits the rarest sentences."""
+    """A named claim that holds whichever sentences stand for A, B and C.
+
+    No statement subtracts or divides, so a relative tolerance suits even the rarest sentences.
+    """
 
     name: str
     statement: str
 
     @cached_property
     def claim(self) -> Comparison:
-        claim = parse_claim(self.statement)
+        (claim,) = without_model([self.statement])
         assert isinstance(claim, Comparison)
         return claim
 
     @cached_property
     def arity(self) -> int:
         """How many sentences it is about."""
-        return len({atom for sentence in sentences_of(self.claim) for atom in atoms(sentence)})
+        return len(names_in(self.claim))
 
     @cached_property
     def is_conditional(self) -> bool:
@@ -39,37 +44,27 @@ class Law:
 
     def instance(self, sentences: Sequence[Sentence]) -> Comparison:
         """The claim about these sentences; any past `arity` are not used."""
-        meanings = dict(zip("ABC", sentences))
-
-        def fill(sentence: Sentence) -> Sentence:
-            if sentence.is_Symbol:
-                return meanings[sentence.name]
-            return type(sentence)(*map(fill, sentence.args))
-
-        def filled(term: Probability) -> Probability:
-            given = None if term.given is None else fill(term.given)
-            return Probability(fill(term.sentence), given)
-
-        sides = tuple(map_terms(side, filled) for side in self.claim.sides)
-        return Comparison(sides, self.claim.relations)
+        meanings: dict[Sentence, Sentence] = dict(zip(map(Name, "ABC"), sentences))
+        return self.claim.map(lambda side: replaced(side, meanings))
 
 
+Amount: TypeAlias = ExactValue | Fraction | float
 Case: TypeAlias = tuple[Law, Sequence[Sentence]]
 
 
 class ProbabilityFunction(Protocol):
     """What the laws are tried on."""
 
-    def p(self, term: Probability) -> Value: ...
+    def p(self, term: Probability) -> Amount: ...
 
-    def within_tolerance(self, claim: Comparison, left: Value, right: Value) -> bool: ...
+    def within_tolerance(self, claim: Comparison, left: Amount, right: Amount) -> bool: ...
 
 
 class Violation(NamedTuple):
     law: Law
     sentences: Sequence[Sentence]
-    left: Value
-    right: Value
+    left: Amount
+    right: Amount
 
 
 class Outcome(NamedTuple):
@@ -104,11 +99,11 @@ def run_laws(
 def _violation(
     subject: ProbabilityFunction, law: Law, sentences: Sequence[Sentence]
 ) -> Violation | None:
-    def leaf(term: Fraction | Probability) -> Value:
+    def leaf(term: Fraction | Probability) -> Amount:
         return subject.p(term) if isinstance(term, Probability) else int(term)
 
     claim = law.instance(sentences)
-    left, right = (evaluate(side, leaf) for side in claim.sides)
+    left, right = (evaluate(side, leaf) for side in claim.args)
     gap, relation = left - right, claim.relations[0]
     holds = not gap or (relation != "=" and RELATIONS[relation](gap, 0))
     if holds or subject.within_tolerance(claim, left, right):

@@ -2,33 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
-import sympy
-
-from probkb.logic.connectives import And, Sentence, joined
-from probkb.logic.questions import (
-    Claim,
-    Comparison,
-    Compound,
-    Expression,
-    Independence,
-    Param,
-    Probability,
-    evaluate,
-)
+from probkb.logic.arithmetic import evaluate
+from probkb.logic.sentences import joined
+from probkb.logic.tree import TRUE, And, Claim, Comparison, Expr, Independence, Name, Not, Sentence
 from probkb.model.network import Network
-from probkb.model.numbers import Objects
-from probkb.proofs.cases import Conditions, Either, either, unfolded
-from probkb.proofs.claims import Sign, signs
+from probkb.proofs.cases import Conditions, either, every_condition, unfolded
+from probkb.proofs.claims import Leaf, Measure, Sign, signs
 from probkb.proofs.polynomials import Clock
 
 
 class NotLinear(Exception):
-    pass
+    """A claim cannot be put as linear constraints, so it takes a search."""
 
 
 class Form:
@@ -54,12 +43,12 @@ class Form:
         return None if (self - other * factor).terms else factor
 
     def is_never_negative(self) -> bool:
-        """As far as its coefficients show."""
-        lowest = sum(c for s, c in self.terms.items() if c < 0 or s is sympy.true)
+        """Whether the coefficients alone show that the sum cannot be below 0."""
+        lowest = sum(c for s, c in self.terms.items() if c < 0 or s is TRUE)
         return lowest >= 0
 
 
-ONE = Form({sympy.true: Fraction(1)})
+ONE = Form({TRUE: Fraction(1)})
 
 
 @dataclass(frozen=True)
@@ -107,15 +96,18 @@ class Constraint(NamedTuple):
     source: Claim | None = None
 
 
-def quotient(expression: Expression) -> Quotient:
-    found: Quotient = evaluate(expression, _Quotients().value)
+def quotient(question: Expr) -> Quotient:
+    found: Quotient = evaluate(question, _Quotients().value)
     return found
 
 
 def constraints(
     claims: Sequence[Claim], clock: Clock, holds: bool = True
 ) -> Conditions[Constraint]:
-    """That each claim holds, or fails. It means that only where their provisos hold."""
+    """The linear constraints under which each claim holds, or under which each fails.
+
+    They are right only where the claims' provisos hold, since divisors are multiplied away.
+    """
 
     def plain(claim: Comparison | Independence, truth: bool) -> Conditions[Constraint]:
         clock.left()
@@ -124,21 +116,18 @@ def constraints(
         found = list(signs(claim, _Quotients()))
         if truth:
             return [x for sign in found for x in either([[c] for c in _cases(sign, claim)])]
-        denial = Compound("not", (claim,))
+        denial = Not((claim,))
         return either([[c] for sign in found for c in _cases(sign.opposite(), denial, True)])
 
     return [each for claim in claims for each in unfolded(claim, holds, plain)]
 
 
-def forms(conditions: Conditions[Constraint]) -> Iterator[Form]:
-    for each in conditions:
-        if isinstance(each, Either):
-            yield from (form for case in each.cases for form in forms(case))
-        else:
-            yield each.form
+def forms(conditions: Conditions[Constraint]) -> list[Form]:
+    return [each.form for each in every_condition(conditions)]
 
 
 def _cases(sign: Sign, source: Claim, both: bool = False) -> list[Constraint]:
+    assert isinstance(sign.value, Quotient)
     above, below = sign.value.top, sign.value.top * Fraction(-1)
     if sign.relation == "!=":
         sides = [above, below]
@@ -150,13 +139,13 @@ def _cases(sign: Sign, source: Claim, both: bool = False) -> list[Constraint]:
     return [Constraint(form, ">=" if "=" in sign.relation else ">", source)]
 
 
-class _Quotients:
+class _Quotients(Measure):
     """The measure in which each P term stands for itself."""
 
     network: Network
 
-    def value(self, term: Fraction | Param | Probability) -> Quotient:
-        if isinstance(term, Param):
+    def value(self, term: Leaf) -> Quotient:
+        if isinstance(term, Name):
             raise NotLinear
         if isinstance(term, Fraction):
             return Quotient(ONE * term)
@@ -164,6 +153,3 @@ class _Quotients:
             return Quotient(Form({term.sentence: Fraction(1)}))
         both = joined(And, [term.sentence, term.given])
         return Quotient(Form({both: Fraction(1)}), Form({term.given: Fraction(1)}))
-
-    def joint(self, variables: Sequence[int]) -> Objects:
-        raise NotLinear

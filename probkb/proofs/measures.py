@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 
@@ -12,16 +12,20 @@ import numpy as np
 from probkb.display.numbers import number
 from probkb.engine import Beliefs, Inference, Weights
 from probkb.errors import ModelError, Place
-from probkb.logic.questions import RELATIONS, Claim, Compound, Independence, Param, Probability
+from probkb.logic.arithmetic import RELATIONS
+from probkb.logic.functions import Irrational
+from probkb.logic.tree import And, Claim, Connective, Independence, Name, Probability
 from probkb.logic.words import number_text
 from probkb.model.entries import value_of
-from probkb.model.exact import to_exact
-from probkb.model.functions import Irrational
+from probkb.model.exact import ExactValue, to_exact
+from probkb.model.network import Network
 from probkb.model.numbers import Number, Objects
-from probkb.proofs.claims import Measure, Sign, Value, groups, provisos, signs
+from probkb.proofs.claims import Leaf, Measure, Sign, Value, groups, provisos, signs
 from probkb.queries.independence import independent
 from probkb.queries.intervals import Bounded, MayBeZero, bounded_weights
-from probkb.queries.probability import bounded, probability, steps_in
+from probkb.queries.precision import bounded, steps_in
+from probkb.queries.probability import probability
+from probkb.queries.query import Query
 
 # A verdict can turn on the last digit of a bound, so claims allow more error than questions do.
 _LEAST_ERROR = 1e-10
@@ -39,22 +43,25 @@ class Inexact(ModelError):
 
 
 class ExactMeasure:
-    """Rationals, or ratios of polynomials in the params that `values` gives no number."""
+    """The engine's exact answers.
+
+    They are rationals, or ratios of polynomials in those params to which `values` gives no number.
+    """
 
     is_exact = True
 
     def __init__(self, beliefs: Beliefs, values: dict[str, Fraction] | None = None) -> None:
         self.beliefs, self._values = beliefs, values or {}
         self.network = beliefs.network
-        self._known: dict[Probability, Value] = {}
+        self._known: dict[Probability, ExactValue | Bounded] = {}
 
-    def value(self, term: Fraction | Param | Probability) -> Value:
+    def value(self, term: Leaf) -> ExactValue | Bounded:
         if isinstance(term, Probability):
             if term not in self._known:
                 self._known[term] = self._probability(term)
             return self._known[term]
-        if isinstance(term, Param) and term.name in self._values:
-            term = self._values[term.name]
+        if isinstance(term, Name) and term.variable in self._values:
+            term = self._values[term.variable]
         return self._number(value_of(term, [*self.network.params, *self._values]))
 
     def joint(self, variables: Sequence[int]) -> Objects:
@@ -74,9 +81,9 @@ class ExactMeasure:
             inference.require_decided(variables)
             return inference, inference.joint(variables)
 
-    def _probability(self, term: Probability) -> Value:
+    def _probability(self, term: Probability) -> ExactValue | Bounded:
         with self._rational():
-            return probability(self.beliefs, term, exact=True)
+            return probability(Query(self.beliefs, exact=True).about(term))
 
     @contextmanager
     def _rational(self) -> Iterator[None]:
@@ -90,7 +97,7 @@ class ExactMeasure:
                 raise Inexact from None
             raise
 
-    def _number(self, exact: Number) -> Value:
+    def _number(self, exact: Number) -> ExactValue | Bounded:
         return to_exact(exact, tuple(self.network.params))
 
 
@@ -103,10 +110,10 @@ class IntervalMeasure(ExactMeasure):
         inference, weights = self._run(variables)
         return np.array(bounded_weights(weights, steps_in(inference), least=_LEAST_ERROR), object)
 
-    def _probability(self, term: Probability) -> Value:
-        return bounded(self.beliefs, term, least=_LEAST_ERROR)
+    def _probability(self, term: Probability) -> Bounded:
+        return bounded(Query(self.beliefs), term, least=_LEAST_ERROR)
 
-    def _number(self, exact: Number) -> Value:
+    def _number(self, exact: Number) -> Bounded:
         return Bounded(exact)
 
 
@@ -115,8 +122,8 @@ def holds(claim: Claim, measure: Measure) -> bool | None:
 
     None if it has no value there, or if the measure's intervals are too wide to tell.
     """
-    if isinstance(claim, Compound):
-        return connected(claim.word, [branch_holds(part, measure) for part in claim.parts])
+    if isinstance(claim, Connective):
+        return connected(claim.word, [branch_holds(part, measure) for part in claim.args])
     verdict: bool | None = True
     try:
         for sign in signs(claim, measure):
@@ -136,13 +143,13 @@ def has_value(claim: Claim, measure: Measure) -> bool:
 
 
 def branch_holds(claim: Claim, measure: Measure) -> bool | None:
-    """As `holds`, where nobody has made sure of the claim's provisos."""
-    is_safe = isinstance(claim, Compound) or has_value(claim, measure)
+    """Like `holds`, but it first checks the claim's provisos, and gives None if one fails."""
+    is_safe = isinstance(claim, Connective) or has_value(claim, measure)
     return holds(claim, measure) if is_safe else None
 
 
 def connected(word: str, truths: Sequence[bool | None]) -> bool | None:
-    """Kleene's three-valued connectives."""
+    """The truth of a connective in Kleene's three-valued logic, where None means "no value"."""
     if word in ("not", "implies"):
         first = None if truths[0] is None else not truths[0]
         return connected("or", [first, *truths[1:]])
@@ -170,17 +177,26 @@ def _is_met(sign: Sign) -> bool | None:
 
 def is_separated(claim: Claim, beliefs: Beliefs) -> bool:
     """Whether the claim is an independence that the graph guarantees."""
-    if isinstance(claim, Compound) and claim.word == "and":
-        return all(is_separated(part, beliefs) for part in claim.parts)
+    if isinstance(claim, And):
+        return all(is_separated(part, beliefs) for part in claim.args)
     if not isinstance(claim, Independence):
         return False
-    network = beliefs.network
-    x, y, given = ([network.variables[v].name for v in sorted(g)] for g in groups(claim, network))
-    return not (x and y) or (set(x).isdisjoint(y) and bool(independent(beliefs, x, y, given)))
+    x, y, given = groups(claim, beliefs.network)
+    return not (x and y) or (x.isdisjoint(y) and are_separated(beliefs, x, y, given))
+
+
+def are_separated(beliefs: Beliefs, *lists: Iterable[int]) -> bool:
+    """Whether the first list of variables is d-separated from the second, given the third."""
+    names = [names_at(beliefs.network, sorted(each)) for each in lists]
+    return bool(independent(Query(beliefs, lists=names)))
+
+
+def names_at(network: Network, positions: Iterable[int]) -> tuple[Name, ...]:
+    return tuple([Name(network.variables[v].name) for v in positions])
 
 
 def spelled_value(found: Value) -> str:
-    """A number with bounds, or a rational: exactly, if that is short."""
+    """The text of an interval or a rational. A rational is rounded only if it is very long."""
     if isinstance(found, Bounded):
         return str(found)
     exact = as_fraction(found)
@@ -189,5 +205,5 @@ def spelled_value(found: Value) -> str:
     return "about " + number(mpmath.mpf(exact.numerator) / exact.denominator, 15)
 
 
-def as_fraction(rational: Value) -> Fraction:
+def as_fraction(rational: ExactValue) -> Fraction:
     return Fraction(int(rational.numerator), int(rational.denominator))

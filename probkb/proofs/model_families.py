@@ -16,7 +16,7 @@ from probkb.engine import Beliefs
 from probkb.errors import TooLarge
 from probkb.formats.document import Document
 from probkb.formats.files import write_text
-from probkb.logic.questions import Probability
+from probkb.logic.tree import Probability
 from probkb.logic.words import number_text
 from probkb.model.conditions import row_count
 from probkb.model.cpds import TabularCPD

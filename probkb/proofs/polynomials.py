@@ -6,26 +6,28 @@ import operator
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from fractions import Fraction
 from numbers import Real
 
 from probkb.engine import listener
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
-from probkb.logic.questions import RELATIONS, Claim, Comparison, Independence, Param, Probability
-from probkb.model.exact import Ratio
+from probkb.logic.arithmetic import RELATIONS
+from probkb.logic.tree import Claim, Comparison, Independence
+from probkb.model.exact import ExactValue, Ratio
 from probkb.model.numbers import Objects, mapped
 from probkb.proofs.cases import Conditions, Either, either, unfolded
-from probkb.proofs.claims import Measure, Sign, Value, sides, signs
+from probkb.proofs.claims import Leaf, Measure, Sign, sides, signs
 
 _MAX_WORK = 30_000_000  # pairs of terms, times the unknowns that each term has room for
 NEVER: Conditions[Sign] = [Either([])]
 
 
 class OutOfTime(Exception):
-    pass
+    """The time limit of a proof has passed."""
 
 
 class Clock:
+    """A deadline, which long loops look at by calling `left`."""
+
     def __init__(self, seconds: float) -> None:
         if not (isinstance(seconds, Real | float) and seconds > 0):
             raise ModelError(f"the time limit is a positive number of seconds, not {seconds!r}")
@@ -58,8 +60,10 @@ class Clock:
 
 
 def multiplied_out(claim: Claim, holds: bool, measure: Measure, clock: Clock) -> Conditions[Sign]:
-    """That the claim holds, or fails, as signs of Ratios. Constants are worked out, so what is
-    always so has no conditions, and what is never so is `NEVER`.
+    """The conditions under which the claim holds, or fails, as signs of ratios of polynomials.
+
+    Constants are worked out. So what is always true has no conditions, and what is never true
+    gives `NEVER`.
     """
 
     def plain(part: Comparison | Independence, truth: bool) -> Conditions[Sign]:
@@ -67,7 +71,7 @@ def multiplied_out(claim: Claim, holds: bool, measure: Measure, clock: Clock) ->
             metered = list(signs(part, _MeteredMeasure(measure, clock)))
         except (ZeroDivisionError, ImpossibleEvidence):  # The provisos rule this case out.
             return NEVER
-        found = [Sign(constant_or_ratio(sign.value.value), sign.relation) for sign in metered]
+        found = [Sign(constant_or_ratio(_unmetered(x)), relation) for x, relation in metered]
         return [*found] if truth else either([[sign.opposite()] for sign in found])
 
     return _without_constants(unfolded(claim, holds, plain))
@@ -88,21 +92,23 @@ def _without_constants(conditions: Conditions[Sign]) -> Conditions[Sign]:
     return left
 
 
-def sides_multiplied_out(claim: Comparison, measure: Measure, clock: Clock) -> list[Value]:
-    return [side.value for side in sides(claim, _MeteredMeasure(measure, clock))]
+def sides_multiplied_out(claim: Comparison, measure: Measure, clock: Clock) -> list[ExactValue]:
+    return list(map(_unmetered, sides(claim, _MeteredMeasure(measure, clock))))
 
 
-def constant_or_ratio(value: Value) -> Value:
+def constant_or_ratio(value: ExactValue) -> ExactValue:
     if isinstance(value, Ratio) and value.top.is_constant() and value.bottom.is_one():
         return value.top.leading_coefficient()
     return value
 
 
 class _MeteredMeasure:
+    """A measure whose numbers check the clock, and their own size, before each operation."""
+
     def __init__(self, measure: Measure, clock: Clock) -> None:
         self.network, self._measure, self._clock = measure.network, measure, clock
 
-    def value(self, term: Fraction | Param | Probability) -> _MeteredValue:
+    def value(self, term: Leaf) -> _MeteredValue:
         self._clock.left()
         return _MeteredValue(self._measure.value(term), self._clock)
 
@@ -110,8 +116,13 @@ class _MeteredMeasure:
         return mapped(lambda p: _MeteredValue(p, self._clock), self._measure.joint(variables))
 
 
+def _unmetered(number: object) -> ExactValue:
+    assert isinstance(number, _MeteredValue)
+    return number.value
+
+
 def _metered(
-    operation: Callable[[Value, Value], Value],
+    operation: Callable[[ExactValue, ExactValue], ExactValue],
 ) -> Callable[[_MeteredValue, _MeteredValue], _MeteredValue]:
     def apply(left: _MeteredValue, right: _MeteredValue) -> _MeteredValue:
         left.clock.left()
@@ -127,7 +138,7 @@ def _metered(
 
 
 class _MeteredValue:
-    def __init__(self, value: Value, clock: Clock) -> None:
+    def __init__(self, value: ExactValue, clock: Clock) -> None:
         self.value, self.clock = value, clock
 
     __add__, __sub__ = _metered(operator.add), _metered(operator.sub)

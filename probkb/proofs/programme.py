@@ -15,7 +15,7 @@ import numpy as np
 from flint import fmpq
 
 from probkb.errors import TooLarge
-from probkb.logic.questions import RELATIONS
+from probkb.logic.arithmetic import RELATIONS
 from probkb.model.binding import bind
 from probkb.model.network import Network
 from probkb.model.numbers import Ints, Objects

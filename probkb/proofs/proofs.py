@@ -10,49 +10,65 @@ from functools import partial
 
 from probkb.display.latex import Math
 from probkb.engine import Beliefs, Limits
-from probkb.errors import ModelError, Place, TooLarge, UnknownName, located
+from probkb.errors import ModelError, Place, TooLarge, UnknownName
 from probkb.formats.document import Expectation
-from probkb.logic.expansion import without_model
-from probkb.logic.parser import has_indices
-from probkb.logic.questions import Claim, Comparison, Compound, Independence, simple_claims
+from probkb.logic.questions import leaves, simple_claims
+from probkb.logic.tree import Claim, Comparison, Connective, Implies, Independence, Name
 from probkb.logic.words import listed, quote, quote_state
 from probkb.model.binding import bind
-from probkb.model.entries import value_of
+from probkb.model.entries import require_declared
 from probkb.model.network import Network
-from probkb.model.resolution import in_model, resolved
 from probkb.model.variable import BOOLEAN
 from probkb.proofs import claims as parts
 from probkb.proofs.direct import Proof, settle
-from probkb.proofs.events import variables_in, with_equations
+from probkb.proofs.events import variables_in
 from probkb.proofs.families import AnyTables, AnyValues, AnyWeights, ParametricFamily
-from probkb.proofs.measures import as_fraction, branch_holds, has_value, is_separated, spelled_value
+from probkb.proofs.measures import (
+    are_separated,
+    as_fraction,
+    branch_holds,
+    has_value,
+    is_separated,
+    spelled_value,
+)
 from probkb.proofs.model_families import AnyNumbers, AnyParams
 from probkb.proofs.polynomials import OutOfTime
-from probkb.proofs.reading import parsed, with_independences, without_a_model
+from probkb.proofs.reading import with_independences, without_model
 from probkb.proofs.search import Counterexample, Search, Unsatisfiable
 from probkb.proofs.verdict import Verdict
 from probkb.proofs.working import of_identity
-from probkb.queries.independence import independent, mentioned
-from probkb.queries.statistics import written_out
-
-__all__ = ["Verdict", "prove"]
+from probkb.queries.query import Query
+from probkb.queries.statistics import as_terms
 
 _LARGE = 100  # variables
 
 
-def prove(
-    claim: str,
-    assuming: str | Iterable[str] | None = (),
-    beliefs: Beliefs | None = None,
-    *,
-    any_numbers: bool = False,
-    seconds: float = 10,
+def prove(claim: str, assuming: str | Iterable[str] | None = (), *, seconds: float = 10) -> Verdict:
+    """A verdict on a claim, for every distribution that meets the claims in `assuming`.
+
+    The search stops after `seconds`, and the verdict is then "unknown".
+    """
+    return _verdict(without_model([claim, *as_texts(assuming)]), None, False, seconds)
+
+
+def prove_in(query: Query, *, any_numbers: bool = False, seconds: float = 10) -> Verdict:
+    """A verdict for a knowledge base, or for any numbers on its graph.
+
+    The claim is the first of `query.others`, and the rest are its assumptions.
+    """
+    if query.do and any_numbers:
+        raise ModelError("do fixes a variable's table, and any numbers frees it: choose one")
+    beliefs = query.supposed()
+    every = [_checked(claim, beliefs, any_numbers) for claim in query.others]
+    verdict = _verdict(every, beliefs, any_numbers, seconds)
+    return replace(verdict, scope=f"{verdict.scope}, after do({query.do})") if query.do else verdict
+
+
+def _verdict(
+    every: Sequence[Claim], beliefs: Beliefs | None, any_numbers: bool, seconds: float
 ) -> Verdict:
-    """`assuming` is a claim or several. The search stops after `seconds`, with "unknown"."""
-    if any_numbers and beliefs is None:
-        raise ModelError("any numbers means any tables on a model's graph: name the model")
-    texts = [claim, *as_texts(assuming)]
-    goal, *assumptions = every = read_all(texts, beliefs, any_numbers)
+    """Search for a proof or a counterexample of the first claim, assuming the others."""
+    goal, *assumptions = every
     search = Search(goal, assumptions, beliefs.limits if beliefs else Limits(), seconds)
     premises = parts.premises_of([*assumptions, *parts.provisos(goal)])
     try:
@@ -64,13 +80,12 @@ def prove(
         raise _nothing_to_prove(premises, beliefs, any_numbers) from None
     if search.counterexample:  # It may lie where a branch that does not matter has no value.
         premises = parts.premises_of([*assumptions, *parts.binding_provisos(goal)])
-    stated = parts.conjoined(assumptions)
     verdict = partial(
         Verdict,
         claim=str(goal),
         scope=scope,
         _assumptions=tuple(map(str, assumptions)),
-        provisos=tuple(str(each) for each in premises if each not in stated),
+        provisos=parts.unstated(premises, assumptions),
     )
     if search.counterexample:
         return _refuted(verdict("refuted", reason=""), search.counterexample, every)
@@ -95,7 +110,7 @@ def _without_model(search: Search, every: Sequence[Claim]) -> tuple[str, Sequenc
         search.proof, search.satisfiable = found.reason, found.is_satisfiable
         if not search.is_over:
             search.run(of_worlds(network, every, None))
-        is_general = bool(parts.independences_of([goal]))
+        is_general = bool(parts.independences_of(goal))
         return every_distribution(network, every, is_general), found.lines
     search.run([found] if found else of_worlds(network, every, None))
     is_identity = search.proof in (AnyWeights.identity, AnyValues.identity)
@@ -111,7 +126,7 @@ def _with_model(
     lines: Sequence[Math] = ()
     if is_separated(search.claim, beliefs):
         search.proof = "the variables are d-separated"
-    elif not parts.independences_of([search.claim]) and (any_numbers or beliefs.network.params):
+    elif not parts.independences_of(search.claim) and (any_numbers or beliefs.network.params):
         with suppress(OutOfTime, TooLarge, ModelError):
             network = variables_in(every, beliefs.network)
             found = settle(search.claim, search.premises, network, search.clock)
@@ -127,60 +142,34 @@ def as_texts(assuming: str | Iterable[str] | None) -> list[str]:
     return sorted(assuming, key=str) if isinstance(assuming, set) else list(assuming)
 
 
-def read_all(
-    texts: Sequence[str],
-    beliefs: Beliefs | None = None,
-    any_numbers: bool = False,
-    beside: Sequence[Claim] = (),
-) -> list[Claim]:
-    """The claims that the texts spell, and then those `beside` them, all read as one problem."""
-    claims = list(map(parsed, texts))
-    if beliefs is None:
-        expanded = map(_expanded, without_a_model(claims, beside), texts)
-        claims = with_equations([*expanded, *beside])
-    else:
-        claims = [in_model(claim, beliefs.network) for claim in claims]
-    checked = [_checked(claim, text, beliefs, any_numbers) for claim, text in zip(claims, texts)]
-    return checked + claims[len(texts) :]
+def _checked(claim: Claim, beliefs: Beliefs, any_numbers: bool) -> Claim:
+    """The claim with its statistics written out, and its names checked against the model.
 
-
-def _expanded(claim: Claim, text: str) -> Claim:
-    with located(Place(text=text)):
-        return with_independences(without_model(claim) if has_indices(text) else claim, None)
-
-
-def _checked(claim: Claim, text: str, beliefs: Beliefs | None, any_numbers: bool) -> Claim:
-    """The claim, with its names checked: the search takes later errors for unlucky numbers."""
-    with located(Place(text=text)):
-        if beliefs is not None:
-            claim = resolved(beliefs.network, [claim])[1][0] if has_indices(text) else claim
-            claim = written_out(beliefs, with_independences(claim, beliefs.network))
-        parts.check_form(claim)
-        if beliefs is None:
-            network = variables_in([claim])
-            for sentence in parts.sentences_of(claim):
-                bind(sentence, network)
-            return claim
-        for done in parts.interventions_of([claim]):
-            beliefs.after(done)
-        sentences = parts.sentences_of(claim)
-        inference = beliefs.prepare(*sentences, exact=beliefs.needs_symbols)
-        for sentence in sentences:
-            inference.bind(sentence)
-        inference.require_decided(parts.variables_of([claim], beliefs.network))
-        for name in parts.params_of(claim):
-            value_of(name, beliefs.network.params)
-            if any_numbers:
-                raise ModelError(f"with any numbers in the tables, the param {name} means nothing")
+    Mistakes have to show here, since the search takes any later error for unlucky numbers.
+    """
+    network = beliefs.network
+    claim = as_terms(beliefs, with_independences(claim, network))
+    parts.check_form(claim)
+    for done in parts.interventions_of(claim):
+        beliefs.after(done)
+    sentences = parts.sentences_of(claim)
+    inference = beliefs.prepare(*sentences, exact=beliefs.needs_symbols)
+    for sentence in sentences:
+        inference.bind(sentence)
+    inference.require_decided(network.mentioned(*parts.mentions_of(claim)))
+    for param in (leaf for leaf in leaves(claim) if isinstance(leaf, Name)):
+        require_declared(param, network.params)
+        if any_numbers:
+            raise ModelError(f"with any numbers in the tables, the param {param} means nothing")
     return claim
 
 
 def check_letters(every: Sequence[Claim], network: Network) -> None:
     """A letter such as the p of `P(A) = p` is any real number that the assumptions allow."""
     goal = every[0]
-    supposed = goal.parts[:1] if isinstance(goal, Compound) and goal.word == "implies" else ()
-    assumed = {name for each in (*supposed, *every[1:]) for name in parts.params_of(each)}
-    for name in (name for claim in every for name in parts.params_of(claim)):
+    supposed = goal.args[:1] if isinstance(goal, Implies) else ()
+    assumed = parts.params_of(*supposed, *every[1:])
+    for name in parts.params_of(*every):
         if name in network.names.exact:
             advice = f"is an event, not a number: write P({name}), with a capital P"
         elif name not in assumed:
@@ -191,7 +180,7 @@ def check_letters(every: Sequence[Claim], network: Network) -> None:
         else:
             continue
         raise UnknownName(f"{name} {advice}", name=name)
-    for sentence in (sentence for claim in every for sentence in parts.sentences_of(claim)):
+    for sentence in parts.sentences_of(*every):
         bind(sentence, network)
 
 
@@ -203,8 +192,7 @@ def every_distribution(network: Network, every: Sequence[Claim], any_size: bool 
         if x.states != BOOLEAN
     )
     states = listed(guessed)
-    sentences = (sentence for claim in every for sentence in parts.sentences_of(claim))
-    in_terms = {v for sentence in sentences for v in mentioned(network, sentence)}
+    in_terms = network.mentioned(*parts.sentences_of(*every))
     others = [quote(x.name) for v, x in enumerate(network.variables) if v not in in_terms]
     scope = "for every distribution" + (states and f" over {states}")
     if others and any_size:
@@ -218,15 +206,13 @@ def of_worlds(
     network: Network, every: Sequence[Claim], beliefs: Beliefs | None
 ) -> list[ParametricFamily]:
     """Every distribution over the variables mentioned, a model's among them, in several forms."""
-    letters = list(dict.fromkeys(name for claim in every for name in parts.params_of(claim)))
+    letters = parts.params_of(*every)
     assumed = [
         parts.groups(c, network) for c in parts.conjoined(every[1:]) if isinstance(c, Independence)
     ]
-    names = [variable.name for variable in network.variables]
+    own = [beliefs.network.index(x.name) for x in network.variables] if beliefs else []
     # Knowing which piece a continuous variable lies in is not knowing its value.
-    has_graph = beliefs is not None and all(
-        beliefs.network.sizes[beliefs.network.index(name)] for name in names
-    )
+    has_graph = beliefs is not None and all(beliefs.network.sizes[v] for v in own)
 
     def parents(v: int, others: set[int]) -> set[int]:
         # Weak union and decomposition apply each independence, and contraction joins them up.
@@ -238,18 +224,18 @@ def of_worlds(
                     others = others - y
         for u in sorted(others) if beliefs and has_graph else ():
             assert beliefs
-            if independent(beliefs, names[v], names[u], [names[w] for w in others - {u}]):
+            if are_separated(beliefs, [own[v]], [own[u]], [own[w] for w in others - {u}]):
                 others = others - {u}
         return others
 
     conditions = (term.given for claim in every for term in parts.terms_of(claim))
-    as_condition = Counter(v for c in conditions if c is not None for v in mentioned(network, c))
+    as_condition = Counter(v for c in conditions for v in network.mentioned(c))
     last = sorted(range(len(network)), key=as_condition.__getitem__)
     families: list[ParametricFamily] = [
         AnyWeights(network, every, letters, within=beliefs is None),
         AnyTables(network, parents, last, letters, within=beliefs is None),
     ]
-    if not parts.independences_of(every):
+    if not parts.independences_of(*every):
         families.insert(0, AnyValues(network, every, letters))
     return families
 
@@ -259,7 +245,7 @@ def _of_model(
 ) -> tuple[str, list[ParametricFamily]]:
     network = beliefs.network
     wider: list[ParametricFamily] = []
-    whole = parts.variables_of(parts.independences_of(every), network)
+    whole = network.mentioned(*parts.independences_of(*every))
     if set(whole).isdisjoint(network.continuous):
         with suppress(TooLarge, ModelError):  # an intervention, too, rules these out
             wider = of_worlds(variables_in(every, network), every, beliefs)
@@ -267,8 +253,8 @@ def _of_model(
     if not any_numbers:
         scope = "for all valid values of the params" if network.params else "in this model"
         return scope + facts, [*wider, AnyParams(beliefs)]
-    told = (v for fact in beliefs.facts for v in mentioned(network, fact.sentence))
-    free = network.ancestors([*parts.variables_of(every, network), *told])
+    told = (fact.sentence for fact in beliefs.facts)
+    free = network.ancestors(network.mentioned(*parts.mentions_of(*every), *told))
     own: list[ParametricFamily] = []
     if beliefs.needs_symbols and not network.continuous:
         cpds = enumerate(network.cpds)
@@ -302,11 +288,11 @@ def _nothing_to_prove(
 def _refuted(verdict: Verdict, found: Counterexample, every: Sequence[Claim]) -> Verdict:
     """The counterexample carries `expect` lines with the values that break the claim."""
     claim, (family, point, document, measure) = every[0], found
-    terms = [x for x in parts.terms_of(claim) if has_value(Comparison((x,), ()), measure)]
+    terms = [x for x in parts.terms_of(claim) if has_value(x, measure)]
     if isinstance(claim, Comparison):
         shown = [spelled_value(side) for side in parts.sides(claim, measure)]
         reason = f"in the counterexample, the sides are {', '.join(shown[:-1])} and {shown[-1]}"
-    elif isinstance(claim, Compound):
+    elif isinstance(claim, Connective):
         truths = {each: branch_holds(each, measure) for each in simple_claims(claim)}
         for each, truth in truths.items():
             if isinstance(each, Independence) and not truth:
@@ -315,10 +301,11 @@ def _refuted(verdict: Verdict, found: Counterexample, every: Sequence[Claim]) ->
         shown = [f"{each} {words[truth]}" for each, truth in truths.items()]
         reason = f"in the counterexample, {listed(shown)}"
     else:
+        assert isinstance(claim, Independence)
         terms = parts.dependence(claim, measure)
         reason = "in the counterexample, learning one changes the probability of the other"
     values = [measure.value(term) for term in terms]
-    lines = (Comparison((term, as_fraction(p)), ("=",)) for term, p in zip(terms, values))
+    lines = (parts.compared(term, "=", as_fraction(p)) for term, p in zip(terms, values))
     expectations = tuple(Expectation(line, document.facts, Place()) for line in lines)
     return replace(
         verdict,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from probkb.engine import Beliefs, Limits
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
 from probkb.formats.document import Document
-from probkb.logic.questions import Claim
+from probkb.logic.tree import Claim
 from probkb.proofs.cases import Conditions
 from probkb.proofs.claims import Measure, Sign, binding_provisos, domain_of, premises_of
 from probkb.proofs.families import ParametricFamily, Point
@@ -33,6 +33,14 @@ class Counterexample(NamedTuple):
     point: Point
     document: Document
     measure: ExactMeasure
+
+
+class _Problem(NamedTuple):
+    """Whether the premises can hold in a family; if `of_claim`, while the claim fails too."""
+
+    family: ParametricFamily
+    of_claim: bool
+    constraints: Constraints
 
 
 class Search:
@@ -72,12 +80,17 @@ class Search:
         self.obstacle = f"neither a proof nor a counterexample came in {self._seconds:g} s"
 
     def _try(self, family: ParametricFamily) -> None:
-        """One example first: it refutes most false claims, at less cost than multiplying out."""
+        """Look for an identity or a counterexample in one family.
+
+        One example comes first. It refutes most false claims at less cost than multiplying out.
+        """
         points = family.points(Random(0)) if family.within else iter(())
         self._examine_each(family, islice(points, bool(family.size)))
         if family.covers and not (self.proof or self.is_over):
             with self._noting_obstacles():
-                self._multiply_out(family)
+                *_, failure = self._goal(family)
+                if failure == NEVER:
+                    self.proof = family.identity
         self._examine_each(family, points)
 
     def _examine_each(self, family: ParametricFamily, points: Iterator[Point]) -> None:
@@ -91,11 +104,6 @@ class Search:
             yield
         except (TooLarge, Inexact) as error:
             self.obstacle = error.message
-
-    def _multiply_out(self, family: ParametricFamily) -> None:
-        *_, failure = self._goal(family)
-        if failure == NEVER:
-            self.proof = family.identity
 
     def _goal(self, family: ParametricFamily) -> tuple[Measure, list[Sign], Conditions[Sign]]:
         if family not in self._goals:
@@ -132,46 +140,37 @@ class Search:
 
     def _solve(self, families: Sequence[ParametricFamily], most: int) -> None:
         """Give z3 each form of the question in turn, with more effort each time round."""
-        questions: list[tuple[ParametricFamily, bool, Constraints]] = []
+        questions: list[_Problem] = []
         for family in families:
             with self._noting_obstacles():
                 its_own = list(self._questions(family))
                 questions += its_own
-                if family.within and all(problem.is_linear for *_, problem in its_own):
+                if family.within and all(each.constraints.is_linear for each in its_own):
                     break  # z3 makes short work of these
         effort = _FIRST_EFFORT
         while questions and effort < most:
             for question in questions[:]:
-                family, of_claim, problem = question
-                for method in _METHODS[problem.is_linear :]:
-                    answered = self.proof if of_claim else self.satisfiable
-                    if answered or self._ask(family, of_claim, problem, method, effort):
+                for method in _METHODS[question.constraints.is_linear :]:
+                    answered = self.proof if question.of_claim else self.satisfiable
+                    if answered or self._ask(question, method, effort):
                         questions.remove(question)
                         break
                 if self.is_over:
                     return
             effort *= 4
 
-    def _questions(
-        self, family: ParametricFamily
-    ) -> Iterator[tuple[ParametricFamily, bool, Constraints]]:
+    def _questions(self, family: ParametricFamily) -> Iterator[_Problem]:
         """Whether the premises can hold, and whether they can while the claim fails."""
         measure, domain, failure = self._goal(family)
         every = [*domain, *(s for each in self.premises for s in self._premise(each, measure))]
         if not self.proof:
-            yield family, True, Constraints(family.size, every + failure)
+            yield _Problem(family, True, Constraints(family.size, every + failure))
         if not self.satisfiable:
-            yield family, False, Constraints(family.size, every)
+            yield _Problem(family, False, Constraints(family.size, every))
 
-    def _ask(
-        self,
-        family: ParametricFamily,
-        of_claim: bool,
-        problem: Constraints,
-        method: str,
-        effort: int,
-    ) -> bool:
+    def _ask(self, question: _Problem, method: str, effort: int) -> bool:
         """Whether z3 had an answer. No call gets all the time, in case it stops counting steps."""
+        family, of_claim, problem = question
         status, point = problem.solve(method, effort, min(self.clock.left(), self._seconds / 3))
         if status == "unsat" and not of_claim:
             raise Unsatisfiable

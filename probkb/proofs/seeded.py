@@ -6,12 +6,21 @@ from collections.abc import Sequence
 from fractions import Fraction
 from random import Random
 
-import sympy
-
-from probkb.logic.atoms import Is, Threshold
-from probkb.logic.connectives import And, AtLeast, Equivalent, Implies, Or, Sentence, Xor, negation
+from probkb.logic.sentences import negation
+from probkb.logic.tree import (
+    FALSE,
+    TRUE,
+    And,
+    Count,
+    Iff,
+    Implies,
+    Is,
+    Or,
+    Sentence,
+    Threshold,
+    Xor,
+)
 from probkb.model.network import Network
-from probkb.proofs.claims import state_is
 
 
 def neighbours(network: Network, random: Random, most: int = 4) -> list[int]:
@@ -26,13 +35,13 @@ def neighbours(network: Network, random: Random, most: int = 4) -> list[int]:
 def sentence_about(network: Network, variables: Sequence[int], random: Random) -> Sentence:
     """One to three literals under any connective."""
     if not variables:
-        return sympy.true
+        return TRUE
     count = random.randint(1, 3)
     first, *rest = (_literal(network, random.choice(variables), random) for _ in range(count))
     if len(rest) == 2 and random.random() < 0.3:
-        return AtLeast(2, first, *rest)
+        return Count((first, *rest), "atleast", 2)
     for literal in rest:
-        first = random.choice([And, Or, Or, Xor, Implies, Equivalent])(first, literal)
+        first = random.choice([And, Or, Or, Xor, Implies, Iff])((first, literal))
     return first
 
 
@@ -42,16 +51,16 @@ def partition(network: Network, random: Random) -> list[Sentence]:
     name, states = network.variables[v].name, list(network.variables[v].states)
     if not states:
         low = _threshold(network, v, random)
-        middle = And(Threshold(name, ">", low), Threshold(name, "<=", low + 1))
+        middle = And((Threshold(name, ">", low), Threshold(name, "<=", low + 1)))
         return [Threshold(name, "<=", low), middle, Threshold(name, ">", low + 1)]
     random.shuffle(states)
-    return [Is(name, *states[i::3]) if states[i:] else sympy.false for i in range(3)]
+    return [Is(name, tuple(states[i::3])) if states[i:] else FALSE for i in range(3)]
 
 
 def _literal(network: Network, v: int, random: Random) -> Sentence:
     variable = network.variables[v]
     if variable.states:
-        atom = state_is(variable, random.randrange(len(variable.states)))
+        atom = variable.sentence(random.randrange(len(variable.states)))
     else:
         atom = Threshold(variable.name, ">", _threshold(network, v, random))
     return negation(atom) if random.random() < 0.5 else atom

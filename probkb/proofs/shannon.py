@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq
 
-from probkb.logic.questions import Independence
+from probkb.logic.tree import Expr, Independence
 from probkb.model.numbers import Ints
 from probkb.proofs.measures import as_fraction
 from probkb.proofs.polynomials import Clock
@@ -36,7 +36,7 @@ def information_identity(
 ) -> Identity | None:
     """None if the inequalities do not give the claim, or there are too many variables."""
     lists = [names for each in (claim, *assumptions) for names in (each.x, each.y, each.given)]
-    together: dict[tuple[bool, ...], list[str]] = {}  # variables that are never apart act as one
+    together: dict[tuple[bool, ...], list[Expr]] = {}  # variables that are never apart act as one
     for name in dict.fromkeys(name for names in lists for name in names):
         together.setdefault(tuple(name in names for names in lists), []).append(name)
     groups = list(map(tuple, together.values()))
@@ -67,7 +67,7 @@ def information_identity(
     return Identity(claim, *([(y, each) for y, s, each in used if s == side] for side in (1, -1)))
 
 
-def _elemental(groups: Sequence[tuple[str, ...]]) -> Iterator[Independence]:
+def _elemental(groups: Sequence[tuple[Expr, ...]]) -> Iterator[Independence]:
     """H(X | all the rest), and each I(X; Y | some of the rest). They imply all of Shannon's."""
     for x in groups:
         yield Independence(x, x, sum((group for group in groups if group != x), ()))

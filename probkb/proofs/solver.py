@@ -7,7 +7,6 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
 from importlib.util import find_spec
@@ -19,7 +18,7 @@ from flint import fmpq, fmpq_mpoly
 from probkb.errors import ProbKBError, extra
 from probkb.model.exact import Ratio
 from probkb.processes import has_python, start_python
-from probkb.proofs.cases import Conditions, Either
+from probkb.proofs.cases import Conditions, Either, every_condition
 from probkb.proofs.claims import Sign
 from probkb.proofs.measures import as_fraction
 
@@ -40,7 +39,7 @@ class Constraints:
 
     def __init__(self, size: int, every: Conditions[Sign]) -> None:
         self._size = size
-        values = (sign.value for sign in _signs(every) if isinstance(sign.value, Ratio))
+        values = (sign.value for sign in every_condition(every) if isinstance(sign.value, Ratio))
         self.is_linear = all(x.top.total_degree() <= 1 and x.bottom.is_one() for x in values)
         conditions = list(map(_condition, every))
         self._text = "".join(f"(declare-const x{i} Real)" for i in range(size))
@@ -104,14 +103,6 @@ def _end_all() -> None:
         _end(process)
 
 
-def _signs(conditions: Conditions[Sign]) -> Iterator[Sign]:
-    for each in conditions:
-        if isinstance(each, Either):
-            yield from (sign for case in each.cases for sign in _signs(case))
-        else:
-            yield each
-
-
 def _condition(sign: Sign | Either[Sign]) -> str:
     """In SMT-LIB. A ratio is split by the sign of its denominator, which keeps degrees low."""
     if isinstance(sign, Either):
@@ -119,6 +110,7 @@ def _condition(sign: Sign | Either[Sign]) -> str:
         return f"(or false {' '.join(cases)})"
     value, relation = sign.value, sign.relation.replace("!=", "distinct")
     if not isinstance(value, Ratio):
+        assert isinstance(value, fmpq | int)
         return f"({relation} {_number(value)} 0.0)"
     top = _polynomial(value.top)
     if value.bottom.is_one():
@@ -144,6 +136,6 @@ def _polynomial(polynomial: fmpq_mpoly) -> str:
     return f"(+ 0.0 {' '.join(terms)})"
 
 
-def _number(value: fmpq) -> str:
+def _number(value: fmpq | int) -> str:
     size = f"(/ {abs(value.numerator)}.0 {value.denominator}.0)"
     return f"(- {size})" if value < 0 else size

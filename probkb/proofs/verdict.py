@@ -16,8 +16,30 @@ if TYPE_CHECKING:
     from probkb.knowledge_base import KnowledgeBase
 
 
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Finding(Result):
+    """A result about the distributions in its `scope` that meet its assumptions and `provisos`."""
+
+    scope: str
+    provisos: tuple[str, ...]
+    _assumptions: tuple[str, ...]
+
+    def _terms(self) -> list[str]:
+        """Those distributions, in indented lines."""
+        lines = [self.scope, *(f"assuming {assumption}" for assumption in self._assumptions)]
+        lines += ["only where " + " and ".join(self.provisos)] * bool(self.provisos)
+        return [f"  {line}" for line in lines]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "assuming": list(self._assumptions),
+            "where": list(self.provisos),
+            "scope": self.scope,
+        }
+
+
 @dataclass(frozen=True, repr=False)
-class Verdict(Result):
+class Verdict(Finding):
     """Truthy only when proved. `provisos` say where the claim's conditions and divisors are not 0.
 
     A `counterexample` is a knowledge base, and `values` holds each P term's value in it.
@@ -30,10 +52,7 @@ class Verdict(Result):
 
     status: Literal["proved", "refuted", "unknown"]
     claim: str
-    scope: str
     reason: str
-    _assumptions: tuple[str, ...] = ()
-    provisos: tuple[str, ...] = ()
     counterexample: KnowledgeBase | None = None
     values: tuple[tuple[str, str], ...] = ()
     _example: Report | None = None
@@ -48,8 +67,7 @@ class Verdict(Result):
     @property
     def latex(self) -> str:
         """The verdict and its proof, as an amsmath `align*` environment."""
-        terms = working.terms(self.scope, self._assumptions, self.provisos)
-        heading = [f"{self.status}: {self.claim}", *terms, self._reason()]
+        heading = [f"{self.status}: {self.claim}", *self._terms(), self._reason()]
         return aligned([*map(words, heading), *self._lines])
 
     def _reason(self) -> str:
@@ -62,8 +80,7 @@ class Verdict(Result):
         return f"<Verdict {self.status}: {self.claim}>"
 
     def reports(self, most: int | None = None) -> list[Report]:
-        notes = working.terms(self.scope, self._assumptions, self.provisos)
-        notes += [self._reason(), *working.indented(self._lines, most)]
+        notes = [*self._terms(), self._reason(), *working.indented(self._lines, most)]
         reports = [Report(f"{self.status}: {self.claim}", notes=notes)]
         if self._example is not None:
             rows, values = self._example.rows[:most], self.values[:most]
@@ -80,9 +97,7 @@ class Verdict(Result):
         return {
             "status": self.status,
             "claim": self.claim,
-            "assuming": list(self._assumptions),
-            "where": list(self.provisos),
-            "scope": self.scope,
+            **super().to_json(),
             "reason": self.reason,
             "proof": self.proof,
             "counterexample": found,

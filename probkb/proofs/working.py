@@ -9,21 +9,19 @@ from itertools import islice
 from math import prod
 
 import numpy as np
-import sympy
 from flint import fmpq_mpoly, fmpq_mpoly_ctx
 
 from probkb.display import latex
 from probkb.display.latex import COMMA, GIVEN, NOTHING, Math, words, wrapped
 from probkb.errors import ModelError, TooLarge
-from probkb.logic.connectives import And, Sentence, joined, negation
 from probkb.logic.formula import truth_table
-from probkb.logic.questions import Comparison, Independence, Param, Probability
-from probkb.logic.words import quote
+from probkb.logic.sentences import joined, negation
+from probkb.logic.tree import TRUE, And, Comparison, Independence, Probability, Sentence
 from probkb.model.binding import bind
 from probkb.model.exact import Ratio, to_exact
 from probkb.model.network import Network
 from probkb.model.numbers import Objects
-from probkb.proofs.claims import Value, params_of, sentences_of, state_is, terms_of
+from probkb.proofs.claims import Leaf, Measure, params_of, sentences_of, terms_of
 from probkb.proofs.families import AnyWeights
 from probkb.proofs.linear import Constraint, Form
 from probkb.proofs.polynomials import Clock, OutOfTime, sides_multiplied_out
@@ -108,7 +106,7 @@ def of_identity(claim: Comparison, network: Network, clock: Clock) -> list[Math]
     return lines + wrapped([words("Each side"), *regions.shown(first)])
 
 
-class _Regions:
+class _Regions(Measure):
     """The measure with an unknown for each region: worlds that the claim cannot tell apart."""
 
     def __init__(self, claim: Comparison, network: Network) -> None:
@@ -117,17 +115,14 @@ class _Regions:
         self.unknowns = np.fromiter(fmpq_mpoly_ctx.get(names).gens(), object)
         self.total = self.unknowns.sum()
 
-    def value(self, term: Fraction | Param | Probability) -> Value:
+    def value(self, term: Leaf) -> Ratio:
         if isinstance(term, Fraction):
             return Ratio(self.total**0 * to_exact(term, ()))
         assert isinstance(term, Probability)
-        given = self.worlds.where(sympy.true if term.given is None else term.given)
+        given = self.worlds.where(term.given or TRUE)
         both = given & self.worlds.where(term.sentence)
         top, bottom = (Ratio(sum(self.unknowns[some], self.total * 0)) for some in (both, given))
         return top / bottom
-
-    def joint(self, variables: Sequence[int]) -> Objects:
-        raise NotImplementedError("regions are for comparisons only")
 
     def shown(self, ratio: Ratio) -> list[Math]:
         top, bottom = ratio.top, ratio.bottom
@@ -145,13 +140,6 @@ def indented(lines: Sequence[Math], most: int | None) -> list[str]:
     return shown + left_out(len(shown), len(lines), "lines")
 
 
-def terms(scope: str, assumptions: Sequence[str], provisos: Sequence[str]) -> list[str]:
-    """The distributions that a result is about."""
-    lines = [scope, *(f"assuming {assumption}" for assumption in assumptions)]
-    lines += ["only where " + " and ".join(provisos)] * bool(provisos)
-    return [f"  {line}" for line in lines]
-
-
 def _described(claim: Comparison, network: Network, places: Sequence[int]) -> Iterator[Sentence]:
     """For each of these worlds, all that the claim cannot tell from it, in few words."""
     axes = {v: size for v, size in enumerate(network.sizes) if size > 1}
@@ -159,12 +147,12 @@ def _described(claim: Comparison, network: Network, places: Sequence[int]) -> It
     def where(sentence: Sentence) -> Objects:
         return truth_table(bind(sentence, network), axes).ravel() > 0
 
-    sentences = list(dict.fromkeys(sentences_of(claim)))
+    sentences = sentences_of(claim)
     for place in places:
         parts = [s if where(s)[place] else negation(s) for s in sentences]
         region = where(joined(And, parts))
         states = zip(network.variables, np.unravel_index(place, network.sizes))
-        parts = [state_is(x, int(s)) for x, s in states] + sorted(parts, key=lambda s: len(str(s)))
+        parts = [x.sentence(int(s)) for x, s in states] + sorted(parts, key=lambda s: len(str(s)))
         parts = [part for part in parts if where(part)[region].all()]
         for i in reversed(range(len(parts))):
             if (where(joined(And, parts[:i] + parts[i + 1 :])) == region).all():
@@ -194,7 +182,7 @@ def _rest_by_region(rest: Form, network: Network) -> list[tuple[Fraction, Math]]
             yield from split(np.asarray(rows[0]), left[1:], known)
             return
         for state, row in enumerate(rows):
-            literal = state_is(network.variables[left[0]], state)
+            literal = network.variables[left[0]].sentence(state)
             yield from split(np.asarray(row), left[1:], [*known, literal])
 
     found = list(islice(split(table, list(axes), []), _MOST_REGIONS + 1))
@@ -203,14 +191,14 @@ def _rest_by_region(rest: Form, network: Network) -> list[tuple[Fraction, Math]]
 
 
 def _p(sentence: Sentence, given: Sentence | None = None) -> Math:
-    if sentence is sympy.true and given is None:
+    if sentence is TRUE and given is None:
         return Math("1", "1")
     condition = NOTHING if given is None else GIVEN + latex.sentence(given)
     return "P(" + latex.sentence(sentence) + condition + ")"
 
 
 def _information(each: Independence) -> Math:
-    x, y, z = (COMMA.join(words(quote(n)) for n in some) for some in (each.x, each.y, each.given))
+    x, y, z = (COMMA.join(words(str(n)) for n in some) for some in (each.x, each.y, each.given))
     return ("H(" + x if x == y else "I(" + x + "; " + y) + (GIVEN + z if z.text else z) + ")"
 
 

@@ -11,7 +11,7 @@ import sympy
 from probkb import api
 from probkb.errors import ModelError
 from probkb.knowledge_base import Given, KnowledgeBase
-from probkb.logic.sentences import SentenceLike
+from probkb.logic.convert import SentenceLike
 from probkb.model.entries import number_of, value_of
 from probkb.queries.results import Answer
 
@@ -40,7 +40,7 @@ def assert_probability(
         raise ModelError(f"{question} is a distribution, not one number: name a state")
     if exact:
         found = answer.value
-        passed = sympy.cancel(found - value_of(expected, kb._network.params)) == 0
+        passed = sympy.cancel(found - value_of(expected, kb.network.params)) == 0
     else:
         number = number_of(expected)
         wanted = mpmath.mpf(number.numerator) / number.denominator

@@ -12,16 +12,17 @@ from random import Random
 from typing import SupportsFloat
 
 import sympy
+from sympy.logic.boolalg import Boolean, BooleanFunction
 
 from probkb.errors import ModelError, whole_number
 from probkb.knowledge_base import KnowledgeBase
-from probkb.logic.connectives import Sentence, ordinary
-from probkb.logic.printing import text
-from probkb.logic.questions import Comparison, Probability
-from probkb.logic.sentences import as_sentence
+from probkb.logic.convert import as_sentence
+from probkb.logic.symbolic import to_sympy
+from probkb.logic.tree import Comparison, Probability
 from probkb.proofs.axioms import MAX_WORLDS
-from probkb.proofs.claims import Value, terms_of
+from probkb.proofs.claims import terms_of
 from probkb.proofs.laws import LAWS, Case, Law, Violation, run_laws
+from probkb.proofs.measures import as_fraction
 from probkb.testing.vocabulary import CONNECTIVES, Connective, Symbols, arity, atoms_by_variable
 
 _MOST_ATOMS = 6
@@ -30,10 +31,10 @@ _EQUIVALENCE = Law("equivalence", "P(A) = P(B)")
 
 
 def assert_axioms(
-    p: KnowledgeBase | Callable[[Sentence], SupportsFloat],
+    p: KnowledgeBase | Callable[[Boolean], SupportsFloat],
     symbols: Symbols | None = None,
     *,
-    conditional: Callable[[Sentence, Sentence], SupportsFloat] | None = None,
+    conditional: Callable[[Boolean, Boolean], SupportsFloat] | None = None,
     connectives: Sequence[Connective] = CONNECTIVES,
     examples: int | None = None,
     tolerance: float = 1e-9,
@@ -96,7 +97,10 @@ class _Functions:
     """Someone's functions. They are given sympy's own classes, and asked each thing once."""
 
     def __init__(
-        self, p: Callable[..., Value], conditional: Callable[..., Value] | None, tolerance: float
+        self,
+        p: Callable[..., SupportsFloat],
+        conditional: Callable[..., SupportsFloat] | None,
+        tolerance: float,
     ) -> None:
         self._p, self._conditional, self._tolerance = p, conditional, tolerance
         self._value = cache(self._call)
@@ -106,10 +110,12 @@ class _Functions:
             raise _ImpossibleCondition
         return self._value(_plain(term))
 
-    def within_tolerance(self, claim: Comparison, left: Value, right: Value) -> bool:
-        return bool(abs(left - right) <= self._tolerance)
+    def within_tolerance(
+        self, claim: Comparison, left: Fraction | float, right: Fraction | float
+    ) -> bool:
+        return -self._tolerance <= left - right <= self._tolerance
 
-    def _call(self, arguments: tuple[Sentence, ...]) -> Fraction | float:
+    def _call(self, arguments: tuple[Boolean, ...]) -> Fraction | float:
         function = self._p if len(arguments) == 1 else self._conditional
         assert function is not None
         try:
@@ -118,21 +124,21 @@ class _Functions:
             error.add_note(f"while working out {_call_text(arguments)}")
             raise
         if isinstance(value, Rational):
-            return Fraction(int(value.numerator), int(value.denominator))
+            return as_fraction(value)
         try:
             return float(value)
         except (TypeError, ValueError):
             raise AssertionError(f"{_call_text(arguments)} is {value!r}, not a number") from None
 
 
-def _case(law: Law, sentences: list[Sentence]) -> Case:
+def _case(law: Law, sentences: list[Boolean]) -> Case:
     if law is _EQUIVALENCE:
         sentences = [sentences[0], sympy.to_nnf(sentences[0], simplify=False)]
     return law, list(map(as_sentence, sentences[: law.arity]))
 
 
 def _smaller_cases(violation: Violation) -> Iterator[Case]:
-    law, sentences = violation.law, list(map(ordinary, violation.sentences))
+    law, sentences = violation.law, list(map(to_sympy, violation.sentences))
     for i, sentence in enumerate(sentences[:1] if law is _EQUIVALENCE else sentences):
         for smaller in _smaller(sentence):
             yield _case(law, [*sentences[:i], smaller, *sentences[i + 1 :]])
@@ -140,26 +146,26 @@ def _smaller_cases(violation: Violation) -> Iterator[Case]:
 
 def _message(violation: Violation, subject: _Functions) -> str:
     law, sentences, left, right = violation
-    meanings = ", ".join(f"{name} := {text(s)}" for name, s in zip("ABC", sentences))
+    meanings = ", ".join(f"{name} := {s}" for name, s in zip("ABC", sentences))
     terms = terms_of(law.instance(sentences))
     values = dict.fromkeys(f"  {_call_text(_plain(t))} = {subject.p(t)}" for t in terms)
     sides = f"with {meanings}, the sides are {left} and {right}, from"
     return "\n".join([f"{law.name} fails: {law.statement}", sides, *values])
 
 
-def _plain(term: Probability) -> tuple[Sentence, ...]:
-    return tuple(ordinary(part) for part in (term.sentence, term.given) if part is not None)
+def _plain(term: Probability) -> tuple[Boolean, ...]:
+    return tuple(to_sympy(part) for part in (term.sentence, term.given) if part is not None)
 
 
-def _call_text(arguments: tuple[Sentence, ...]) -> str:
+def _call_text(arguments: tuple[Boolean, ...]) -> str:
     """In words, since sympy's `p(A | B)` would be read as "given"."""
-    words = ", ".join(text(as_sentence(sentence)) for sentence in arguments)
+    words = ", ".join(str(as_sentence(sentence)) for sentence in arguments)
     return f"{'p' if len(arguments) == 1 else 'conditional'}({words})"
 
 
 def _sentence(
-    random: Random, atoms: list[Sentence], connectives: Sequence[Connective], size: int
-) -> Sentence:
+    random: Random, atoms: list[Boolean], connectives: Sequence[Connective], size: int
+) -> Boolean:
     """A sentence of about `size` atoms."""
     if size <= 1:
         return random.choice(atoms)
@@ -169,7 +175,7 @@ def _sentence(
     return connective(*(_sentence(random, atoms, connectives, each) for each in sizes))
 
 
-def _worlds(variables: list[list[Sentence]], random: Random, count: int) -> Iterator[Sentence]:
+def _worlds(variables: list[list[Boolean]], random: Random, count: int) -> Iterator[Boolean]:
     """Every world as a conjunction, or `count` of them if there are too many."""
     literals = [atoms if atoms[1:] else [atoms[0], sympy.Not(atoms[0])] for atoms in variables]
     if prod(map(len, literals)) <= MAX_WORLDS:
@@ -177,9 +183,9 @@ def _worlds(variables: list[list[Sentence]], random: Random, count: int) -> Iter
     return (sympy.And(*map(random.choice, literals)) for _ in range(count))
 
 
-def _smaller(sentence: Sentence) -> Iterator[Sentence]:
+def _smaller(sentence: Boolean) -> Iterator[Boolean]:
     """The sentence with one connective replaced by one of its operands."""
-    if isinstance(sentence, sympy.logic.boolalg.BooleanFunction):
+    if isinstance(sentence, BooleanFunction):
         parts = sentence.args
         yield from parts
         for i, part in enumerate(parts):

@@ -57,7 +57,7 @@ class ExpectItem(pytest.Item):
 
         place = self._expectation.place
         try:
-            check = check_expectation(self._kb._network, self._expectation, self._kb.limits)
+            check = check_expectation(self._kb.network, self._expectation, self._kb.limits)
         except ProbKBError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         if check.status != "passed":

@@ -7,9 +7,10 @@ from fractions import Fraction
 from math import prod
 from typing import TYPE_CHECKING
 
+from sympy.logic.boolalg import Boolean
+
 from probkb.errors import extra
 from probkb.knowledge_base import KnowledgeBase
-from probkb.logic.connectives import Sentence
 from probkb.model.builder import Model
 from probkb.model.variable import BOOLEAN
 from probkb.testing.vocabulary import CONNECTIVES, Connective, Symbols, arity, atoms_of
@@ -22,10 +23,10 @@ else:
 
 def sentences(
     variables: Symbols, *, max_atoms: int = 8, connectives: Sequence[Connective] = CONNECTIVES
-) -> st.SearchStrategy[Sentence]:
+) -> st.SearchStrategy[Boolean]:
     """sympy sentences over symbols, names, `{name: states}` or a knowledge base's variables."""
 
-    def compound(parts: st.SearchStrategy[Sentence]) -> st.SearchStrategy[Sentence]:
+    def compound(parts: st.SearchStrategy[Boolean]) -> st.SearchStrategy[Boolean]:
         return st.sampled_from(connectives).flatmap(lambda c: st.builds(c, *[parts] * arity(c)))
 
     return st.recursive(st.sampled_from(atoms_of(variables)), compound, max_leaves=max_atoms)

@@ -10,23 +10,23 @@ from sympy.logic.boolalg import Boolean
 
 from probkb.errors import ModelError
 from probkb.knowledge_base import KnowledgeBase
-from probkb.logic.atoms import Is
-from probkb.logic.connectives import Sentence
-from probkb.logic.sentences import spelled
+from probkb.logic.symbolic import to_sympy
+from probkb.logic.tree import Is
+from probkb.logic.words import spelled
 from probkb.model.variable import BOOLEAN
 
-Connective: TypeAlias = Callable[..., Sentence]
+Connective: TypeAlias = Callable[..., Boolean]
 Symbols: TypeAlias = (
     KnowledgeBase | Mapping[str, Collection[object]] | Iterable[str | sympy.Symbol] | sympy.Symbol
 )
 CONNECTIVES = (sympy.Not, sympy.And, sympy.Or, sympy.Implies, sympy.Equivalent, sympy.Xor)
 
 
-def atoms_of(variables: Symbols) -> list[Sentence]:
+def atoms_of(variables: Symbols) -> list[Boolean]:
     return [atom for its_own in atoms_by_variable(variables) for atom in its_own]
 
 
-def atoms_by_variable(variables: Symbols) -> list[list[Sentence]]:
+def atoms_by_variable(variables: Symbols) -> list[list[Boolean]]:
     """The atoms over a knowledge base, a mapping from names to states, or symbols or names."""
     if isinstance(variables, KnowledgeBase):
         variables = variables.variables
@@ -49,7 +49,7 @@ def atoms_by_variable(variables: Symbols) -> list[list[Sentence]]:
         if tuple(states) == BOOLEAN:
             atoms.append([name if isinstance(name, sympy.Basic) else sympy.Symbol(name)])
         elif len(states):
-            atoms.append([Is(spelled(name), spelled(state)) for state in states])
+            atoms.append([to_sympy(Is(spelled(name), (spelled(state),))) for state in states])
     if not atoms:
         raise ModelError("sentences need at least one symbol or discrete variable")
     return atoms

@@ -4,8 +4,10 @@ from fractions import Fraction
 from itertools import combinations, product
 
 import probkb
-from probkb.logic.claims import parse_claim
-from probkb.logic.questions import RELATIONS, Independence, Param, Probability, evaluate
+from probkb.logic.arithmetic import RELATIONS, evaluate
+from probkb.logic.sentences import names_in
+from probkb.logic.tree import Independence, Name, Probability
+from probkb.queries.query import resolve
 
 
 def truth(claim, kb):
@@ -18,19 +20,21 @@ def truth(claim, kb):
     def leaf(term):
         if isinstance(term, Probability):
             return p(term.sentence, term.given)
-        return kb._network.params[term.name] if isinstance(term, Param) else term
+        return kb.network.params[term.variable] if isinstance(term, Name) else term
 
-    claim = parse_claim(claim)
+    (claim,) = resolve(kb._horizon, claims=[claim]).others
     if isinstance(claim, Independence):
-        names = list(dict.fromkeys([*claim.x, *claim.y, *claim.given]))
+        names = names_in(claim)
         for states in product(*(kb.variables[name] for name in names)):
             world = dict(zip(names, states))
-            x, y, z = ({n: world[n] for n in some} for some in (claim.x, claim.y, claim.given))
+            x, y, z = (
+                {n: world[n] for n in names_in(*some)} for some in (claim.x, claim.y, claim.given)
+            )
             if p(x | y | z) * p(z) != p(x | z) * p(y | z):
                 return False
         return True
     try:
-        values = [evaluate(side, leaf) for side in claim.sides]
+        values = [evaluate(side, leaf) for side in claim.args]
     except (ZeroDivisionError, probkb.ImpossibleEvidence):
         return None
     return all(RELATIONS[r](a, b) for r, a, b in zip(claim.relations, values, values[1:]))

@@ -11,7 +11,7 @@ import sympy
 from sympy import Rational
 
 import probkb
-from probkb.logic.questions import RELATIONS
+from probkb.logic.arithmetic import RELATIONS
 from probkb.proofs import best_world
 from tests.benchmarks.bounds import chain, clauses, written
 from tests.proofs.support import truth

@@ -176,8 +176,8 @@ def test_each_law_can_fail(make, monkeypatch):
 def test_the_markov_property_is_read_off_the_numbers(monkeypatch):
     kb = probkb.load("dentist")
     kb.check_axioms(sentences=1)  # so that the engine has its factors before the graph is changed
-    monkeypatch.setattr(kb._network.numeric, "parents", ((), (0,), ()))
-    assert not axioms._markov(kb._beliefs)
+    monkeypatch.setattr(kb.network.numeric, "parents", ((), (0,), ()))
+    assert not axioms._markov(kb.beliefs)
 
 
 def test_bad_options():

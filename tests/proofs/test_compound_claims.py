@@ -241,12 +241,14 @@ def test_the_new_words_are_still_names():
         ("P(A) > 0 and", "ends too soon"),
         ("P(A) or P(B)", "comparison"),
         ("P(A) > 0,5", "with a point"),
-        ("P(A) > 0 or 1", "comparison"),
+        ("P(A) > 0 or 1", "not a claim: compare it"),
         ("0 < P(A), P(B) < 1", "unexpected"),
         ("P(A) > 0 <-> P(B) > 0 <-> P(C) > 0", "two readings"),
-        ("abs(P(A), P(B)) > 0", "one value"),
+        ("abs(P(A), P(B)) > 0", "one term"),
         ("P(Y | do(X)) > 0", "needs a graph"),
-        ("(" * 500 + "P(A) > 0" + ")" * 500, "nests"),
+        ("(P(B) > 0 or not " * 500 + "P(A) > 0" + ")" * 500, "nests"),
+        ("P(A^c) = 1 - P(A)", "write not A"),
+        ("P(A') = 1 - P(A)", "write not A"),
     ],
 )
 def test_bad_claims(claim, message):
@@ -362,3 +364,15 @@ def test_verdicts_and_bounds_agree_with_random_distributions(seed):
             if kb is not None:
                 p = distribution_of(kb)
                 assert is_met(p) and value(p) == end
+
+
+def test_a_choice_is_split_into_its_cases():
+    assert probkb.prove("(P(A) if P(A) > P(B) else P(B)) = max(P(A), P(B))")
+    assert probkb.prove("(P(A) if P(A) < P(B) else P(B)) >= P(A)").status == "refuted"
+    found = probkb.bounds("P(A) if P(A) <= 0.25 and true else 0")
+    assert (found.low, found.high * 4) == (0, 1)
+
+
+def test_a_negative_power_is_a_divisor():
+    verdict = probkb.prove("P(A) P(A)^-1 = 1")
+    assert verdict and verdict.provisos == ("P(A) > 0",)

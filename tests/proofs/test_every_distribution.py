@@ -140,7 +140,7 @@ def test_agreement_at_every_point_tried_is_not_a_proof():
 
 
 def test_a_counterexample_that_the_engine_disputes_is_withheld(monkeypatch):
-    uniform = probkb.loads("P(A) = 0.5\nP(B) = 0.5")._document
+    uniform = probkb.loads("P(A) = 0.5\nP(B) = 0.5").document
     monkeypatch.setattr(families._Worlds, "document", lambda self, point: uniform)
     assert probkb.prove("P(A | B) = P(B | A)").status == "unknown"
 

@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 import probkb
-from probkb.logic.parser import parse_question
+from probkb.logic.convert import as_question
 
 
 def table(child, *parents, start=1):
@@ -99,8 +99,8 @@ def test_an_intervention_is_no_sentence(question):
 
 
 def test_it_prints_and_pickles():
-    question = parse_question("P(Y | do(X = a, not W), Z)")
-    assert parse_question(str(question)) == question == pickle.loads(pickle.dumps(question))
+    question = as_question("P(Y | do(X = a, not W), Z)")
+    assert as_question(str(question)) == question == pickle.loads(pickle.dumps(question))
 
 
 def test_an_inline_do_is_the_calls_do():

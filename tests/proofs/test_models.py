@@ -38,7 +38,7 @@ def test_what_the_numbers_give_the_graph_may_not(burglary):
     assert burglary.prove(claim)
     verdict = burglary.prove(claim, any_numbers=True)
     assert_refuted(verdict, claim)
-    assert verdict.counterexample._network.parents == burglary._network.parents
+    assert verdict.counterexample.network.parents == burglary.network.parents
 
     table = probkb.load("dentist_joint")
     assert table.prove("Toothache independent Catch given Cavity")

@@ -55,7 +55,7 @@ def test_putting_numbers_in_commutes_with_asking(seed):
     random, kb = Random(seed), probkb.loads(MIXED)
     told = random.choice(["A or X", "W != a", "B -> Y"])
     kb.tell(told, **random.choice([{}, {"likelihood": (3, 1)}, {"probability": 0.3}]))
-    values = {name: Fraction(random.randint(1, 9), 10) for name in kb._network.params}
+    values = {name: Fraction(random.randint(1, 9), 10) for name in kb.network.params}
     numeric = pickle.loads(pickle.dumps(kb)).with_params(**values)
     symbols = {sympy.Symbol(name): sympy.Rational(x) for name, x in values.items()}
     asked = random_sentence(random, kb.variables, 3)
