@@ -10,9 +10,9 @@ from probkb.editing import pieces
 from probkb.errors import ModelError, Place, ProbKBError, located
 from probkb.formats import kb, kb_patcher, kb_writer
 from probkb.formats.document import Document
-from probkb.formats.script import Include, Line, Script, Subject, line_end, split, walk
+from probkb.formats.script import Include, Line, Script, Subject, line_end, split, text_of, walk
 from probkb.logic import statements as line
-from probkb.logic.parser import has_indices
+from probkb.logic.statements import Written, parse_statement
 from probkb.model.builder import Model, Node
 from probkb.model.cpds import Decision, TabularCPD
 from probkb.model.facts import Fact, checked_fact
@@ -24,19 +24,13 @@ from probkb.model.variable import BOOLEAN, Variable
 UTILITY = Subject("utility")
 
 
-def subjects(each: Line) -> tuple[Subject, ...]:
-    return () if isinstance(each.says, list | Place | Include | None) else each.says
-
-
-def place_of(each: Line) -> Place:
-    return Place(text=each.code().removeprefix("\ufeff").strip())
-
-
 class Draft:
-    """Lines are replaced and added, and then only their variables are made again.
+    """The lines of a model, which an edit replaces and adds to.
 
-    A model without text gets lines for just the subjects that are asked for. Where families are
-    concerned, one line may reach any variable, so the draft is `whole`: every line is read again.
+    Changes wait until `settle` carries them out. `finished` then builds anew only the variables
+    whose lines have changed. A model without text gets lines for just the subjects that are asked
+    for. Where families are concerned, one line may reach any variable, so the draft is `whole`,
+    and every line is read again.
     """
 
     def __init__(self, document: Document, whole: bool) -> None:
@@ -68,12 +62,10 @@ class Draft:
             for subject in [each for each in wanted if each not in self._written]:
                 self._write(subject, self.network)
         keys = set(wanted)
-        return [
-            x for x in walk(self._lines) if type(x.says) is tuple and not keys.isdisjoint(x.says)
-        ]
+        return [x for x in walk(self._lines) if not keys.isdisjoint(x.subjects)]
 
     def lines_about(self, *kinds: str) -> list[Line]:
-        return [x for x in walk(self._lines) if subjects(x) and subjects(x)[0].kind in kinds]
+        return [x for x in walk(self._lines) if x.subjects and x.subjects[0].kind in kinds]
 
     def _write(self, subject: Subject, network: Network) -> None:
         self._written.add(subject)
@@ -82,29 +74,30 @@ class Draft:
         elif subject == UTILITY and network.utilities:
             self._lines += tuple(self._made(pieces.other_statements({}, network.utilities)))
 
-    def replace(self, old: Line, texts: Iterable[str]) -> None:
+    def replace(self, old: Line, texts: Iterable[str | Written]) -> None:
         """These statements take the line's place. Its comments stay."""
         new = self._made(texts)
         if len(comments := old.comments()) == 1 and new and not new[0].comments():
             new[0] = new[0]._replace(text=f"{new[0].text.rstrip()}  {comments.pop()}{self._ending}")
         self._changes[id(old)] = [*self._made(comments), *new]
-        self._stale.update(subjects(old), *map(subjects, new))
+        self._stale.update(*(each.subjects for each in [old, *new]))
 
-    def follow(self, old: Line, texts: Iterable[str]) -> None:
+    def follow(self, old: Line, texts: Iterable[str | Written]) -> None:
         """These statements come after the line, or after what has replaced it."""
         new = self._made(texts)
         self._changes.setdefault(id(old), [old]).extend(new)
-        self._stale.update(*map(subjects, new))
+        self._stale.update(*(each.subjects for each in new))
 
-    def add(self, texts: Iterable[str]) -> None:
+    def add(self, texts: Iterable[str | Written]) -> None:
         self._added += (new := self._made(texts))
-        self._stale.update(*map(subjects, new))
+        self._stale.update(*(each.subjects for each in new))
 
-    def _made(self, texts: Iterable[str]) -> list[Line]:
+    def _made(self, texts: Iterable[str | Written]) -> list[Line]:
         lines = []
-        for text in texts:
+        for each in texts:
+            text = each if isinstance(each, str) else text_of(each)
             for written, place in split(text.replace("\r\n", "\n") + "\n", ""):
-                says = None if place is None else kb.subjects(*pieces.parsed(place)[:2])
+                says = None if place is None else kb.subjects(parse_statement(place))
                 lines.append(Line(written.replace("\n", self._ending), says))
         return lines
 
@@ -112,7 +105,7 @@ class Draft:
         """Carry out the changes. New statements go after the model's last, above any facts."""
         lines = self._changed(self._lines) if self._changes else self._lines
         end = len(lines)
-        while end and not isinstance(lines[end - 1].says, Include) and not subjects(lines[end - 1]):
+        while end and not isinstance(lines[end - 1].says, Include) and not lines[end - 1].subjects:
             end -= 1
         end = end or len(lines)
         self._lines, self._changes, self._added = (*lines[:end], *self._added, *lines[end:]), {}, []
@@ -153,8 +146,8 @@ class Draft:
     def _keep_facts(self, network: Network) -> None:
         """A `tell` with a `*` or clauses is written out if it would now say something else."""
         for each in walk(self._lines) if self.whole else ():
-            if isinstance(each.says, list) and has_indices(each.text):
-                statement, clauses, _, _ = pieces.parsed(place_of(each))
+            if isinstance(each.says, list) and (written := each.parsed()).has_indices:
+                statement, clauses, _, _ = written
                 assert isinstance(statement, line.TellLine)
                 now: list[Fact] | None
                 try:
@@ -167,22 +160,21 @@ class Draft:
         if self._changes:
             self.settle()
 
-    def _model(self, lines: Iterable[Line]) -> Model:
+    def _model(self, statements: Iterable[Written]) -> Model:
         model = Model(self.network.name)
-        for each in lines:
-            if subjects(each):
-                model._state(*pieces.parsed(place_of(each))[:3])
+        for written in statements:
+            model._state(written)
         return model
 
     def _reread(self) -> Network:
-        network = self._model(walk(self._lines)).network()
+        network = self._model(x.parsed() for x in walk(self._lines) if x.subjects).network()
         nodes = dict(enumerate(map(self._restored, zip(network.variables, network.cpds))))
         cpds = {v: cpd for v, (_, cpd) in nodes.items() if cpd is not network.cpds[v]}
         variables = {v: x for v, (x, _) in nodes.items() if x is not network.variables[v]}
         return network.replacing(cpds, variables) if cpds or variables else network
 
     def _restored(self, node: Node) -> Node:
-        """With what another format said of it, and `.kb` text does not."""
+        """The node with what another format said of it, which `.kb` text cannot say."""
         (variable, cpd), old = node, self.network
         if (v := old.names.exact.get(variable.name)) is None:
             return node
@@ -198,13 +190,17 @@ class Draft:
             stale.add(UTILITY)  # their values may be worked out from it
         while True:
             lines = self.lines(stale)
-            if self._has_text and any(len(subjects(x)) > 1 or has_indices(x.text) for x in lines):
+            statements = [each.parsed() for each in lines]
+            is_joint = any(len(each.subjects) > 1 for each in lines)
+            if self._has_text and (is_joint or any(each.has_indices for each in statements)):
                 return None
-            model = self._model(lines)
+            model = self._model(statements)
             names = {each.name for each in stale if each.kind == "variable"}
             others = [each for each in old.variables if each.name not in names]
             waiting = (
-                pieces.instances(model._waiting, {}, old.names.exact) if model._waiting else []
+                pieces.instances(model._waiting, {}, old.names.exact, {*old.params, *model._params})
+                if model._waiting
+                else []
             )
             made = pieces.parts(model, [each for each, _, _ in waiting], others, old.params)
             nodes = {name: self._restored(node) for name, node in made.nodes.items()}

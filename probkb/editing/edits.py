@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from probkb.editing import pieces, rewriting
-from probkb.editing.draft import Draft, place_of, subjects
+from probkb.editing.draft import Draft
+from probkb.editing.indices import Substitution, names_among, targets_of, words_of
 from probkb.editing.overriding import (
     Old,
     Overriding,
@@ -20,29 +20,25 @@ from probkb.editing.overriding import (
     split_joint_tables,
 )
 from probkb.editing.summary import Edit, compared
+from probkb.engine import Beliefs
 from probkb.errors import ModelError, require_type
 from probkb.formats.document import Document
 from probkb.formats.script import Line, Subject, split
 from probkb.logic import statements as line
-from probkb.logic.atoms import variable_of
-from probkb.logic.connectives import atoms
 from probkb.logic.indices import Set
-from probkb.logic.parser import has_indices
-from probkb.logic.printing import text as sentence_text
-from probkb.logic.words import in_quotes, listed, quote
+from probkb.logic.sentences import atoms, names_in
+from probkb.logic.statements import Written, heads, parse_statement, trees_in
+from probkb.logic.tree import EVERY, TRUE, Text
+from probkb.logic.words import listed, quote
 from probkb.model.builder import Model, Node
 from probkb.model.collector import uncollected
 from probkb.model.cpds import Definition
-from probkb.model.expansion import heads, sets_of
-from probkb.model.families import Families, Written
+from probkb.model.expansion import sets_of
+from probkb.model.families import Families
 from probkb.model.network import Network
-from probkb.model.resolution import Listed, resolved
-from probkb.queries.independence import mentioned, variables_named
+from probkb.queries.query import listed_parts, resolve
 
 __all__ = ["Edit", "edited", "without"]
-
-_EVERY = re.compile(r"[\[,]\s*\*\s*[\],]")  # a `*` among indices
-_FAMILY = re.compile(r"(\w+)\[[\s*,]+\]")  # all of one, as in `Up[*, *]`
 
 
 @uncollected()
@@ -51,18 +47,18 @@ def edited(document: Document, statements: str | Model) -> tuple[Document, Edit]
     require_type(statements, str | Model, "an edit is .kb text or a Model")
     text = statements if isinstance(statements, str) else _text_of(statements, document.network)
     written, typed = _read(text)
-    whole = any(has_indices(x.place.text) or type(x.statement) is line.SetLine for x in written)
+    whole = any(x.has_indices or type(x.statement) is line.SetLine for x in written)
     draft = Draft(document, whole)
     network = document.network
 
     named = [x for x in written if isinstance(x.statement, line.ParamLine | line.SetLine)]
     own = Model()
     for each in named:
-        own._state(*each[:3])
+        own._state(each)
     _replace_namesakes(draft, named, typed)
     sets = network.families.sets
     if own._sets:
-        stated = [pieces.parsed(place_of(each)) for each in draft.lines_about("set")]
+        stated = [each.parsed() for each in draft.lines_about("set")]
         sets = sets_of((x.statement, x.place) for x in stated if type(x.statement) is line.SetLine)
         if any(x not in sets[name] for name, own in network.families.sets.items() for x in own):
             _keep_members_whole(draft, network, sets)
@@ -71,15 +67,15 @@ def edited(document: Document, statements: str | Model) -> tuple[Document, Edit]
     rest = [x for x in written if not isinstance(x.statement, line.ParamLine | line.SetLine)]
     texts = [typed[each.number] for each in rest]
     rest = [each._replace(number=i) for i, each in enumerate(rest)]
-    new = pieces_of(rest, sets, network.names.exact)
+    params = {**network.params, **own._params}
+    new = pieces_of(rest, sets, network.names.exact, params)
     if network.families.timeline:
         said = [name for each in new for name in each.names]
-        said += [variable_of(atom) for each in new for atom in atoms(each.given)]
+        said += names_in(*(each.given for each in new))
         network = pieces.far_enough(network, said, rest)
-        new = pieces_of(rest, sets, network.names.exact)
+        new = pieces_of(rest, sets, network.names.exact, params)
     names = {name for each in new for name in each.names}
     others = [each for each in network.variables if each.name not in names]
-    params = {**network.params, **own._params}
     made = pieces.parts(Model(), [each.instance for each in new], others, params)
     _keep_states(network, made.nodes, new, texts)
     _override(draft, network, sets, made.nodes, new, texts)
@@ -95,7 +91,7 @@ def _read(text: str) -> tuple[list[Written], list[str]]:
         if place is None:
             above += words.lstrip()
             continue
-        written.append(each := pieces.parsed(place, len(written)))
+        written.append(each := parse_statement(place, len(written)))
         if isinstance(each.statement, line.TellLine | line.ExpectLine | line.IncludeLine):
             raise ModelError(
                 "an edit changes the model: it takes no tell, expect or include", place
@@ -112,12 +108,17 @@ def _text_of(model: Model, network: Network) -> str:
     network = pieces.far_enough(network, model._declared)
     sets = {**network.families.sets, **sets_of(model._sets)}
     names = [*network.names.names, *model._declared]
-    found = [x for x, _, _ in pieces.instances(model._waiting, sets, names)]
+    found = [
+        x
+        for x, _, _ in pieces.instances(
+            model._waiting, sets, names, {*network.params, *model._params}
+        )
+    ]
     made = pieces.parts(model, found, network.variables, network.params)
     # A statement that was given as text keeps it, with its clauses.
     lines = [place.text for _, place in model._sets if place]
     lines += [each.place.text for each in model._waiting if each.place.text]
-    spoken = {name for each in found if each.place.text for name in heads(each.statement)}
+    spoken = {x.variable for each in found if each.place.text for x in heads(each.statement)}
     utilities = [u for u in made.utilities if not (u.place and u.place.text in lines)]
     both = pieces.among_roots(network.variables, made.nodes)
     for name, (_, cpd) in made.nodes.items():
@@ -149,26 +150,25 @@ def _keep_members_whole(draft: Draft, network: Network, sets: Mapping[str, Set])
     """A member with a row of its own stays when it leaves its set, so it needs its other rows."""
     members = [name for name in network.names.names if name.endswith("]")]
     was, now = (old_statements(draft, network, x, members) for x in (network.families.sets, sets))
-    staying = _by_name(x for x in now if rewriting.words_in(x.written.clauses).isdisjoint(sets))
+    staying = _by_name(x for x in now if names_among(*x.written.clauses).isdisjoint(sets))
     for old, new in zip(was, now):
         left = {str(each.at) for each in new.pieces}
         lost = [x for x in old.pieces if str(x.at) not in left and x.names[0] in staying]
         if lost and not any(each.is_endless for each in old.pieces):
-            draft.follow(old.line, [rewriting.one_pass(old.written, x.at).place.text for x in lost])
+            draft.follow(old.line, [rewriting.one_pass(old.written, x.at) for x in lost])
     draft.settle()
 
 
 def _quote_in_clauses(draft: Draft, names: set[str]) -> None:
     """A name that has left its set needs quotes in a clause such as `if s != east`."""
     for each in draft.lines_about("family", "utility") if names else ():
-        written = pieces.parsed(place_of(each))
-        quoted = {
-            name: in_quotes(name)
-            for name in names - set(rewriting.targets_of(written))
-            if name.isidentifier()
-        }
-        if (clauses := rewriting.renamed(written.clauses, quoted)) != written.clauses:
-            draft.replace(each, [rewriting.with_clauses(written, clauses).place.text])
+        written = each.parsed()
+        free = names - targets_of(written.clauses)
+        clauses = Substitution({x: Text(x) for x in free if x.isidentifier()}).clauses(
+            written.clauses
+        )
+        if clauses != written.clauses:
+            draft.replace(each, [Written(written.statement, clauses)])
     draft.settle()
 
 
@@ -187,11 +187,10 @@ def _keep_states(
                     "spell them alike, or choose another name",
                     piece.instance.place,
                 )
-            if nodes[name][0].states != old.written_states or old.written_states != old.states:
-                row = rewriting.in_states(piece.written, old)
-                if row != piece.written.place.text:
-                    comments = Line(texts[piece.written.number]).comments()
-                    texts[piece.written.number] = "\n".join([*comments, row])
+            is_alike = nodes[name][0].states == old.written_states == old.states
+            if not is_alike and (row := rewriting.in_states(piece.written, old)):
+                comments = Line(texts[piece.written.number]).comments()
+                texts[piece.written.number] = "\n".join([*comments, str(row)])
     for name, (variable, cpd) in nodes.items():
         if (v := network.names.exact.get(name)) is not None and pieces.has_rows(cpd):
             old = network.variables[v]
@@ -222,7 +221,7 @@ def _override(
         if name in existing
         and name in nodes
         and pieces.has_rows(nodes[name][1])
-        and any(each.given is not pieces.sentence_of(None) for each in own)
+        and any(each.given is not TRUE for each in own)
     }
     variables = [*network.variables, *(variable for variable, _ in nodes.values())]
     overriding = Overriding(variables, (each for own in conditional.values() for each in own))
@@ -289,8 +288,8 @@ def _write_as_rows(
                 "end: cover every case, or give their range an end",
                 written.place,
             )
-        body = written.place.text.removesuffix(written.clauses)
-        if not is_sentence and (_EVERY.search(body) or rewriting.words_in(body) & sets.keys()):
+        body = trees_in(written.statement)
+        if not is_sentence and (EVERY in words_of(*body) or names_among(*body) & sets.keys()):
             raise ModelError(
                 f"to change only some cases of {quote(name)}, it would have to become a table, "
                 "which would leave out members that come later: state it anew, or cover every case",
@@ -301,10 +300,10 @@ def _write_as_rows(
         rewrite(draft, [each], sets)
         for piece in chosen:
             if is_sentence:
-                rows = rewriting.definition_as_rows(rewriting.one_pass(written, piece.at))
+                alone = rewriting.one_pass(written, piece.at)
+                draft.follow(each.line, rewriting.definition_as_rows(alone))
             else:
-                rows = pieces.as_table(network, piece.names[0])
-            draft.follow(each.line, rows)
+                draft.follow(each.line, pieces.as_table(network, piece.names[0]))
     draft.settle()
 
 
@@ -322,12 +321,17 @@ def _require_same_states(network: Network, node: Node, first: Piece) -> None:
 @uncollected()
 def without(document: Document, variables: Iterable[object]) -> tuple[Document, Edit]:
     """The document without these variables, on which nothing else may depend."""
-    listing = Listed(variables)
-    families = set(map(document.network.members.family, _FAMILY.findall(str(listing))))
-    if (network := document.network).has_families:
-        network = pieces.far_enough(resolved(network, [listing])[0], ())
-        network, (listing,) = resolved(network, [listing])
-    if not (gone := list(dict.fromkeys(variables_named(network, listing)))):
+    listing = listed_parts(variables, network := document.network)
+    families = {  # those that are named whole, as in `Up[*, *]`
+        network.members.family(atom.family)
+        for part in listing
+        for atom in atoms(part)
+        if set(atom.indices) == {EVERY}
+    }
+
+    # A `*` among steps must reach every step that differs, so the list is resolved twice.
+    network = pieces.far_enough(resolve(Beliefs(network), lists=[listing]).network, ())
+    if not (gone := list(dict.fromkeys(resolve(Beliefs(network), lists=[listing]).variables))):
         raise ModelError("name the variables to remove")
     _require_unused(document, network, set(gone))
     names = [network.variables[v].name for v in gone]
@@ -339,7 +343,7 @@ def without(document: Document, variables: Iterable[object]) -> tuple[Document, 
         piece.gone = True
     rewrite(draft, old, network.families.sets)
     for each in old:
-        kind, name = subjects(each.line)[0]
+        kind, name = each.line.subjects[0]
         if kind == "family" and name in families:  # Even a rule without members goes.
             draft.replace(each.line, [])
     after = draft.finished()
@@ -349,19 +353,19 @@ def without(document: Document, variables: Iterable[object]) -> tuple[Document, 
 
 def _require_unused(document: Document, network: Network, gone: set[int]) -> None:
     users = [
-        (quote(network.variables[v].name), [*parents, *map(network.index, network.cpds[v].after)])
+        (network.quoted(v), [*parents, *map(network.index, network.cpds[v].after)])
         for v, parents in enumerate(network.parents)
         if v not in gone and (v in network.decisions or not gone.isdisjoint(parents))
     ]
     for utility in network.utilities:
         if not utility.is_continuation:
-            users.append((f"U({sentence_text((utility.written or utility).sentence)})", []))
-        users[-1][1].extend(mentioned(network, utility.sentence))
-    users += [(f"the fact {x}", list(mentioned(network, x.sentence))) for x in document.facts]
+            users.append((f"U({(utility.written or utility).sentence})", []))
+        users[-1][1].extend(network.mentioned(utility.sentence))
+    users += [(f"the fact {x}", network.mentioned(x.sentence)) for x in document.facts]
     if left := [(user, used) for user, used in users if not gone.isdisjoint(used)]:
         needed = sorted(gone.intersection(v for _, used in left for v in used))
         raise ModelError(
-            f"{listed(quote(network.variables[v].name) for v in needed)} cannot be removed while "
+            f"{listed(map(network.quoted, needed))} cannot be removed while "
             f"these depend on {'it' if len(needed) == 1 else 'them'}: "
             f"{listed(user for user, _ in left)}. Edit, remove or retract those first"
         )

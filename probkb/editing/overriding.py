@@ -7,23 +7,22 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from probkb.editing import pieces, rewriting
-from probkb.editing.draft import UTILITY, Draft, place_of, subjects
-from probkb.errors import ModelError, Place
+from probkb.editing.draft import UTILITY, Draft
+from probkb.editing.indices import names_among, respelled, steps_of
+from probkb.errors import ModelError
 from probkb.formats.script import Line, Subject
 from probkb.logic import statements as line
-from probkb.logic.atoms import Otherwise
-from probkb.logic.connectives import Sentence, conjuncts, negation
 from probkb.logic.formula import Formula, all_of, any_of, negate
-from probkb.logic.indices import Bindings, Set, compiled_clauses
+from probkb.logic.indices import Bindings, Set
 from probkb.logic.models import find_model
-from probkb.logic.parser import has_indices
-from probkb.logic.printing import text
-from probkb.logic.sentences import is_name
+from probkb.logic.parser import function_word
+from probkb.logic.sentences import conjuncts, negation
+from probkb.logic.statements import Written, heads
+from probkb.logic.tree import OTHERWISE, TRUE, Call, Name, Sentence
 from probkb.logic.words import quote
 from probkb.model.conditions import Condition
 from probkb.model.cpds import Decision
-from probkb.model.expansion import Instance, heads
-from probkb.model.families import Written
+from probkb.model.expansion import Instance
 from probkb.model.network import Network
 from probkb.model.variable import Variable
 
@@ -50,7 +49,7 @@ class Piece:
 
     @property
     def names(self) -> list[str]:
-        return heads(self.instance.statement)
+        return [head.variable for head in heads(self.instance.statement)]
 
     @property
     def given(self) -> Sentence:
@@ -58,10 +57,12 @@ class Piece:
 
     @property
     def is_otherwise(self) -> bool:
-        return isinstance(self.given, Otherwise)
+        return self.given is OTHERWISE
 
 
 class Old(NamedTuple):
+    """A line of the model before the edit, with its statement and a piece for each pass."""
+
     line: Line
     written: Written
     pieces: list[Piece]
@@ -70,18 +71,22 @@ class Old(NamedTuple):
 def _given(statement: line.Statement) -> Sentence:
     if isinstance(statement, line.UtilityLine):
         return statement.sentence
-    given = statement.term.given if isinstance(statement, line.ProbabilityLine) else None
-    return pieces.sentence_of(given)
+    return (statement.given if isinstance(statement, line.ProbabilityLine) else None) or TRUE
 
 
 def pieces_of(
-    statements: Sequence[Written], sets: Mapping[str, Set], names: Collection[str]
+    statements: Sequence[Written],
+    sets: Mapping[str, Set],
+    names: Collection[str],
+    params: Collection[str],
 ) -> list[Piece]:
-    """`statements` are numbered from 0."""
-    if not any(has_indices(each.place.text) for each in statements):
+    """A piece for each pass through each of the statements, which are numbered from 0."""
+    if not any(each.has_indices for each in statements):
         return [Piece(x, Instance(x.statement, x.place, x.number, ())) for x in statements]
-    found = pieces.instances(statements, sets, names)
-    return [Piece(statements[instance.number], instance, *rest) for instance, *rest in found]  # type: ignore[arg-type]
+    found = pieces.instances(statements, sets, names, params)
+    return [
+        Piece(statements[instance.number], instance, at, is_last) for instance, at, is_last in found
+    ]
 
 
 def old_statements(
@@ -98,9 +103,9 @@ def old_statements(
         if name.endswith("]"):
             wanted.append(Subject("family", name.partition("[")[0]))
     lines = draft.lines(wanted)
-    written = [pieces.parsed(place_of(each), i) for i, each in enumerate(lines)]
+    written = [each.parsed(i) for i, each in enumerate(lines)]
     old = [Old(each, statement, []) for each, statement in zip(lines, written)]
-    for piece in pieces_of(written, sets, network.names.exact):
+    for piece in pieces_of(written, sets, network.names.exact, network.params):
         old[piece.written.number].pieces.append(piece)
     return old
 
@@ -109,7 +114,7 @@ def split_joint_tables(draft: Draft, network: Network, names: Collection[str]) -
     """A joint table gives way to a table for each variable, so that one of them can change."""
     done: set[frozenset[Subject]] = set()
     for each in draft.lines([Subject("variable", name) for name in names]):
-        if len(joint := subjects(each)) > 1:
+        if len(joint := each.subjects) > 1:
             rows = [] if frozenset(joint) in done else [x.name for x in joint]
             draft.replace(each, [row for name in rows for row in pieces.stated(network, name)])
             done.add(frozenset(joint))
@@ -129,18 +134,23 @@ class Overriding:
         self.bind(every)
 
     def bind(self, every: Iterable[Piece]) -> None:
-        """All at once, since each comparison cuts a continuous variable for the others too."""
+        """Turn the conditions of these pieces into formulas, along with those of earlier ones.
+
+        They are bound together, since each threshold cuts a continuous variable for all of them.
+        """
         stated = [*self._formulas, *(each for each in every if not each.is_otherwise)]
         if len(stated) > len(self._formulas):
             conditions = [Condition(each.given, each.instance.place) for each in stated]
             self._formulas = dict(zip(stated, pieces.formulas(self._variables, conditions)))
 
     def covers(self, new: Sequence[Piece]) -> bool:
+        """Whether the new rows of one variable leave no case to its old rows."""
         if any(each.is_otherwise for each in new):
             return len(new) > 1
         return not _possible(negate(any_of([self._formulas[each] for each in new])))
 
     def rows(self, name: str, old: Sequence[Piece], new: Sequence[Piece]) -> None:
+        """Give each old row its rivals, and mark it as gone if they cover all its cases."""
         if new[0].is_otherwise:
             if not (rests := [each for each in old if each.is_otherwise]):
                 raise ModelError(
@@ -167,7 +177,7 @@ class Overriding:
 
 
 def _parts(written: Written) -> set[Sentence]:
-    return set(conjuncts(_given(written.statement)))
+    return set(map(respelled, conjuncts(_given(written.statement))))
 
 
 def _may_meet(old: Piece, new: Piece) -> bool:
@@ -188,11 +198,10 @@ def is_row(piece: Piece, network: Network) -> bool:
     statement = piece.instance.statement
     if not isinstance(statement, line.ProbabilityLine):
         return False
-    if not is_name(statement.term.sentence):
-        return statement.term.given is not None
-    return not isinstance(statement.row, line.NoisyOrCall) and (
-        v is None or type(network.cpds[v]) is not Decision
-    )
+    if not isinstance(statement.head, Name):
+        return statement.given is not None
+    is_noisy_or = isinstance(statement.row, Call) and function_word(statement.row.word) == "noisyor"
+    return not is_noisy_or and (v is None or type(network.cpds[v]) is not Decision)
 
 
 def rewrite(
@@ -212,31 +221,31 @@ def rewrite(
             draft.replace(each.line, left)
 
 
-def _left_for_later_members(old: Written, new: Sequence[Piece]) -> list[str] | None:
+def _left_for_later_members(old: Written, new: Sequence[Piece]) -> list[Written] | None:
     """A rule without members gives way to new ones for the same case, or for every case."""
     for piece in {each.written.number: each for each in new}.values():
         rule = rewriting.aligned(piece.written, old)
         if rule and (piece.replaces_all or _parts(rule) <= _parts(old)):
             test = rewriting.reach(rule, old)
-            return [f"{old.place.text} if not {test}"] if test else []
+            return [] if test is TRUE else [rewriting.guarded(old, negation(test))]
     return None
 
 
 def _what_is_left(
     old: Old, touched: Sequence[Piece], new: Sequence[Piece], sets: Collection[str]
-) -> list[str]:
+) -> list[Written]:
     """Members that the edit names are taken out first, and its rules then apply to the rest."""
     named = [each for each in touched if not all(rival.at for rival in each.rivals)]
-    rows, rest = list[str](), old
+    rows, rest = list[Written](), old
     if 0 < len(named) < len(touched):
         first, *rows = _left_by_member(old, named, sets)
         others = [each for each in old.pieces if all(rival.at for rival in each.rivals)]
-        rest = Old(old.line, pieces.parsed(Place(text=first)), others)
+        rest = Old(old.line, first, others)
     by_rule = _left_by_rule(rest, new, sets)
     return _left_by_member(old, touched, sets) if by_rule is None else by_rule + rows
 
 
-def _left_by_rule(old: Old, new: Sequence[Piece], sets: Collection[str]) -> list[str] | None:
+def _left_by_rule(old: Old, new: Sequence[Piece], sets: Collection[str]) -> list[Written] | None:
     """Where new rules over the same indices treat all their members alike, the old rule is split by
     their clauses, so that members that come later are treated alike too. Otherwise None."""
     written, spared = old.written, [each for each in old.pieces if not each.is_touched]
@@ -249,18 +258,20 @@ def _left_by_rule(old: Old, new: Sequence[Piece], sets: Collection[str]) -> list
         return None
     restated = {name for each in new if each.written.number in numbers for name in each.names}
     test = tests.pop()
-    steps = {x.targets[0] for x in compiled_clauses(written.clauses) if x.targets and x.of.start}
-    if any(restated.intersection(x.names) for x in spared) or steps & rewriting.words_in(test):
+    singles_out_steps = steps_of(written.clauses) & names_among(test)
+    if singles_out_steps or any(restated.intersection(x.names) for x in spared):
         return None
-    can_grow = not rewriting.words_in(written.clauses).isdisjoint(sets)
-    rows = [f"{written.place.text} if not {test}"] * bool(test and (spared or can_grow))
+    can_grow = not names_among(*written.clauses).isdisjoint(sets)
+    rows = []
+    if test is not TRUE and (spared or can_grow):
+        rows.append(rewriting.guarded(written, negation(test)))
     if not is_gone:
-        inside = rewriting.with_clauses(written, written.clauses + (test and f" if {test}"))
+        inside = rewriting.guarded(written, test)
         rows.append(rewriting.narrowed(inside, [_given(rule.statement) for rule in rules]))
     return rows
 
 
-def _left_by_member(old: Old, touched: Sequence[Piece], sets: Collection[str]) -> list[str]:
+def _left_by_member(old: Old, touched: Sequence[Piece], sets: Collection[str]) -> list[Written]:
     """The rule skips the members concerned, and each that keeps some cases gets its own row."""
     written, is_endless = old.written, any(each.is_endless for each in touched)
     if is_endless and not all(each.gone for each in old.pieces):
@@ -269,14 +280,14 @@ def _left_by_member(old: Old, touched: Sequence[Piece], sets: Collection[str]) -
             "its clauses, or give their range an end",
             written.place,
         )
-    clauses = " ".join({rival.written.clauses for each in touched for rival in each.rivals})
-    own_sets = rewriting.words_in(written.clauses).intersection(sets) - rewriting.words_in(clauses)
+    clauses = {x for each in touched for rival in each.rivals for x in rival.written.clauses}
+    own_sets = names_among(*written.clauses).intersection(sets) - names_among(*clauses)
     rows = []
     if len(touched) < len(old.pieces) or (own_sets and not is_endless):
         rows.append(rewriting.excluding(written, [each.at for each in touched if each.at]))
     for each in touched:
         if not each.gone:
             taken = [x.given if x.at else _given(x.written.statement) for x in each.rivals]
-            row = rewriting.one_pass(written, each.at, " ".join(map(text, taken)))
+            row = rewriting.one_pass(written, each.at, taken)
             rows.append(rewriting.narrowed(row, taken))
     return rows

@@ -2,35 +2,34 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-import sympy
-
-from probkb.errors import Place
+from probkb.editing.indices import steps_of, words_of
+from probkb.errors import located
 from probkb.formats import kb_writer
-from probkb.logic.connectives import Sentence
 from probkb.logic.formula import Formula
-from probkb.logic.indices import Bindings, Set, compiled_clauses, set_text
-from probkb.logic.parser import parse_statement, split_clauses
+from probkb.logic.indices import Bindings, Set, Value
+from probkb.logic.resolver import Resolver
+from probkb.logic.statements import Written
+from probkb.logic.tree import TRUE, Name, Number
 from probkb.logic.words import quote
 from probkb.model.budget import require_memory
 from probkb.model.builder import Model, Node
 from probkb.model.conditions import Condition, bound, row_count
-from probkb.model.cpds import CPD, Density, DensityCPD, RuleCPD, TabularCPD, Utility
+from probkb.model.cpds import CPD, Density, DensityCPD, RuleCPD, TabularCPD
 from probkb.model.expansion import Expansion, Instance, timeline_of
-from probkb.model.families import Families, Written
+from probkb.model.families import Families
 from probkb.model.network import Network
+from probkb.model.resolution import NetworkScope
 from probkb.model.unrolling import unrolled
+from probkb.model.utilities import Utility
 from probkb.model.variable import Variable
 
 _BYTES_A_WORD = 400  # of a row, written out and read again
 _ROOT = CPD()
-_CONTINUOUS_ROOT = DensityCPD(
-    (Condition(sympy.true),), (Density("Normal", (Fraction(0), Fraction(1))),)
-)
+_CONTINUOUS_ROOT = DensityCPD((Condition(TRUE),), (Density("Normal", (Fraction(0), Fraction(1))),))
 
 
 class Parts(NamedTuple):
@@ -38,39 +37,48 @@ class Parts(NamedTuple):
     utilities: list[Utility]
 
 
-def parsed(place: Place, number: int = 0) -> Written:
-    bare, clauses = split_clauses(place)
-    return Written(parse_statement(bare), clauses, place, number)
-
-
 def far_enough(network: Network, names: Iterable[str], new: Iterable[Written] = ()) -> Network:
-    """The network past the steps of these variables, and past any that an `if` singles out.
+    """The network past the steps of these variables, and past any that a clause singles out.
 
     Later steps are all alike, so the last one can stand for them.
     """
     families = network.families
     if families.timeline is None:
         return network
-    words: list[str] = []
+    singled: list[int] = []
     for written in (*families.written, *new):
-        clauses = compiled_clauses(written.clauses)
-        steps = {clause.targets[0] for clause in clauses if clause.targets and clause.of.start}
-        for guard in re.findall(r"\bif\b(.*?)(?=\bif\b|\bfor\b|$)", written.clauses, re.DOTALL):
-            if steps.intersection(own := re.findall(r"\w+", guard)):
-                words += own
-    sets = " ".join(set_text(families.sets[word]) for word in words if word in families.sets)
-    singled = map(int, re.findall(r"\b[0-9]{1,18}\b", " ".join([*words, sets])))
+        steps = steps_of(written.clauses)
+        # Both `if t != 7` and the join `for (t, s) in Outages` treat some steps differently.
+        for clause in (each for each in written.clauses if len(each.targets) != 1):
+            words = list(words_of(clause))
+            if steps.intersection(own := [x.variable for x in words if isinstance(x, Name)]):
+                singled += [int(x.value) for x in words if isinstance(x, Number)]
+                singled += [n for name in own for n in _whole_numbers(families.sets.get(name, ()))]
     return unrolled(network, families.timeline.last_of(names, max([families.last, *singled])) + 3)
 
 
+def _whole_numbers(values: Iterable[Value]) -> Iterator[int]:
+    """The numbers in a set, also those in its tuples. Of a range, only the last is of interest."""
+    for value in values[-1:] if isinstance(values, range) else values:
+        if not isinstance(value, str):
+            yield from [value] if isinstance(value, int) else _whole_numbers(value)
+
+
 def instances(
-    statements: Sequence[Written], sets: Mapping[str, Set], names: Collection[str]
+    statements: Sequence[Written],
+    sets: Mapping[str, Set],
+    names: Collection[str],
+    params: Collection[str],
 ) -> list[tuple[Instance, Bindings, bool]]:
-    """Each pass, with its indices and whether it also stands for all the steps after it."""
+    """The statements written out for each pass through their clauses.
+
+    Each comes with the values of its indices, and with whether it is at the last step, where it
+    also stands for all the steps after it.
+    """
     repeated = tuple(each for each in statements if each.clauses)
-    expansion = Expansion(Families(sets, repeated, timeline_of(repeated, sets)), names)
+    expansion = Expansion(Families(sets, repeated, timeline_of(repeated, sets)), names, params)
     last = expansion.add(statements)
-    passes = zip(expansion.instances(), expansion._passes)
+    passes = zip(expansion.instances(), expansion.passes)
     return [(instance, each.at, each.step == last) for instance, each in passes]
 
 
@@ -110,11 +118,15 @@ def among_roots(
 def formulas(variables: Iterable[Variable], conditions: Sequence[Condition]) -> list[Formula]:
     """The conditions, bound together. A continuous variable is cut where they compare it."""
     network = among_roots(variables, {})
+    resolver, sentences = Resolver(NetworkScope(network)), []
+    for condition in conditions:
+        with located(condition.place):
+            sentences.append(resolver.sentence(condition.sentence or TRUE, resolver.start))
     if network.continuous:
         from probkb.model.discretise import discretise
 
-        network, _ = discretise(network, [condition.sentence for condition in conditions])
-    return bound(network, [Condition(network.oriented(c.sentence), c.place) for c in conditions])
+        network, _ = discretise(network, sentences)
+    return bound(network, [Condition(x, own.place) for x, own in zip(sentences, conditions)])
 
 
 def has_rows(cpd: CPD) -> bool:
@@ -132,6 +144,7 @@ def other_statements(
     utilities: Iterable[Utility],
     sets: Mapping[str, Set] | None = None,
 ) -> list[str]:
+    """The statements that give these params, sets and utilities."""
     found = kb_writer.statements(Network((), (), params, utilities, "", Families(sets or {})))
     return [row for rows in found.values() for row in rows]
 
@@ -149,7 +162,3 @@ def as_table(network: Network, name: str) -> list[str]:
     alone = among_roots(network.variables, {name: (network.variables[v], cpd)})
     alone.families = network.families  # its sets say how a member is spelled
     return stated(alone, name)
-
-
-def sentence_of(given: Sentence | None) -> Sentence:
-    return sympy.true if given is None else given

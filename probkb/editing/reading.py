@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice, product
 from typing import Any
@@ -16,32 +15,44 @@ from probkb.formats.document import Document
 from probkb.formats.files import write_text
 from probkb.logic.words import quote
 from probkb.model.conditions import row_count
+from probkb.model.cpds import CPD
 from probkb.model.exact import to_exact, to_sympy
-from probkb.model.families import Families
-from probkb.model.network import Network, reachable
+from probkb.model.families import Families, Members
+from probkb.model.graph import reachable
+from probkb.model.network import Network
 from probkb.model.numbers import Floats, Objects, mapped
-from probkb.queries.independence import variables_named
+from probkb.queries.query import Query
 from probkb.queries.results import Value, left_out
 
 
-def source(document: Document, network: Network, names: Sequence[object]) -> str:
+def source(document: Document, query: Query) -> str:
     """All of the text, or the statements of these variables and of all that they need."""
-    if not names:
+    if not query.variables:
         return write_text(document)
+    network = query.network
     needs = [(*own, *map(network.index, t.after)) for own, t in zip(network.parents, network.cpds)]
-    kept = sorted(reachable(variables_named(network, names), needs))
-    rows = [row for v in kept for row in pieces.stated(network, network.variables[v].name)]
-    words = set(re.findall(r"[^\W\d]\w*", "\n".join(rows)))
-    params = {name: value for name, value in network.params.items() if name in words}
+    kept = {network.names.names[v]: v for v in sorted(reachable(query.variables, needs))}
+    rows = [row for name in kept for row in pieces.stated(network, name)]
+    used = {name for v in kept.values() for name in _params_of(network.cpds[v])}
+    params = {name: value for name, value in network.params.items() if name in used}
     # A name among indices has to be listed in a set.
+    listed = Members(kept).index_names()
     sets = {
-        x: own for x, own in network.families.sets.items() if Families({x: own}).names() & words
+        x: own for x, own in network.families.sets.items() if Families({x: own}).names() & listed
     }
     return "".join(f"{row}\n" for row in [*pieces.other_statements(params, (), sets), *rows])
 
 
-def children(network: Network, names: Sequence[object]) -> tuple[str, ...]:
-    found = (child for v in variables_named(network, names) for child in network.children[v])
+def _params_of(cpd: CPD) -> set[str]:
+    numbers = [x for density in cpd.densities for x in density.parameters]
+    if cpd.has_numbers and cpd.numbers.symbolic:
+        numbers += cpd.numbers.exact.ravel().tolist()
+    return {symbol.name for x in numbers for symbol in getattr(x, "free_symbols", ())}
+
+
+def children(query: Query) -> tuple[str, ...]:
+    network = query.network
+    found = (child for v in query.variables for child in network.children[v])
     return tuple(network.variables[child].name for child in dict.fromkeys(found))
 
 
@@ -53,10 +64,10 @@ def to_networkx(network: Network) -> Any:
     return graph
 
 
-def table(network: Network, names: Sequence[object], *, exact: bool = False) -> CPDTable:
-    if len(found := variables_named(network, names)) != 1:
+def table(query: Query) -> CPDTable:
+    if len(found := query.variables) != 1:
         raise ModelError(f"a table belongs to one variable, and this names {len(found):,}")
-    return CPDTable(network, found[0], exact)
+    return CPDTable(query.network, found[0], query.exact)
 
 
 class CPDTable(Result):

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from probkb.display.report import Report, Result
-from probkb.logic.printing import text
 from probkb.logic.words import listed
 from probkb.model.network import Network
 from probkb.model.utilities import as_written
@@ -52,7 +51,7 @@ class Edit(Result):
 
 
 def compared(old: Network, new: Network, longer: Network, restated: Sequence[str]) -> Edit:
-    """`longer` is the old network, with any further steps that the edit mentions."""
+    """How two networks differ. `longer` is the old one, with any steps that the edit mentions."""
     before, after = longer.names.exact, new.names.exact
     added = [name for name in after if name not in before]
     removed = [name for name in old.names.names if name not in after]
@@ -79,5 +78,5 @@ def _others(network: Network) -> dict[str, list[object]]:
     found: dict[str, list[object]] = {f"param {x}": [value] for x, value in network.params.items()}
     found |= {f"set {name}": [values] for name, values in network.families.sets.items()}
     for each in as_written(network.utilities):
-        found.setdefault(f"U({text(each.sentence)})", []).append((each.value, each.amount))
+        found.setdefault(f"U({each.sentence})", []).append((each.value, each.amount))
     return found

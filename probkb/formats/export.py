@@ -101,7 +101,7 @@ def _refuse(document: Document, holds: Holds, drop: set[str]) -> None:
 
 
 def _names(network: Network, variables: Iterable[int]) -> str:
-    return listed(quote(network.variables[v].name) for v in variables)
+    return listed(map(network.quoted, variables))
 
 
 def _decision_notices(network: Network) -> Iterable[str]:

@@ -17,7 +17,7 @@ from types import ModuleType
 
 from probkb.errors import ModelError, ParseError, Place, ProbKBError, TooLarge
 from probkb.formats.document import Document
-from probkb.formats.script import Include
+from probkb.formats.script import Include, real_path
 from probkb.formats.source import ENCODINGS, Encoding, Source
 
 MAX_BYTES = 256 << 20
@@ -141,8 +141,7 @@ def _written(
 
         text, merged = kb_patcher.write(document, document.script, path, text_now)
         return text, notices + merged
-    text = writer.write(document)
-    return text, notices
+    return writer.write(document), notices
 
 
 def _format(name: str, path: Path | None = None) -> str:
@@ -164,7 +163,7 @@ def text_in(path: Path, root: Path | None) -> str:
     """The text of a `.kb` file."""
     data = _unpacked(path, root)
     # An error quotes the line at fault, which in any other file could be a secret.
-    if root is not None and not is_kb(Path(os.path.realpath(path))):
+    if root is not None and not is_kb(real_path(path)):
         raise ProbKBError(f"cannot include {path}: only .kb files may be included here")
     return _decoded(data)[0]
 
@@ -172,12 +171,15 @@ def text_in(path: Path, root: Path | None) -> str:
 def text_now(include: Include) -> str | None:
     """What an included file holds by now, or None if its path no longer leads to it."""
     with suppress(ProbKBError):
-        if Path(os.path.realpath(include.path)) == include.real:
+        if real_path(include.path) == include.real:
             return text_in(include.real, None)
     return None
 
 
 def _decoded(data: bytes) -> tuple[str, Encoding]:
+    """The text of a file, and how it was stored."""
+    if data.isascii() and b"\0" not in data:  # Nearly every file is, and the detector loads slowly.
+        return data.decode(), Encoding()
     from bs4.dammit import EncodingDetector, UnicodeDammit
 
     # Tools put any XML declaration above UTF-8, and say ISO-8859-1 for Windows-1252.
@@ -190,8 +192,8 @@ def _decoded(data: bytes) -> tuple[str, Encoding]:
 
 def _unpacked(path: Path, root: Path | None) -> bytes:
     try:
-        real = os.fspath(path) if root is None else os.path.realpath(path)
-        if root is not None and not Path(real).is_relative_to(os.path.realpath(root)):
+        real = path if root is None else real_path(path)
+        if root is not None and not real.is_relative_to(real_path(root)):
             raise ProbKBError(f"cannot read {path}: only files inside {root} may be opened")
         # Asked before opening, since opening a pipe or a device can wait for ever.
         if not stat.S_ISREG((status := os.stat(real)).st_mode):

@@ -5,8 +5,6 @@ probkb's decisions remember. A LIMID is solved only if no evidence could make th
 
 from __future__ import annotations
 
-from probkb.logic.atoms import variable_of
-from probkb.logic.connectives import atoms
 from probkb.model.cpds import Decision
 from probkb.model.histories import as_bits, histories, members, stated_parents
 from probkb.model.network import Network
@@ -40,7 +38,7 @@ def _inputs_of_the_future(network: Network) -> list[int]:
     below = [1 << v for v in range(len(network))]
     inputs = [0] * len(network)
     for utility in network.utilities:
-        scope = as_bits(network.index(variable_of(atom)) for atom in atoms(utility.sentence))
+        scope = as_bits(network.mentioned(utility.sentence))
         for v in members(scope):
             inputs[v] |= scope
     for v in reversed(network.order):

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 from probkb.errors import ModelError, Place, TooLarge, UnknownName, located
 from probkb.formats.document import Document, Expectation
-from probkb.formats.script import Include, Line, Script, Subject, split
+from probkb.formats.script import Include, Line, Script, Subject, real_path, split
 from probkb.logic import statements as line
-from probkb.logic.claims import parse_claim
-from probkb.logic.parser import parse_statement, split_clauses
-from probkb.logic.patterns import Each, has_patterns
-from probkb.logic.statements import Statement
-from probkb.logic.words import Indexed
+from probkb.logic.claims import QuestionResolver, has_measure
+from probkb.logic.parser import is_term
+from probkb.logic.scope import Scope
+from probkb.logic.statements import Written, heads, parse_statement
+from probkb.logic.tree import Claim, Clauses, Conditional, Connective, Each, Number, Row
 from probkb.model.builder import Model
 from probkb.model.entries import is_rest, number_of
-from probkb.model.expansion import heads
+from probkb.model.expansion import passes
 from probkb.model.facts import Fact, make_fact
 from probkb.model.network import Network
 from probkb.model.resolution import resolved
@@ -30,26 +29,26 @@ def read(
 ) -> Document:
     """The model in the text. `include` looks beside `path`. Relative paths start at `folder`."""
     model = Model(path.name.removesuffix(".gz").removesuffix(".kb") if path else "")
-    real = _real(path) if path else None
+    real = real_path(path) if path else None
     seen = {real}
-    later: dict[Place, tuple[line.TellLine | line.ExpectLine, str]] = {}
+    later: list[Written] = []  # `tell` and `expect` lines wait until the whole model is known.
 
     def lines_of(text: str, path: Path | None, depth: int) -> tuple[Line, ...]:
         lines = []
-        for written, place in split(text, str(path or "")):
+        for own, place in split(text, str(path or "")):
             if place is None:
-                lines.append(Line(written))
+                lines.append(Line(own))
                 continue
-            bare, clauses = split_clauses(place)
-            if isinstance(statement := parse_statement(bare), line.IncludeLine) and not clauses:
+            written = parse_statement(place)
+            if isinstance(statement := written.statement, line.IncludeLine) and not written.clauses:
                 file = (path.parent if path else Path()) / statement.path
-                lines.append(Line(written, include(file, place, depth)))
+                lines.append(Line(own, include(file, place, depth)))
             elif isinstance(statement, line.TellLine | line.ExpectLine):
-                later[place] = statement, clauses
-                lines.append(Line(written, place))
+                later.append(written)
+                lines.append(Line(own, place))
             else:
-                model._state(statement, clauses, place)
-                lines.append(Line(written, subjects(statement, clauses)))
+                model._state(written)
+                lines.append(Line(own, subjects(written)))
         return tuple(lines)
 
     def include(file: Path, place: Place, depth: int) -> Include:
@@ -57,7 +56,7 @@ def read(
             if depth >= _MAX_INCLUDE_DEPTH:
                 raise TooLarge(f"includes nest more than {_MAX_INCLUDE_DEPTH} files deep")
             inner = read_included(folder / file)
-        found = Include((folder / file).absolute(), _real(folder / file), inner, ())
+        found = Include((folder / file).absolute(), real_path(folder / file), inner, ())
         if found.real in seen:  # so that two files can include a common third
             return found
         seen.add(found.real)
@@ -68,22 +67,30 @@ def read(
     facts: dict[Place, list[Fact]] = {}
     told: list[Fact] = []
     expectations = []
-    for place, (statement, clauses) in later.items():
+    for statement, clauses, place, _ in later:
         if isinstance(statement, line.TellLine):
             with located(place):
                 network, facts[place] = facts_of(network, statement, clauses)
             told += facts[place]
-        else:
-            claim = parse_claim(statement.claim.rjust(len(split_clauses(place)[0].text)), place)
-            expectations.append(Expectation(claim, tuple(told), place, clauses))
+        elif isinstance(statement, line.ExpectLine):
+            with located(place):
+                _refuse_numbers(statement.claim)
+            expectations.append(Expectation(statement.claim, tuple(told), place, clauses))
     lines = _with_facts(lines, facts) if facts else lines
-    script = Script(lines, network, _real(path.parent if path else folder), real)
+    script = Script(lines, network, real_path(path.parent if path else folder), real)
     places = tuple(place for place, own in facts.items() for _ in own)
     return Document(network, tuple(told), tuple(expectations), places, script)
 
 
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
+def _refuse_numbers(claim: Claim) -> None:
+    """A claim is resolved only when it is checked, but `expect P(A)` is wrong in any model."""
+    is_measure = isinstance(claim, Conditional) or (is_term(claim) and has_measure(claim))
+    if isinstance(claim, Connective | Each):
+        for part in claim.args:
+            _refuse_numbers(part)
+    elif is_measure or isinstance(claim, Number):
+        resolver = QuestionResolver(Scope())
+        resolver.claim(claim, resolver.start)  # It raises, and says what is missing.
 
 
 def _with_facts(lines: tuple[Line, ...], facts: dict[Place, list[Fact]]) -> tuple[Line, ...]:
@@ -101,19 +108,18 @@ def _with_facts(lines: tuple[Line, ...], facts: dict[Place, list[Fact]]) -> tupl
 
 def read_fact(network: Network, text: str) -> Fact:
     """What may follow `tell`: a sentence, perhaps with a likelihood or a probability."""
-    bare, clauses = split_clauses(Place(text=f"tell {text}"))
-    statement = parse_statement(bare)
+    statement, clauses, *_ = parse_statement(Place(text=f"tell {text}"))
     assert isinstance(statement, line.TellLine)
     if clauses and statement.manner:
         raise ModelError(f"each {statement.manner} is a fact of its own: tell them one at a time")
     if clauses:
-        statement = statement._replace(sentence=Each(statement.sentence, clauses))
-    return facts_of(network, statement, "")[1][0]
+        statement = statement._replace(sentence=Each((statement.sentence,), clauses))
+    return facts_of(network, statement, ())[1][0]
 
 
-def subjects(statement: Statement, clauses: str) -> tuple[Subject, ...]:
+def subjects(written: Written) -> tuple[Subject, ...]:
     """What a statement of the model is about."""
-    match statement:
+    match written.statement:
         case line.ParamLine(name, _):
             return (Subject("param", name),)
         case line.SetLine(name, _):
@@ -121,22 +127,26 @@ def subjects(statement: Statement, clauses: str) -> tuple[Subject, ...]:
         case line.UtilityLine():
             return (Subject("utility"),)
     return tuple(
-        Subject("family", name.partition("[")[0])
-        if clauses or type(name) is Indexed
-        else Subject("variable", name)
-        for name in heads(statement)
+        Subject("family", head.family)
+        if written.clauses or head.indices
+        else Subject("variable", head.variable)
+        for head in heads(written.statement)
     )
 
 
 def facts_of(
-    network: Network, statement: line.TellLine, clauses: str
+    network: Network, statement: line.TellLine, clauses: Clauses
 ) -> tuple[Network, list[Fact]]:
     """The facts of one line, and the network with the steps that they mention."""
     sentence, manner, weights = statement
-    if not (network.has_families or clauses or has_patterns(sentence)):
-        return network, [_fact(network, statement)]
-    network, parts = resolved(network, [sentence, weights], lasting=True, clauses=clauses)
-    lines = (line.TellLine(told, manner, own) for told, own in zip(parts[::2], parts[1::2]))
+
+    def written_out(by: QuestionResolver) -> list[line.TellLine]:
+        return [
+            line.TellLine(by.sentence(sentence, at), manner, tuple(by.row(w, at) for w in weights))
+            for at in passes(by, clauses)
+        ]
+
+    network, lines = resolved(network, written_out, lasting=True)
     return network, [_fact(network, each) for each in lines]
 
 
@@ -145,9 +155,9 @@ def _fact(network: Network, statement: line.TellLine) -> Fact:
     if not manner:
         return make_fact(network, sentence)
     weights: object
-    if isinstance(written, dict):
-        stated = {state: number_of(w) for state, w in written.items() if not is_rest(w)}
-        rests = [state for state in written if state not in stated]
+    if isinstance(row := written[0], Row):
+        stated = {state: number_of(w) for state, w in zip(row.states, row.args) if not is_rest(w)}
+        rests = [state for state in row.states if state not in stated]
         if len(rests) > (manner == "probability"):
             raise UnknownName("only one state of a probability can take the rest", name="rest")
         weights = stated | dict.fromkeys(rests, 1 - sum(stated.values()))

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 
 from probkb.errors import ModelError, Place
 from probkb.formats import kb_writer
 from probkb.formats.document import Document
-from probkb.formats.script import LINE_END, Include, Line, Script, Subject, line_end, walk
+from probkb.formats.script import (
+    LINE_END,
+    Include,
+    Line,
+    Script,
+    Subject,
+    line_end,
+    real_path,
+    walk,
+)
 from probkb.model.network import Network
 
 # The rows of text that take a line's place, by the line's id.
@@ -70,16 +78,16 @@ def model_changes(lines: list[Line], old: Network, new: Network) -> tuple[Change
     ]
     variables = {subject for subject in (*before, *after) if subject.kind == "variable"}
     stated = [
-        (line, [_as_spelled_in(old, subject) for subject in line.says])
+        (line, [_as_spelled_in(old, subject) for subject in line.subjects])
         for line in lines
-        if not isinstance(line.says, list | Place | Include | None)
+        if line.subjects
     ]
     if families := {s for _, subjects in stated for s in subjects if s.kind == "family"}:
         moved, variables = True, variables | families  # they give way to their members
         stale.add(Subject("utility"))
-    if gone := old.params.keys() - new.params.keys():  # one may be written and yet cancel out
-        mentions = re.compile(rf"(?<![^\W\d])(?:{'|'.join(gone)})(?!\w)").search
-        stale.update(s for line, subjects in stated if mentions(line.code()) for s in subjects)
+    if gone := dict.fromkeys(old.params.keys() - new.params.keys(), Fraction(0)):
+        # A param may be written and yet cancel out, so that the numbers do not show its use.
+        stale.update(s for line, subjects in stated if _with_numbers(line, gone) for s in subjects)
     if moved:
         stale |= variables
     position = {subject: i for i, subject in enumerate(after)}
@@ -101,21 +109,26 @@ def _param_changes(lines: list[Line], old: Network, new: Network) -> Changes:
     """The same statements still hold, up to any step: only params can have become numbers."""
     values = {name: value for name, value in new.params.fixed.items() if name in old.params}
     changes: Changes = {}
-    for line in lines if values else ():
-        if isinstance(line.says, list | Place | Include | None):
-            continue
-        code = line.code().removeprefix("\ufeff").rstrip()
-        if any(subject.kind == "param" and subject.name in values for subject in line.says):
+    for line in lines:
+        if any(subject.kind == "param" and subject.name in values for subject in line.subjects):
             changes[id(line)] = line.comments()
-        elif (stated := kb_writer.with_numbers(Place(text=code), values)) != code:
+        elif stated := _with_numbers(line, values):
             changes[id(line)] = [*line.comments(), kb_writer.readable(stated)]
     return changes
+
+
+def _with_numbers(line: Line, values: dict[str, Fraction]) -> str | None:
+    """The line's statement with numbers in the place of these params, if it uses any of them."""
+    if not (line.subjects and any(name in line.text for name in values)):
+        return None
+    new = kb_writer.with_numbers(written := line.parsed(), values)
+    return None if new is written else str(new)
 
 
 def _as_spelled_in(network: Network, subject: Subject) -> Subject:
     if subject.kind != "variable":
         return subject
-    return Subject("variable", network.variables[network.index(subject.name)].name)
+    return Subject("variable", network.variable(subject.name).name)
 
 
 def _fact_changes(
@@ -175,14 +188,14 @@ def _to_merge(
     }
     if path is None or not reach:
         return set(reach)
-    target = Path(os.path.realpath(path))
+    target = real_path(path)
     files = {key: {each.real for each in includes} for key, includes in reach.items()}
     if script.path not in (None, target) and any(target in each for each in files.values()):
         raise ModelError(
             f"{path} is included by {script.path}, which would then say everything twice: "
             "choose another name"
         )
-    if Path(os.path.realpath(path.parent)) != script.folder:
+    if real_path(path.parent) != script.folder:
         return set(reach)
     others = [each for includes in reach.values() for each in includes if each.real != script.path]
     texts = {id(each): text_now(each) for each in others}

@@ -7,30 +7,24 @@ from fractions import Fraction
 from functools import cache
 from itertools import groupby, product
 
-import sympy
-
+from probkb.deferred import sympy
 from probkb.errors import Place, TooLarge
 from probkb.formats.document import Document, Expectation
 from probkb.formats.export import Holds
-from probkb.formats.script import Subject
-from probkb.logic import statements as parsed
-from probkb.logic.atoms import Otherwise
-from probkb.logic.connectives import Sentence
-from probkb.logic.indices import member_name, set_text, unbound
-from probkb.logic.parser import MAX_LENGTH, parse_statement, split_clauses
-from probkb.logic.patterns import Each
-from probkb.logic.printing import text
-from probkb.logic.questions import Expression, expression_text, filled
-from probkb.logic.sentences import is_name
-from probkb.logic.terms import Term
+from probkb.formats.script import Subject, text_of
+from probkb.logic.indices import member_name, set_text
+from probkb.logic.parser import MAX_LENGTH
+from probkb.logic.questions import filled, unbound
+from probkb.logic.statements import ProbabilityLine, UtilityLine, Written
+from probkb.logic.tree import TRUE, Each, Expr, Pair
 from probkb.logic.words import in_quotes, numeral, quote, quote_state
 from probkb.model.computed import Computed
-from probkb.model.conditions import Condition
-from probkb.model.cpds import Decision, DensityCPD, NoisyOrCPD, TabularCPD, Utility
+from probkb.model.cpds import Decision, DensityCPD, NoisyOrCPD, TabularCPD
 from probkb.model.families import member_of
 from probkb.model.network import Network
-from probkb.model.numbers import Decimals, Number, Numbers, exact_text, tidy
-from probkb.model.utilities import as_written
+from probkb.model.numbers import Decimals, Number, Numbers, exact_text
+from probkb.model.statements import is_whole_row
+from probkb.model.utilities import Utility, as_written
 from probkb.model.variable import BOOLEAN, Variable
 
 HOLDS = Holds("a .kb file", everything=True)
@@ -60,12 +54,7 @@ def statements(network: Network) -> dict[Subject, list[str]]:
 
 
 def _utility(utility: Utility) -> str:
-    amount = utility.value if utility.amount is None else utility.amount
-    if not isinstance(amount, Fraction):
-        names = {x: sympy.Symbol(quote(x.name)) for x in amount.free_symbols}
-        amount = amount if isinstance(amount, Term) else tidy(amount.xreplace(names))
-    shown = text(amount) if isinstance(amount, Term) else _number(amount)
-    return f"U({text(utility.sentence)}) = {shown}"
+    return f"U({utility.sentence}) = {utility.amount or exact_text(utility.value)}"
 
 
 def _model(network: Network) -> str:
@@ -77,7 +66,7 @@ def _model(network: Network) -> str:
 
 def _as_written(network: Network) -> dict[Subject, list[str]]:
     """As `statements`, but the members of a family give way to the statement that made them."""
-    waiting = {each.place.text: each.place for each in network.families.written}
+    waiting = {each.place.text: each for each in network.families.written}
     repeated = set(waiting)
     found: dict[Subject, list[str]] = {}
     for subject, lines in statements(network).items():
@@ -89,64 +78,40 @@ def _as_written(network: Network) -> dict[Subject, list[str]]:
             places = [c.place for c in cpd.conditions] or [cpd.place] * len(lines)
         for line, place in zip(lines, places):
             if place and place.text in waiting:
-                line = with_numbers(waiting.pop(place.text), network.params.fixed)
+                line = text_of(with_numbers(waiting.pop(place.text), network.params.fixed))
             elif place and place.text in repeated:
                 continue
             found.setdefault(subject, []).append(line)
-    if rest := [with_numbers(place, network.params.fixed) for place in waiting.values()]:
+    if rest := [text_of(with_numbers(each, network.params.fixed)) for each in waiting.values()]:
         found[Subject("family")] = rest
     return found
 
 
-def with_numbers(place: Place, values: Mapping[str, Fraction]) -> str:
-    """A statement as it was written, with numbers in the place of these params."""
-    bare, clauses = split_clauses(place)
-    statement = parse_statement(bare) if values else None
-    if isinstance(statement, parsed.UtilityLine):
-        free, amount = unbound(values, clauses), statement.value
-        if isinstance(amount, Term):
-            shown = text(amount.xreplace({sympy.Symbol(x): sympy.Rational(free[x]) for x in free}))
-        else:
-            shown = expression_text(filled(amount, free))
-        if shown != (text(amount) if isinstance(amount, Term) else expression_text(amount)):
-            return f"U({text(statement.sentence)}) = {shown} {clauses}".rstrip()
-    if not isinstance(statement, parsed.ProbabilityLine):
-        return place.text
-    old, new = (_row(statement.row, unbound(each, clauses)) for each in ({}, values))
-    if old == new:
-        return place.text
-    head, given = statement.term.sentence, statement.term.given
-    case = "" if given is None else "otherwise" if isinstance(given, Otherwise) else text(given)
-    return f"P({_text(head)}{case and ' | '}{case}) = {new} {clauses}".rstrip()
+def with_numbers(written: Written, values: Mapping[str, Fraction]) -> Written:
+    """The statement with numbers in the place of these params, or itself if it has none of them."""
+    statement, free = written.statement, unbound(values, written.clauses)
+    if free and isinstance(statement, UtilityLine):
+        statement = statement._replace(value=filled(statement.value, free))
+    elif free and isinstance(statement, ProbabilityLine):
+        statement = statement._replace(row=_filled_row(statement.row, free))
+    return written if statement == written.statement else Written(statement, written.clauses)
 
 
-def _text(head: Sentence) -> str:
-    """A name that was in quotes stays in them, or its indices would have to be known."""
-    is_quoted = is_name(head) and type(head.name) is str and head.name.endswith("]")
-    return in_quotes(head.name) if is_quoted else text(head)
-
-
-def _row(row: parsed.RightSide, values: Mapping[str, Fraction]) -> str:
-    def number(entry: Expression, clauses: str = "") -> str:
-        return expression_text(filled(entry, unbound(values, clauses)))
-
-    if isinstance(row, dict):
-        return "{" + ", ".join(f"{quote_state(s)}: {number(p)}" for s, p in row.items()) + "}"
-    if isinstance(row, parsed.DensityCall):
-        return f"{row.family}({', '.join(map(number, row.parameters))})"
-    if isinstance(row, parsed.NoisyOrCall):
-        causes = (
-            f"{text(c.body)}: {number(p, c.clauses)} {c.clauses}"
-            if isinstance(c, Each)
-            else f"{text(c)}: {number(p)}"
-            for c, p in row.causes
-        )
-        return f"noisy_or({', '.join(causes)})"
-    return number(row)
+def _filled_row(row: Expr, values: Mapping[str, Fraction]) -> Expr:
+    """The causes of a noisy-or stay as they are, since a variable may be named like a param."""
+    if isinstance(row, Pair):
+        return Pair((row.args[0], filled(row.args[1], values)))
+    own = unbound(values, row.clauses) if isinstance(row, Each) else values
+    if isinstance(row, Each) or is_whole_row(row):
+        return row.map(lambda part: _filled_row(part, own))
+    return filled(row, values)
 
 
 def _head(network: Network, name: str) -> str:
-    """A name that no set lists is quoted, or it would read as an index that is not bound."""
+    """A variable's name, as the statement that defines it spells it.
+
+    An index that no set lists is put in quotes, or it would read as one that is not bound.
+    """
     if not (name.endswith("]") and quote(name) == name and (member := member_of(name))):
         return quote(name)
     known = network.derived(_listed)
@@ -159,6 +124,7 @@ def _listed(network: Network) -> set[str]:
 
 
 def readable(statement: str) -> str:
+    """The statement, unless it is too long for the parser to read it back."""
     if len(statement) > MAX_LENGTH:
         raise TooLarge(
             f'"{statement[:40]}…" has {len(statement):,} characters when written in words, and '
@@ -176,14 +142,14 @@ def _variable(network: Network, v: int) -> list[str]:
         return [f"decide {name} in {{{options}}}" + (after and f" after {after}")]
     if isinstance(cpd, NoisyOrCPD):
         strengths = map(_number, cpd.numbers.exact[:, 0])
-        causes = [f"{text(c.sentence)}: {p}" for c, p in zip(cpd.conditions, strengths)]
+        causes = [f"{c}: {p}" for c, p in zip(cpd.conditions, strengths)]
         line = f"P({name}) = noisy_or({', '.join(causes)})"
         tall = ",\n    ".join(causes)
         return [line if len(line) <= _WIDTH else f"P({name}) = noisy_or(\n    {tall}\n)"]
     if isinstance(cpd, Computed):
-        return [f"{name} := {text(cpd.term)}"]
+        return [f"{name} := {cpd.term}"]
     if cpd.is_definition:
-        return [f"{name} := {text(cpd.conditions[0].sentence)}"]
+        return [f"{name} := {cpd.conditions[0]}"]
     conditions: Iterable[str]
     if isinstance(cpd, TabularCPD):
         # Each line names every parent, so one that makes no difference is still a parent.
@@ -191,18 +157,12 @@ def _variable(network: Network, v: int) -> list[str]:
         literals = [list(map(parent.literal, range(len(parent.states)))) for parent in parents]
         conditions = map(", ".join, product(*literals))
     else:
-        conditions = map(_condition, cpd.conditions)
+        conditions = ("" if c.sentence is TRUE else str(c) for c in cpd.conditions)
     if isinstance(cpd, DensityCPD):
         rows = [f"{d.family}({', '.join(map(_number, d.parameters))})" for d in cpd.densities]
     else:
         rows = _rows(variable, cpd.numbers)
     return [f"P({name}{given and ' | '}{given}) = {row}" for given, row in zip(conditions, rows)]
-
-
-def _condition(condition: Condition) -> str:
-    if condition.sentence is None:
-        return "otherwise"
-    return "" if condition.sentence is sympy.true else text(condition.sentence)
 
 
 def _rows(variable: Variable, numbers: Numbers) -> list[str]:
@@ -252,5 +212,5 @@ def told(document: Document, start: int = 0) -> list[str]:
 
 
 def _expect(expectation: Expectation) -> str:
-    """In its own words, since `≈ 0.370` asks for more than `≈ 0.37`."""
+    """The line in its author's words, since `≈ 0.370` asks for more than `≈ 0.37`."""
     return expectation.place.text.strip() or f"expect {expectation.claim}"

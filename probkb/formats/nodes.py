@@ -14,17 +14,18 @@ from probkb.errors import ModelError, ParseError, Place, TooLarge, UnknownName, 
 from probkb.formats.decimals import Parsed, TextTable, screened, words
 from probkb.formats.document import Document
 from probkb.formats.forgetting import with_limited_memory
-from probkb.logic.atoms import Is
-from probkb.logic.connectives import And, joined
+from probkb.logic.sentences import joined
+from probkb.logic.tree import And, Is
 from probkb.logic.words import NUMERAL, numeral, quote
 from probkb.model.conditions import MAX_CELLS
-from probkb.model.cpds import CPD, Decision, TabularCPD, Utility
+from probkb.model.cpds import CPD, Decision, TabularCPD
 from probkb.model.facts import Fact, make_fact
 from probkb.model.intervals import between_levels
 from probkb.model.names import Names
 from probkb.model.network import Network
 from probkb.model.numbers import Numbers, sum_of
 from probkb.model.rows import BadRow, checked_rows, row_name
+from probkb.model.utilities import Utility
 from probkb.model.variable import IntervalVariable, Variable
 
 Kind: TypeAlias = Literal["chance", "decision", "utility"]
@@ -179,8 +180,8 @@ class FileNodes:
         for variable, finding, place in self._findings:
             with located(place):
                 if isinstance(finding, str):
-                    network.variables[network.index(variable)].index(finding)
-                    facts.append(Fact(Is(variable, finding)))
+                    network.variable(variable).index(finding)
+                    facts.append(Fact(Is(variable, (finding,))))
                 else:
                     weights = dict(zip(self.named[variable].states, finding))
                     facts.append(make_fact(network, variable, likelihood=weights))
@@ -259,7 +260,7 @@ class FileNodes:
         self.counted(node, len(values), 1)
         if len(set(node.parents)) < len(node.parents):
             raise ModelError(f"{quote(node.name)} lists one of its parents twice", node.place)
-        atoms = [[Is(p.name, state) for state in p.states] for p in self.parents(node)]
+        atoms = [[Is(p.name, (state,)) for state in p.states] for p in self.parents(node)]
         return (
             Utility(joined(And, list(case)), value * node.weight, node.place)
             for case, value in zip(product(*atoms), values)

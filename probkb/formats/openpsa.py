@@ -9,18 +9,16 @@ from functools import cache, reduce
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-import sympy
-
 from probkb.errors import ParseError, TooLarge, located
 from probkb.formats.document import Document
 from probkb.formats.markup import Element, Markup
-from probkb.logic import connectives as written
-from probkb.logic.connectives import Sentence, joined, negation
+from probkb.logic.arithmetic import function_of, settled, tidy
+from probkb.logic.sentences import joined, negation, truth
+from probkb.logic.tree import FALSE, And, Count, Implies, Name, Or, Sentence, Xor
 from probkb.logic.words import NUMERAL, listed, numeral, quote
 from probkb.model.cpds import CPD, Definition, TabularCPD
-from probkb.model.functions import exp, settled
 from probkb.model.network import Network
-from probkb.model.numbers import Exact, Number, exact_text, tidy
+from probkb.model.numbers import Exact, Number, exact_text
 from probkb.model.variable import Variable
 
 _MAX_DEPTH, _MAX_BITS = 40, 1 << 20
@@ -30,15 +28,15 @@ _REMARKS = ("label", "attributes")
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 # Each connective, with its number of arguments if that is fixed.
 _CONNECTIVES: dict[str, tuple[int | None, Callable[[list[Sentence]], Sentence]]] = {
-    "and": (None, lambda parts: joined(written.And, parts)),
-    "or": (None, lambda parts: joined(written.Or, parts)),
-    "xor": (None, lambda parts: joined(written.Xor, parts)),
-    "nand": (None, lambda parts: negation(joined(written.And, parts))),
-    "nor": (None, lambda parts: negation(joined(written.Or, parts))),
+    "and": (None, lambda parts: joined(And, parts)),
+    "or": (None, lambda parts: joined(Or, parts)),
+    "xor": (None, lambda parts: joined(Xor, parts)),
+    "nand": (None, lambda parts: negation(joined(And, parts))),
+    "nor": (None, lambda parts: negation(joined(Or, parts))),
     # Associative, so it holds when an even number of its arguments fail.
-    "iff": (None, lambda parts: negation(joined(written.Xor, list(map(negation, parts))))),
+    "iff": (None, lambda parts: negation(joined(Xor, list(map(negation, parts))))),
     "not": (1, lambda parts: negation(parts[0])),
-    "imply": (2, lambda parts: written.Implies(*parts)),
+    "imply": (2, lambda parts: Implies(tuple(parts))),
 }
 # Each operation on numbers, likewise. Any other is refused by name.
 _OPERATIONS: dict[str, tuple[int | None, Callable[[list[Number]], Number]]] = {
@@ -47,7 +45,10 @@ _OPERATIONS: dict[str, tuple[int | None, Callable[[list[Number]], Number]]] = {
     "sub": (None, lambda terms: reduce(operator.sub, terms)),
     "mul": (None, lambda terms: reduce(operator.mul, terms)),
     "div": (None, lambda terms: reduce(operator.truediv, terms)),
-    "exponential": (2, lambda terms: 1 - exp(-terms[0] * terms[1])),  # a rate, and a time
+    "exponential": (
+        2,
+        lambda terms: 1 - function_of(-terms[0] * terms[1], "exp"),
+    ),  # a rate, and a time
 }
 
 
@@ -69,7 +70,7 @@ class _Reader:
         # By whether it is a parameter, which have names of their own, and by path or public name.
         self.known: dict[tuple[bool, str], _Declared] = {}
         self.values: dict[str, Number] = {}
-        self.symbol, self.row = cache(sympy.Symbol), cache(lambda p: Exact([[p, 1 - p]]))
+        self.row = cache(lambda p: Exact([[p, 1 - p]]))
 
     def network(self) -> Network:
         self._declare(self.xml.root, "", private=False)
@@ -103,7 +104,7 @@ class _Reader:
     def _cpd(self, event: _Declared) -> CPD:
         place, body = self.xml.place(event.element), self._body(event)
         if event.kind != "basic-event":
-            sentence = sympy.false if body is None else self._formula(body, event.inside)
+            sentence = FALSE if body is None else self._formula(body, event.inside)
             return Definition.of(sentence, place)
         p = self._number(body, event.inside)
         if not 0 <= (near := settled(p)).numerator <= near.denominator:
@@ -129,9 +130,9 @@ class _Reader:
         tag = self.xml.tag(element)
         if tag in _EVENTS or tag == "event":
             kind = element.get("type", tag).strip()
-            return self.symbol(self._referred(element, kind, inside).name)
+            return Name(self._referred(element, kind, inside).name)
         if tag == "constant":
-            return sympy.S(self._truth(element))
+            return truth(self._truth(element))
         if tag not in _CONNECTIVES and tag not in ("atleast", "cardinality"):
             known = listed([*_CONNECTIVES, "atleast", "cardinality"])
             raise self._unsupported(element, f"a gate may use {known}")
@@ -139,10 +140,10 @@ class _Reader:
         parts = [self._formula(x, inside, depth + 1) for x in self._parts(element, count, depth)]
         if join:
             return join(parts)
-        enough = written.AtLeast(self._count(element, "min"), *parts)
+        enough = Count(tuple(parts), "atleast", self._count(element, "min"))
         if tag == "atleast":
             return enough
-        return written.And(enough, written.AtMost(self._count(element, "max"), *parts))
+        return And((enough, Count(tuple(parts), "atmost", self._count(element, "max"))))
 
     def _evaluate_parameters(self) -> None:
         """Each after those that it uses."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from probkb.errors import ParseError, Place
 from probkb.formats.source import Encoding
+from probkb.logic.statements import Written, parse_statement
 from probkb.logic.words import QUOTED
 from probkb.model.facts import Fact
 from probkb.model.network import Network
@@ -51,8 +53,15 @@ class Line(NamedTuple):
         rows = LINE_END.split(self.text)
         return [found[2] for row in rows for found in _QUOTED_OR_COMMENT.finditer(row) if found[2]]
 
-    def code(self) -> str:
-        return _QUOTED_OR_COMMENT.sub(r"\1", LINE_END.sub("\n", self.text))
+    @property
+    def subjects(self) -> tuple[Subject, ...]:
+        """What the line is about, if it is a statement of the model."""
+        return () if isinstance(self.says, list | Place | Include | None) else self.says
+
+    def parsed(self, number: int = 0) -> Written:
+        """The line's statement, whose place has its text without the comments."""
+        code = _QUOTED_OR_COMMENT.sub(r"\1", LINE_END.sub("\n", self.text))
+        return parse_statement(Place(text=code.removeprefix("\ufeff").strip()), number)
 
 
 @dataclass(frozen=True)
@@ -69,8 +78,18 @@ class Script:
         return [line.says for line in walk(self.lines) if isinstance(line.says, Include)]
 
 
+def real_path(path: Path) -> Path:
+    """The path with its links followed. Unlike `Path.resolve`, it never raises on a loop."""
+    return Path(os.path.realpath(path))
+
+
+def text_of(written: Written) -> str:
+    """A statement as its author wrote it, or as its tree prints if it has no text."""
+    return written.place.text or str(written)
+
+
 def line_end(lines: tuple[Line, ...]) -> str:
-    """The one that new lines get."""
+    """The line end that the file already uses, which new lines get too."""
     return next((found[0] for line in lines if (found := LINE_END.search(line.text))), "\n")
 
 

@@ -14,13 +14,11 @@ import numpy as np
 from probkb.errors import TooLarge
 from probkb.formats.export import Holds, identifier, spelled_for, unused
 from probkb.formats.nodes import Kind
-from probkb.logic.atoms import variable_of
-from probkb.logic.connectives import atoms
+from probkb.logic.arithmetic import settled
 from probkb.logic.formula import truth_table
 from probkb.logic.words import number_text
 from probkb.model.binding import bind
 from probkb.model.conditions import MAX_CELLS
-from probkb.model.functions import settled
 from probkb.model.histories import histories, members, stated_parents
 from probkb.model.network import Network
 from probkb.model.numbers import SMALLEST, Numbers, Objects
@@ -103,7 +101,7 @@ def _rounded(value: Fraction) -> str:
 def _utility_tables(network: Network) -> Iterator[tuple[list[int], Objects]]:
     tables: dict[frozenset[int], tuple[list[int], Objects]] = {}
     for utility in network.utilities:
-        mentioned = [network.index(variable_of(atom)) for atom in atoms(utility.sentence)]
+        mentioned = network.mentioned(utility.sentence)
         if (key := frozenset(mentioned)) not in tables:
             if (cells := prod(network.sizes[v] for v in key)) > MAX_CELLS:
                 raise TooLarge(
@@ -111,7 +109,7 @@ def _utility_tables(network: Network) -> Iterator[tuple[list[int], Objects]]:
                     f"{MAX_CELLS:,} numbers: save a .kb file",
                     utility.place,
                 )
-            tables[key] = list(dict.fromkeys(mentioned)), np.full(cells, Fraction(0))
+            tables[key] = mentioned, np.full(cells, Fraction(0))
         parents, values = tables[key]
         grid = {v: network.sizes[v] for v in parents if network.sizes[v] > 1}
         holds = truth_table(bind(utility.sentence, network), grid)

@@ -142,7 +142,7 @@ def test_a_file_that_is_read_is_solved_as_written_under_any_evidence():
             continue
         read += 1
         for given, holds in (None, bool), ("A = a xor B = a", lambda w: w["A"] != w["B"]):
-            best = best_without_memory(nodes, kb._network, holds)
+            best = best_without_memory(nodes, kb.network, holds)
             assert kb.decide(given).utility == pytest.approx(float(best))
     assert read > 20 and refused > 5
 
@@ -151,7 +151,7 @@ def test_a_file_that_is_read_is_solved_as_written_under_any_evidence():
 def test_what_a_decision_remembers_is_written(format, tmp_path):
     probkb.loads(GUESS).save(tmp_path / f"x.{format}")
     back = probkb.load(tmp_path / f"x.{format}")
-    assert back._network.cpds[back._network.index("D2")].after == ("Y", "X", "D1")
+    assert back.network.cpds[back.network.index("D2")].after == ("Y", "X", "D1")
     assert back.decide().utility == 100
 
 

@@ -48,7 +48,7 @@ def test_every_statement_is_read_and_survives_saving(tmp_path):
     assert (again.variables, again.facts) == (kb.variables, kb.facts)
     assert again.P("Flu given Temp > 38") == kb.P("Flu given Temp > 38")
     assert again.decide().utility == kb.decide().utility
-    assert len(again._expectations) == 3
+    assert len(again.document.expectations) == 3
     assert kb.check_expectations() and again.check_expectations()
 
 
@@ -124,7 +124,7 @@ def test_spacing_makes_no_difference_to_a_row():
         ("P(W) = {a: 0.5, b: 0.50003}", "sums to 1.00003"),
         ("P(W) = {a: 0.7, b: 0.6, c: rest}", "sums to 1.3"),
         ("P(W) = {a: rest, b: rest}", "only one state can take the rest"),
-        ("P(W) = {a: 0.5, a: 0.5}", "line 1, column 8: the state a stands twice"),
+        ("P(W) = {a: 0.5, a: 0.5}", "line 1, column 17: the state a stands twice"),
         ("P(A) = 1; P(W | A) = {a: 1}; P(W | ~A) = {b: 1}", "line 3: .*the first row names a"),
         ("P(A) = 30", "write 30%"),
         ("P(A) = -0.1", "from 0 to 1"),
@@ -149,7 +149,7 @@ def test_spacing_makes_no_difference_to_a_row():
         ("param f = 2; P(A) = f", "line 2: with these values"),
         ("P(A) = 0.3; tell A likelihood 4", "line 2: a likelihood is a pair"),
         ("P(A) = 0.3; tell A; tell not A", "line 3: the evidence is impossible"),
-        ("P(A) = 0.3; expect P(A)", "line 2, column 12: .*a comparison"),
+        ("P(A) = 0.3; expect P(A)", "line 2, column 10: .*a comparison"),
         ("# nothing", "empty"),
     ],
 )

@@ -49,7 +49,7 @@ def test_pyagrum_nodes_that_are_rules(kind):
         bn.cpt(name).fillWith([1 - p, p])
         bn.addWeightedArc(name, "Y", weight) if weighted else bn.addArc(name, "Y")
     kb = probkb.from_pyagrum(bn)
-    assert_pyagrum_agrees(bn, kb._network, 1e-12)
+    assert_pyagrum_agrees(bn, kb.network, 1e-12)
     if kind == "OR":
         assert kb.P("Y = 1", given="C = 0") == pytest.approx(0.58)
 
@@ -139,8 +139,8 @@ def test_pgmpy_opens_a_bif_file_whatever_the_names_were(tmp_path):
         model.table(f"Leaf{i}", [[1, 0], [0.5, 0.5]], parents=[name])
     probkb.KnowledgeBase(model.network()).save(path, drop=["names"])
     ours, theirs = probkb.load(path), probkb.from_pgmpy(reader(str(path)).get_model())
-    assert theirs._network.variables == ours._network.variables
-    for mine, other in zip(ours._network.cpds, theirs._network.cpds):
+    assert theirs.network.variables == ours.network.variables
+    for mine, other in zip(ours.network.cpds, theirs.network.cpds):
         assert other.parents == mine.parents
         assert other.numbers.floats.tolist() == mine.numbers.floats.tolist()
 

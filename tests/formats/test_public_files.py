@@ -27,7 +27,7 @@ def test_each_file_gives_its_marginals_or_its_refusal(name):
         return
     kb = probkb.load(SHARED / "files" / name)
     for variable, marginal in EXPECTED[name]["marginals"].items():
-        assert set(kb._network.variables[kb._network.index(variable)].states) == set(marginal)
+        assert set(kb.network.variables[kb.network.index(variable)].states) == set(marginal)
         for state, p in marginal.items():
             assert kb.P({variable: state}) == pytest.approx(p, abs=1e-5)
 

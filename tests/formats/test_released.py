@@ -35,7 +35,7 @@ def test_it_gives_its_answers_before_and_after_saving(name, tmp_path):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     probkb.load(FOLDER / name).save(tmp_path / name)
     assert (tmp_path / name).read_bytes() == (FOLDER / name).read_bytes()
-    probkb.KnowledgeBase(probkb.load(FOLDER / name)._network).save(tmp_path / "afresh.kb")
+    probkb.KnowledgeBase(probkb.load(FOLDER / name).network).save(tmp_path / "afresh.kb")
     afresh = probkb.load(tmp_path / "afresh.kb")
     for fact in probkb.load(FOLDER / name).facts:
         afresh.tell(fact)

@@ -72,7 +72,7 @@ def test_every_byte_comes_back(main, ending, is_ended, mark, codec):
         copy.copy,
         copy.deepcopy,
         lambda kb: pickle.loads(pickle.dumps(kb)),
-        lambda kb: probkb.KnowledgeBase(kb._document),
+        lambda kb: probkb.KnowledgeBase(kb.document),
         lambda kb: kb.with_params(),
     ],
 )

@@ -11,7 +11,7 @@ import probkb
 from probkb.errors import ModelError
 from probkb.formats.document import Document
 from probkb.formats.files import read_file, read_text, write_file, write_text
-from probkb.logic.atoms import Is
+from probkb.logic.tree import TRUE, And, Is, Name
 from probkb.model.builder import Model
 from probkb.model.conditions import Condition
 from probkb.model.cpds import Density, DensityCPD
@@ -90,17 +90,17 @@ def test_kb_keeps_any_names_and_exact_numbers(seed, tmp_path):
 
 @pytest.mark.parametrize("name", AWKWARD, ids=ascii)
 def test_any_name_can_stand_in_any_kind_of_line(name):
-    symbol, option = sympy.Symbol(name), Is("Choice", name)
+    symbol, option = sympy.Symbol(name), Is("Choice", (name,))
     models = [
         Model().add(name, 0.5).define("Same", symbol).noisy_or("Or", [(symbol, 0.5)]),
         Model().add("Coin", 0.5).define(name, "Coin"),
     ]
     for model in models:
-        model.decision("Choice", [name, "other"], [name]).utility(option & symbol, 1)
+        model.decision("Choice", [name, "other"], [name]).utility(And((option, Name(name))), 1)
         network = model.table("Die", [0.5, 0.5], [name, "other"]).network()
         facts = (
             Fact(symbol),
-            Fact(Is("Die", name)),
+            Fact(Is("Die", (name,))),
             make_fact(network, symbol, likelihood=(2, 1)),
             make_fact(network, "Die", probability={name: 0.25, "other": 0.75}),
         )
@@ -121,9 +121,7 @@ def test_rescaled_rows_keep_their_exact_values(row):
 
 
 def test_densities_are_written_to_kb_and_refused_elsewhere():
-    densities = DensityCPD(
-        (Condition(sympy.true),), (Density("Normal", (Fraction(-1, 3), Fraction(2))),)
-    )
+    densities = DensityCPD((Condition(TRUE),), (Density("Normal", (Fraction(-1, 3), Fraction(2))),))
     document = Document(Network([Variable("Temp", ())], [densities]))
     assert write_text(document) == "P(Temp) = Normal(-1/3, 2)\n"
     with pytest.raises(ModelError, match="continuous variable Temp"):
@@ -242,6 +240,6 @@ def test_netica_files_are_not_written():
 def test_bif_keeps_an_only_state_that_has_a_space(tmp_path):
     model = probkb.Model().table("L", [1.0], ["a b"]).table("C", [[0.2, 0.8]], ["x", "y"], ["L"])
     probkb.KnowledgeBase(model).save(path := tmp_path / "x.bif")
-    assert probkb.load(path)._network.variables[0].states == ("a b",)
+    assert probkb.load(path).network.variables[0].states == ("a b",)
     reader = pytest.importorskip("pgmpy.readwrite").BIFReader(str(path))
     assert reader.get_model().states == {"L": ["a b"], "C": ["x", "y"]}
