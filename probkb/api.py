@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import product
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import probkb
 from probkb.deferred import sympy
@@ -245,27 +246,15 @@ def fit(
     if isinstance(structure, KnowledgeBase) and (structure.facts or structure._expectations):
         announce([fitting.LINES_LEFT_OUT], notify)
     limits = structure.limits if isinstance(structure, KnowledgeBase) else Limits()
-    fitted = fitting.fitted(
-        structure._network if isinstance(structure, KnowledgeBase) else structure,
-        table,
-        smoothing=smoothing,
-        weights=weights,
-        by=by,
-        prior=prior,
-        fixed=fixed,
-        states=states,
-        bins=bins,
-        densities=densities,
-        sheet=sheet,
-        ignore=ignore,
-        missing=missing,
-        iterations=iterations,
-        tolerance=tolerance,
-        seed=seed,
-        limits=limits,
-    )
+    model = structure.network if isinstance(structure, KnowledgeBase) else structure
+    fitted = fitting.fitted(model, table, limits=limits, **_keywords(fit, locals()))
     announce([*fitted.header.notices, *fitted.notices], notify)
     return KnowledgeBase(fitted.network, limits)
+
+
+def _keywords(function: Callable[..., object], values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values of a function's keyword-only arguments, to pass them all on."""
+    return {name: values[name] for name in function.__kwdefaults__ or ()}
 
 
 def names_a_model(structure: str) -> bool:
@@ -367,27 +356,7 @@ def learn(
     """
     from probkb.data.learning import learned
 
-    result = learned(
-        table,
-        target=target,
-        require=require,
-        forbid=forbid,
-        max_parents=max_parents,
-        score=score,
-        search=search,
-        seed=seed,
-        smoothing=smoothing,
-        weights=weights,
-        states=states,
-        bins=bins,
-        densities=densities,
-        sheet=sheet,
-        ignore=ignore,
-        missing=missing,
-        iterations=iterations,
-        tolerance=tolerance,
-        limits=limits,
-    )
+    result = learned(table, **_keywords(learn, locals()))
     announce(result.notices, notify)
     return KnowledgeBase(result.network, limits)
 
@@ -407,10 +376,10 @@ def warm_up() -> None:
     grid, small = KnowledgeBase(model), load("burglary")
     grid.P("X17_17")
     for cases in (1, 64):  # evidence too rare for floats
-        grid._beliefs.prepare().rows(range(324), np.zeros((cases, 324), int))
+        grid.beliefs.prepare().rows(range(324), np.zeros((cases, 324), int))
     for _ in range(20):
         small.posteriors()
-    small._beliefs.prepare().rows([0], np.zeros((64, 1), int))
+    small.beliefs.prepare().rows([0], np.zeros((64, 1), int))
     tracker = load("umbrella").track()
     for _ in range(5):  # past the first steps, which need no recursion
         tracker.step()

@@ -1,6 +1,6 @@
 """The keyword options of the calls that take a table.
 
-They are declared here, apart from `probkb.data`, so that naming them does not import pyarrow. A call
+They are declared apart from `probkb.data`, so that naming them does not import pyarrow. A call
 passes its options down whole, as one dictionary, and each is looked up where it is used.
 """
 

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from probkb.data.cells import number_in, with_plain_date
+from probkb.data.cells import cell_number, with_plain_date
 from probkb.data.columns import (
     Column,
     EncodedColumn,
@@ -31,7 +31,7 @@ from probkb.logic.words import NUMERAL, listed, numeral, quote, quote_state
 from probkb.model.intervals import label_of
 from probkb.model.names import Names, folded
 from probkb.model.network import Network
-from probkb.model.numbers import Floats
+from probkb.model.numbers import Floats, Ints
 from probkb.model.variable import BOOLEAN, Variable
 
 Codes: TypeAlias = NDArray[Any]  # states by position, or UNOBSERVED; a row for each variable
@@ -47,6 +47,27 @@ class Cases(NamedTuple):
     variables: list[int]
     codes: Codes
     readings: dict[int, Floats]
+
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        return int(self.codes.shape[1])
+
+    def taken(self, rows: slice | Ints) -> Cases:
+        readings = {v: values[rows] for v, values in self.readings.items()}
+        return Cases(self.variables, self.codes[:, rows], readings)
+
+    def unobserved(self) -> int:
+        """The number of rows in which every cell is a gap."""
+        gaps = [self.codes.max(axis=0, initial=-1) < 0, *map(np.isnan, self.readings.values())]
+        return int(np.count_nonzero(np.all(gaps, axis=0)))
+
+    def cells(self, row: int, variables: Sequence[Variable]) -> dict[int, str]:
+        """The states and readings that one row observes, as a sentence would spell them."""
+        codes = zip(self.variables, self.codes[:, row].tolist())
+        states = {v: variables[v].states[state] for v, state in codes if state >= 0}
+        readings = {v: float(values[row]) for v, values in self.readings.items()}
+        return states | {v: repr(x) for v, x in readings.items() if not np.isnan(x)}
 
 
 class RowError(Exception):
@@ -102,7 +123,7 @@ def without_unknown(
     kept = list(texts)
     for i, text in enumerate(texts):
         if state_of(variable, text, missing) == _UNKNOWN and (
-            also_words or number_in(text) is not None
+            also_words or cell_number(text) is not None
         ):
             kept[i] = ""
     if kept != texts:
@@ -137,7 +158,7 @@ def state_of(variable: Variable, text: str, missing: Missing) -> int:
     if text in missing:
         return UNOBSERVED
     word = folded(text)
-    if (number := number_in(word)) is not None:
+    if (number := cell_number(word)) is not None:
         if (state := variable.holding(number)) is not None:
             return state
         same = [s for s in variable.states if NUMERAL.fullmatch(s) and numeral(s) == number]
@@ -176,7 +197,7 @@ def options_taken(
 
 
 def _unknown(variable: Variable, text: str) -> UnknownName:
-    if variable.intervals and number_in(text) is not None:
+    if variable.intervals and cell_number(text) is not None:
         return UnknownName(variable.outside(text.strip()), name=text)
     near = " or ".join(map(quote_state, Names(variable.states).nearest(text)))
     return UnknownName(

@@ -21,7 +21,7 @@ _WITH_MARK = {
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(\.\d+)?(Z|[-+]\d\d:\d\d)?")
 
 
-def number_in(text: str) -> Fraction | None:
+def cell_number(text: str) -> Fraction | None:
     """The number that a cell spells by itself, such as `0.5`, `0,5`, `50%` or `1,817.63`."""
     word = plain_number(text)
     return None if word is None else numeral(word)

@@ -7,23 +7,27 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
 from operator import add, call
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from uuid import uuid4
 
 from probkb.data.cases import placed
 from probkb.data.counts import ExpectedStatistics, SufficientStatistics, expected_counts
 from probkb.data.rows import Dataset, Selection
-from probkb.data.tables import DaskClient, DaskFrame, DataTable, MemoryTable
+from probkb.data.tables import DataTable, MemoryTable, header_of
 from probkb.engine import Limits
 from probkb.errors import ProbKBError, extra
 from probkb.model.network import Network
 from probkb.model.numbers import Floats
 from probkb.tuning import TUNING
 
+if TYPE_CHECKING:
+    from dask.dataframe import DataFrame, Series
+    from dask.delayed import Delayed
+    from distributed import Client
+
 T = TypeVar("T")
 U = TypeVar("U")
 V = TypeVar("V")
-Delayed: TypeAlias = Any  # a task in a Dask graph
 Score: TypeAlias = Callable[[DataTable, Mapping[int, int]], Floats]
 
 dask = extra("dask", "dask")
@@ -59,21 +63,14 @@ class _ScoreTask:
         return pandas.Series(scores, frame.index, name=self._title)
 
 
-def header_of(frame: DaskFrame) -> MemoryTable:
-    """A Dask DataFrame's columns, without its rows."""
-    return MemoryTable(frame._meta)
-
-
-def _only(frame: DaskFrame, positions: Iterable[int]) -> tuple[DaskFrame, list[object]]:
+def _only(frame: DataFrame, positions: Iterable[int]) -> tuple[DataFrame, list[object]]:
     """The frame with only some columns, so that Dask need read no others, and their keys."""
     every = header_of(frame).keys
     keys = [every[i] for i in positions]
     return frame[[key for key in keys if key in frame.columns]], keys
 
 
-def lazy_scores(
-    score: Score, title: str, frame: DaskFrame, columns: Mapping[int, int]
-) -> DaskFrame:
+def lazy_scores(score: Score, title: str, frame: DataFrame, columns: Mapping[int, int]) -> Series:
     """A Dask Series. `columns` gives the position of each variable's column."""
     used, keys = _only(frame, columns.values())
     task = _ScoreTask(score, title, dict(zip(columns, keys)))
@@ -83,7 +80,7 @@ def lazy_scores(
 class DaskDataset(Dataset):
     """A Dask DataFrame. Each partition is counted where it lies, and its gaps stay there."""
 
-    def __init__(self, frame: DaskFrame, selection: Selection) -> None:
+    def __init__(self, frame: DataFrame, selection: Selection) -> None:
         super().__init__(header_of(frame), selection)
         self._frame = frame
         self._kept: Sequence[Delayed] = ()
@@ -119,7 +116,7 @@ class DaskDataset(Dataset):
 class ClusterDataset(Dataset):
     """A table that is read and counted here. Its rows with gaps are sent to a cluster."""
 
-    def __init__(self, table: DataTable, selection: Selection, client: DaskClient) -> None:
+    def __init__(self, table: DataTable, selection: Selection, client: Client) -> None:
         super().__init__(table, selection)
         self._client, self._kept = client, None
 
@@ -179,7 +176,7 @@ def _reduced(combine: Callable[[T, T], T], parts: list[Delayed]) -> Delayed:
 
 
 def in_order(
-    client: DaskClient, work: Callable[[U], V], parts: Iterable[tuple[T, U]]
+    client: Client, work: Callable[[U], V], parts: Iterable[tuple[T, U]]
 ) -> Iterator[tuple[T, Callable[[], V]]]:
     """For each label and its rows, the label and a function that waits for the work on them.
 
@@ -195,7 +192,7 @@ def in_order(
 
 
 @contextmanager
-def connected(address: str) -> Iterator[DaskClient]:
+def connected(address: str) -> Iterator[Client]:
     """A client of the scheduler at an address."""
     distributed = extra("distributed", "dask")
     if not address.strip():  # Dask would start a cluster of its own

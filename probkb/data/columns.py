@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +16,9 @@ from probkb.model.numbers import Bools, Ints
 from probkb.tuning import TUNING
 
 with suppress(ImportError):  # Arrow would import it later, and lose a Ctrl-C that came meanwhile
-    import pandas  # noqa: F401
+    import pandas
 
-Column: TypeAlias = Any  # an Arrow array, a numpy array of objects, or a pandas Categorical
+Column: TypeAlias = "pa.Array | NDArray[np.object_] | pandas.Categorical | EncodedColumn"
 _Words: TypeAlias = NDArray[np.uint64]
 
 _FEW, _SLOTS = 255, 1 << 10  # distinct values that the kernel has room for, and its hash table
@@ -66,7 +66,7 @@ def dictionary_encoded(column: Column) -> EncodedColumn:
     return kind([*map(spelling, plain), ""], indices.to_numpy())
 
 
-def is_categorical(column: object) -> bool:
+def is_categorical(column: object) -> TypeGuard[pandas.Categorical]:
     return hasattr(type(column), "categories")
 
 

@@ -22,7 +22,6 @@ from probkb.engine import (
     Limits,
 )
 from probkb.errors import ImpossibleEvidence
-from probkb.logic.printing import text
 from probkb.logic.words import quote
 from probkb.model.computed import Computed
 from probkb.model.network import Network
@@ -104,7 +103,7 @@ def count(
     network: Network, cases: Cases, weights: Floats | None
 ) -> tuple[SufficientStatistics, IncompleteCases]:
     """Count rows, each as often as its weight says."""
-    layout, size = network.derived(ParameterLayout), cases.codes.shape[1]
+    layout, size = network.derived(ParameterLayout), cases.size
     each = np.ones(size) if weights is None else weights
     most = max(network.sizes)
     codes = np.full((len(network), size), UNOBSERVED, np.int8 if most < 127 else np.int32)
@@ -201,7 +200,7 @@ def _define(network: Network, v: int, codes: Codes) -> None:
     states = cpd.rows_in(network, v, codes)  # a definition has a row for each state
     if (wrong := follows & (codes[v] >= 0) & (codes[v] != states)).any():
         meaning = cpd.term if isinstance(cpd, Computed) else cpd.conditions[0].sentence
-        definition = f"{quote(network.variables[v].name)} := {text(meaning)}"
+        definition = f"{quote(network.variables[v].name)} := {meaning}"
         message = f'this row is impossible: it contradicts "{definition:.200}". Correct it'
         raise RowError(wrong.argmax(), ImpossibleEvidence(message))
     codes[v] = np.where(follows, states, codes[v])

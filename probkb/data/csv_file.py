@@ -22,6 +22,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from bs4.dammit import EncodingDetector, UnicodeDammit
 
+from probkb.data.columns import as_arrow
 from probkb.data.header import TITLE_ROWS, header_among
 from probkb.data.tables import FileTable, Part, part_size
 from probkb.errors import ParseError, Place
@@ -80,7 +81,7 @@ class CsvFile(FileTable):
                 row = pc.index(pc.match_substring_regex(column, _THOUSANDS), True).as_py()
                 is_settled = row >= 0 and pc.any(pc.match_substring_regex(column, _GROUPED)).as_py()
                 if row >= 0 and not is_settled and i not in self.unread:
-                    cell = column[row].as_py().strip()
+                    cell = as_arrow(column)[row].as_py().strip()
                     raise ParseError(
                         f"this file has decimal commas, so {cell} in column {quote(self.names[i])} "
                         f"may be {cell.replace('.', '')} or {float(cell):g}: save the file without "

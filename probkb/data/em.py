@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +17,26 @@ from probkb.data.rows import Dataset
 from probkb.data.tables import unheard
 from probkb.data.ties import TiedParameters
 from probkb.engine import Limits, listener
+from probkb.errors import ModelError, whole_number
 from probkb.model.collector import uncollected
 from probkb.model.network import Network
-from probkb.model.numbers import SMALLEST, Decimals, Floats, Numbers
+from probkb.model.numbers import SMALLEST, Decimals, Floats, Numbers, exact_number
+from probkb.table_options import TableOptions
 
 _NOISE = 0.1  # the share of a hidden variable's first table that is drawn by chance
+
+
+class LearningOptions(TableOptions, total=False):
+    """The options that `probkb.fit` and `probkb.learn` share, and describe."""
+
+    weights: str | None
+    states: Mapping[str, Iterable[object]] | None
+    bins: Mapping[str, int | Iterable[float]] | None
+    densities: Mapping[str, str] | None
+    iterations: int
+    tolerance: float
+    seed: int
+    limits: Limits | None
 
 
 class EMSettings(NamedTuple):
@@ -29,6 +45,22 @@ class EMSettings(NamedTuple):
     tolerance: float
     seed: int
     limits: Limits
+
+    @classmethod
+    def checked(cls, smoothing: float | Fraction, options: LearningOptions) -> EMSettings:
+        return cls(
+            not_negative(smoothing, "smoothing"),
+            whole_number(options.get("iterations", 200), "iterations", 1),
+            float(not_negative(options.get("tolerance", 1e-6), "tolerance")),
+            whole_number(options.get("seed", 0), "seed", 0),
+            options.get("limits") or Limits(),
+        )
+
+
+def not_negative(value: object, name: str) -> Fraction:
+    if not (isinstance(value, Real) and 0 <= float(value) < 1e100):
+        raise ModelError(f"{name} is a number of 0 or more, not {value!r:.40}")
+    return exact_number(value)
 
 
 def expectation_maximisation(

@@ -51,9 +51,8 @@ class DensityEstimates:
             for v in (self.variables if prior else ())
             for row, density in enumerate(self._own[v])
         }
-        self.unsettled: list[
-            tuple[int, int]
-        ] = []  # the rows that kept their own density in the last step
+        # The rows that kept their own density in the last step.
+        self.unsettled: list[tuple[int, int]] = []
 
     def fitted(self, network: Network, moments: MomentsByRow) -> Network:
         moments, self.unsettled = summed(moments, self._prior), []

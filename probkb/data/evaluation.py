@@ -4,31 +4,26 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import add
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack, cast
 
 import numpy as np
 
-from probkb.data.cases import Cases, RowError, coded, placed
-from probkb.data.missing import Missing
-from probkb.data.prediction import Predictor, TableOptions, check_options, likeliest
+from probkb.data.cases import RowError, coded, placed
+from probkb.data.prediction import Predictor, likeliest
+from probkb.data.prepared import open_dataset
 from probkb.data.rows import Dataset
 from probkb.display.numbers import number
 from probkb.display.report import Report, Result
-from probkb.engine import Beliefs
 from probkb.errors import ModelError
-from probkb.logic.connectives import Sentence
 from probkb.logic.words import quote
 from probkb.model.notices import announce
 from probkb.model.numbers import Floats
-from probkb.queries.results import Name, left_out
-
-
-class EvaluateOptions(TableOptions, total=False):
-    weights: str | None
+from probkb.queries.query import Query
+from probkb.queries.results import left_out
+from probkb.table_options import EvaluateOptions, PredictOptions, check_options
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,27 +81,13 @@ class _Totals(NamedTuple):
         return _Totals(*map(add, self, later))
 
 
-def evaluate(
-    table: object,
-    beliefs: Beliefs,
-    given: Sentence | None,
-    do: Sentence | None,
-    names: Sequence[Name],
-    *,
-    options: EvaluateOptions,
-) -> Evaluation:
-    check_options("evaluate", options, EvaluateOptions.__annotations__)
-    predictor = Predictor(
-        beliefs,
-        names,
-        given,
-        do,
-        "error",
-        Missing(options.get("missing", ())),
-        options.get("unknown"),
-    )
+def evaluate(query: Query, table: object, **options: Unpack[EvaluateOptions]) -> Evaluation:
+    check_options("evaluate", options, EvaluateOptions)
+    predictor = Predictor(query, cast(PredictOptions, options))
     predictor.remedy = "or give the model no zeros (smoothing=1, or --smoothing 1, when fitting)"
-    header, data = predictor.open(table, options, options.get("weights"))
+    header, data = open_dataset(
+        table, query.network.names, predictor.reading, options.get("weights")
+    )
     name, states = quote(predictor.variable.name), predictor.variable.states
     if predictor.x not in header.columns:
         raise ModelError(f"evaluate needs the column {name} to compare with: without it, predict")
@@ -144,9 +125,8 @@ def _totals(predictor: Predictor, data: Dataset) -> _Totals:
             )
             (actual,) = coded([predictor.variable], [column], part.size, data.missing)
             rows, kept = predictor.rows(variables, part, passed), np.flatnonzero(actual >= 0)
-            readings = {v: values[kept] for v, values in rows.readings.items()}
             try:
-                logs = predictor(Cases(rows.variables, rows.codes[:, kept], readings))
+                logs = predictor(rows.taken(kept))
             except RowError as fault:
                 raise RowError(kept[fault.row], fault.error) from None
         unlabelled = int(np.count_nonzero(weights)) - len(kept)

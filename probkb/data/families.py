@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NoReturn
@@ -13,19 +12,14 @@ from probkb.data.counts import ParameterLayout
 from probkb.errors import ModelError, Place
 from probkb.formats.kb_writer import statements
 from probkb.formats.script import Subject
-from probkb.logic.indices import EVERY
-from probkb.logic.parser import parse_statement, split_clauses
-from probkb.logic.patterns import Each
-from probkb.logic.printing import text
-from probkb.logic.questions import expression_text
-from probkb.logic.sentences import is_name
-from probkb.logic.statements import NoisyOrCall, ProbabilityLine
-from probkb.logic.words import QUOTED, quote
-from probkb.model.families import Written, member_of
+from probkb.logic.indices import STAR, index_nodes
+from probkb.logic.mentions import words_in
+from probkb.logic.statements import ProbabilityLine, Written, parse_statement
+from probkb.logic.tree import Call, Clauses, Each, Expr, Name, Number, Pair
+from probkb.logic.words import quote
+from probkb.model.families import member_of
 from probkb.model.network import Network
-from probkb.model.numbers import Floats, Ints, exact_text
-
-_BRACKETS = re.compile(rf"{QUOTED}|[()]")
+from probkb.model.numbers import Floats, Ints
 
 
 def members_named(network: Network, names: Iterable[str]) -> set[int]:
@@ -37,18 +31,22 @@ def members_named(network: Network, names: Iterable[str]) -> set[int]:
             if family := network.members.family(name):
                 members = network.members.families[family]
             elif member := member_of(name.replace("*", "_")):
-                pattern = [EVERY if index == "_" else index for index in member.indices]
+                pattern = [STAR if index == "_" else index for index in member.indices]
                 members = network.members.matching(member.family, pattern)
         found.update(map(network.index, members))
     return found
 
 
 class SharedRows:
-    """`variables` have such rows. Entries that are `tied` by params are pooled there instead."""
+    """The table entries that come from one written entry, whose counts are pooled.
+
+    `firsts[at]` is the place in the layout of the first entry like the one `at`, and `variables`
+    own such entries. Those that are `tied` by params are left to `TiedParameters`.
+    """
 
     def __init__(self, network: Network, fixed: Collection[int], tied: Ints) -> None:
         layout = network.derived(ParameterLayout)
-        self.firsts, self.variables = np.arange(layout.size), set[int]()  # of each entry's like
+        self.firsts, self.variables = np.arange(layout.size), set[int]()
         for group in network.tied_rows():
             if len(own := {v in fixed: quote(network.variables[v].name) for v, _ in group}) > 1:
                 raise ModelError(
@@ -75,20 +73,21 @@ def rewritten(network: Network, learned: Collection[int]) -> Network:
         return network
     rows: dict[str, list[tuple[int, int]]] = {}  # by the text of their statement
     for v in learned:
-        for row, condition in enumerate(network.cpds[v].conditions):
-            rows.setdefault(condition.place.text if condition.place else "", []).append((v, row))
+        for i, condition in enumerate(network.cpds[v].conditions):
+            rows.setdefault(condition.place.text if condition.place else "", []).append((v, i))
     lines, new = statements(network), dict[int, Written | None]()
     for old in families.written:
         own = rows.get(old.place.text, [])
-        if isinstance(old.statement, ProbabilityLine) and (own or old.statement.term.given is None):
-            if (right := _right_side(network, old.statement, own, lines)) is not None:
-                place = old.place._replace(
-                    text=f"{_split(old.place.text)[0]} = {right} {old.clauses}"
-                )
-                new[old.number] = old._replace(
-                    statement=parse_statement(split_clauses(place)[0]), place=place
-                )
-            elif own or not is_name(old.statement.term.sentence):  # the latter is a joint table's
+        if isinstance(line := old.statement, ProbabilityLine) and (own or line.given is None):
+            is_named = isinstance(line.head, Name)  # If not, it is a line of a joint table.
+            if (
+                own
+                and is_named
+                and (row := _fitted_row(network, line.row, old.clauses, own, lines))
+            ):
+                now = old._replace(statement=line._replace(row=row))
+                new[old.number] = now._replace(place=old.place._replace(text=str(now)))
+            elif own or not is_named:
                 new[old.number] = None
     timeline = families.timeline
     if timeline:
@@ -111,43 +110,46 @@ def rewritten(network: Network, learned: Collection[int]) -> Network:
     )
 
 
-def _right_side(
+def _fitted_row(
     network: Network,
-    statement: ProbabilityLine,
-    rows: Sequence[tuple[int, int]],
+    row: Expr,
+    clauses: Clauses,
+    members: Sequence[tuple[int, int]],
     lines: dict[Subject, list[str]],
-) -> str | None:
-    """None unless the statement gives all its members the same numbers."""
-    origins = {network.cpds[v].conditions[row].origin: (v, row) for v, row in rows}
-    if not (rows and is_name(statement.term.sentence)):
-        return None
-    if not all(isinstance(origin, tuple) and origin[-1] is True for origin in origins):
-        return None  # its numbers depend on an index
-    if not isinstance(statement.row, NoisyOrCall):
-        v, row = rows[0]
-        return _split(lines[Subject("variable", network.variables[v].name)][row])[1]
-    strengths = {
-        origin[1]: exact_text(network.cpds[v].numbers.exact[row, 0])
-        for origin, (v, row) in origins.items()
-        if isinstance(origin, tuple)
+) -> Expr | None:
+    """A written row with the fitted numbers, or None if its numbers depend on an index.
+
+    `members` are the (variable, row) pairs that it made, and `lines` each variable's statements.
+    """
+    if not (isinstance(row, Call) and all(isinstance(x, Pair | Each) for x in row.args)):
+        if _has_index(row, clauses):
+            return None
+        v, i = members[0]
+        line = lines[Subject("variable", network.variables[v].name)][i]
+        fitted = parse_statement(Place(text=line)).statement
+        assert isinstance(fitted, ProbabilityLine)
+        return fitted.row
+    strengths = {  # of a noisy-or, by the position of the cause as it was written
+        origin[1]: Number(network.cpds[v].numbers.exact[i, 0])
+        for v, i in members
+        if isinstance(origin := network.cpds[v].conditions[i].origin, tuple)
     }
-    causes = []
-    for i, (cause, own) in enumerate(statement.row.causes):
-        body, clauses = (
-            (cause.body, f" {cause.clauses}") if isinstance(cause, Each) else (cause, "")
+    causes: list[Expr] = []
+    for i, argument in enumerate(row.args):
+        pair, own = (
+            (argument.args[0], argument.clauses) if type(argument) is Each else (argument, ())
         )
-        causes.append(f"{text(body)}: {strengths.get(i) or expression_text(own)}{clauses}")
-    return f"noisy_or({', '.join(causes)})"
+        cause, strength = pair.args
+        if i in strengths and _has_index(strength, clauses + own):
+            return None
+        pair = Pair((cause, strengths.get(i, strength)))
+        causes.append(Each((pair,), own) if own else pair)
+    return replace(row, args=tuple(causes)) if strengths else None
 
 
-def _split(line: str) -> tuple[str, str]:
-    """`P(…)`, and what follows its `=`."""
-    depth = 0
-    for token in _BRACKETS.finditer(line):
-        depth += (token[0] == "(") - (token[0] == ")")
-        if not depth:
-            return line[: token.end()], line[token.end() :].lstrip(" =")
-    raise AssertionError(line)
+def _has_index(numbers: Expr, clauses: Clauses) -> bool:
+    words = words_in(index_nodes(numbers))
+    return any(name in words for clause in clauses for name in clause.targets)
 
 
 def _refuse(place: Place) -> NoReturn:

@@ -8,7 +8,7 @@ from operator import add
 
 import numpy as np
 
-from probkb.data.cells import may_be_number, number_in
+from probkb.data.cells import cell_number, may_be_number
 from probkb.data.missing import USUAL
 from probkb.data.rows import Dataset
 from probkb.data.states import MOST_STATES
@@ -39,7 +39,7 @@ def unusable(data: Dataset, survey: Survey, v: int) -> str | None:
         is_serial = is_unique and all(map(str.isdecimal, texts)) and _is_dense(data, v)
         return "an identifier" if is_serial else None
     is_varied = is_unweighted and len(texts) > max(MOST_CODES, texts.total() / 2)
-    if is_unique and all(number_in(text) is not None for text in texts):
+    if is_unique and all(cell_number(text) is not None for text in texts):
         return None
     return (
         "an identifier or free text" if is_unique or is_varied or len(texts) > MOST_STATES else None

@@ -15,7 +15,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from probkb.data.tables import DataTable, FileTable, MemoryTable, part_size, reading
+from probkb.data.tables import (
+    DataTable,
+    FileTable,
+    MemoryTable,
+    header_of,
+    is_dask,
+    part_size,
+    reading,
+)
 from probkb.errors import ModelError, ParseError, ProbKBError, extra
 from probkb.formats.atomic import replacing
 from probkb.model.names import Names
@@ -58,6 +66,13 @@ def open_table(table: object, variables: Names, sheet: str | None = None) -> Dat
     if sheet is not None:
         raise ModelError("a sheet is named, but the table is not the path of a workbook")
     return MemoryTable(table)
+
+
+def table_or_header(table: object, variables: Names, sheet: str | None) -> DataTable:
+    """As `open_table`, but a Dask DataFrame gives only its header: its rows stay where they are."""
+    if is_dask(table) and sheet is None:
+        return header_of(table)
+    return open_table(table, variables, sheet)
 
 
 def open_file(path: Path, variables: Names, sheet: str | None = None) -> FileTable:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator, Mapping
 from copy import copy
 from fractions import Fraction
-from numbers import Real
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import numpy as np
 
@@ -20,29 +18,31 @@ from probkb.data.counts import (
     exact_counts,
     with_numbers,
 )
-from probkb.data.em import EMSettings, expectation_maximisation
+from probkb.data.em import EMSettings, LearningOptions, expectation_maximisation, not_negative
 from probkb.data.estimates import DensityEstimates, with_densities
 from probkb.data.families import SharedRows, members_named, rewritten
+from probkb.data.files import table_or_header
 from probkb.data.header import Header
-from probkb.data.prepared import columns_of, open_dataset, opened_table
+from probkb.data.prepared import columns_of, open_dataset
 from probkb.data.rows import Dataset
 from probkb.data.skeleton import skeleton, with_arrows
-from probkb.data.tables import DaskClient
 from probkb.data.ties import TiedParameters, params_in
 from probkb.data.unrolled_runs import unrolled_runs
-from probkb.engine import Limits
-from probkb.errors import ModelError, whole_number
+from probkb.errors import ModelError
+from probkb.logic.indices import index_nodes
+from probkb.logic.mentions import words_in
+from probkb.logic.statements import trees_in
 from probkb.logic.words import listed, quote
 from probkb.model.names import Names, Params
 from probkb.model.network import Network
-from probkb.model.numbers import Exact, Floats, Numbers, Objects, exact_number
+from probkb.model.numbers import Exact, Floats, Numbers, Objects
 from probkb.model.unrolling import unrolled
-from probkb.model.utilities import names_in
 from probkb.model.variable import Variable
 
-LINES_LEFT_OUT = "the model's tell and expect lines are left out"
-__all__ = ["Fit", "check_numbers", "fitted", "fitted_to"]
+if TYPE_CHECKING:
+    from distributed import Client
 
+LINES_LEFT_OUT = "the model's tell and expect lines are left out"
 _MOST_NOTICES, _MOST_ROWS = 10, 5
 
 
@@ -67,57 +67,36 @@ def fitted(
     table: object,
     *,
     smoothing: float | Fraction = 0,
-    weights: object = None,
     by: object = None,
     prior: float | Fraction = 0,
     fixed: object = (),
-    states: object = None,
-    bins: object = None,
-    densities: object = None,
-    sheet: str | None = None,
-    ignore: object = (),
-    missing: object = (),
-    iterations: int = 200,
-    tolerance: float = 1e-6,
-    seed: int = 0,
-    limits: Limits | None = None,
-    client: DaskClient = None,
+    client: Client | None = None,
+    **options: Unpack[LearningOptions],
 ) -> Fit:
     """Maximum-likelihood CPDs, by counting or EM. A Dask `client` shares the work of EM."""
-    iterations, seed = whole_number(iterations, "iterations", 1), whole_number(seed, "seed", 0)
-    check_numbers(smoothing=smoothing, prior=prior, tolerance=tolerance)
+    settings, prior = EMSettings.checked(smoothing, options), not_negative(prior, "prior")
     held = spellings(fixed, "fixed")
-    _check(structure, {"states": states, "bins": bins, "densities": densities}, bool(prior or held))
+    _check(structure, options, bool(prior or held))
     parents = read_arrows(structure) if isinstance(structure, str) else {}
     with_arrows(list(map(Variable, parents)), parents)  # finds a cycle before the rows are read
     run = None
     if isinstance(structure, Network) and (timeline := structure.families.timeline):
-        if run := unrolled_runs(structure, table, sheet, ignore, missing, weights, by):
-            structure, table, sheet, ignore, missing = run.network, run.table, None, (), ()
+        if run := unrolled_runs(structure, table, options, by):
+            structure, table, options = run.network, run.table, {}
         else:
-            titles = opened_table(table, structure.names, sheet).names
+            titles = table_or_header(table, structure.names, options.get("sheet")).names
             structure = unrolled(structure, timeline.last_of(map(str.strip, titles), 0))
     if by is not None and not run:
         raise ModelError("by tells runs apart, so it needs a model in time and a row for each step")
     names = Names(list(parents)) if isinstance(structure, str) else structure.names
-    header, data = open_dataset(
-        table, names, weights=weights, ignore=ignore, missing=missing, sheet=sheet, client=client
-    )
+    header, data = open_dataset(table, names, options, options.get("weights"), client)
     notices = list(data.table.notices)
     if isinstance(structure, str):
-        columns = columns_of(data, names, states=states, bins=bins, densities=densities)
+        columns = columns_of(data, names, options)
         structure = skeleton(columns, parents)
         notices += columns.notices
-    settings = EMSettings(exact_number(smoothing), iterations, tolerance, seed, limits or Limits())
-    result = fitted_to(
-        structure,
-        header,
-        data,
-        settings,
-        exact_number(prior),
-        members_named(structure, held),
-        not parents,
-    )
+    members = members_named(structure, held)
+    result = fitted_to(structure, header, data, settings, prior, members, not parents)
     if run:
         result, notices = result._replace(rows=run.steps, header=run.header), run.notices
     return result._replace(notices=notices + result.notices)
@@ -203,8 +182,9 @@ def _result(model: Network, fit: Network, learned: Collection[int]) -> Network:
     for v in set(learned) - densities.keys():
         cpds[v] = fit.cpds[v]
     fit = rewritten(model.replacing(dict(enumerate(cpds))), learned)
-    used = names_in(model.utilities).union(*map(params_in, cpds)) if model.params else set()
-    used.update(*(re.findall(r"\w+", each.place.text) for each in fit.families.written))
+    trees = [utility.amount for utility in model.utilities if utility.amount]
+    trees += [tree for each in fit.families.written for tree in trees_in(each.statement)]
+    used = words_in(index_nodes(*trees)).union(*map(params_in, cpds if model.params else ()))
     params = Params({name: value for name, value in model.params.items() if name in used})
     params.fixed = {name: value for name, value in model.params.fixed.items() if name in used}
     fit = Network(fit.variables, fit.cpds, params, fit.utilities, fit.name, fit.families)
@@ -233,20 +213,14 @@ def _counted(
     return tables
 
 
-def check_numbers(**numbers: object) -> None:
-    for name, value in numbers.items():
-        if not (isinstance(value, Real) and 0 <= float(value) < 1e100):
-            raise ModelError(f"{name} is a number of 0 or more, not {value!r:.40}")
-
-
-def _check(structure: object, for_arrows: Mapping[str, object], needs_model: bool) -> None:
+def _check(structure: object, options: LearningOptions, needs_model: bool) -> None:
     if not isinstance(structure, Network | str):
         raise ModelError(
             'a structure is a knowledge base, a model file, or arrows such as "A -> B <- C", '
             f"not {structure!r:.40}"
         )
-    for name, value in for_arrows.items():
-        if isinstance(structure, Network) and value:
+    for name in "states", "bins", "densities":
+        if isinstance(structure, Network) and options.get(name):
             raise ModelError(f"a model has its own states: give {name} only with arrows")
     if isinstance(structure, str) and needs_model:
         raise ModelError(

@@ -6,30 +6,36 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 from operator import add
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
 from probkb.data.arrows import read_arrows
 from probkb.data.cases import Codes
 from probkb.data.columns import spelling, spellings
-from probkb.data.em import EMSettings
+from probkb.data.em import EMSettings, LearningOptions
 from probkb.data.features import is_numeric, unusable
-from probkb.data.fitting import Fit, check_numbers, fitted_to
+from probkb.data.files import table_or_header
+from probkb.data.fitting import Fit, fitted_to
 from probkb.data.header import Header, positions
-from probkb.data.prepared import columns_of, open_dataset, opened_table, surveyed
+from probkb.data.prepared import columns_of, one_of, open_dataset, surveyed
 from probkb.data.rows import Dataset
 from probkb.data.skeleton import skeleton, with_arrows
 from probkb.data.states import DEFAULT_BINS
 from probkb.data.structure.parent_sets import ParentLimits
 from probkb.data.structure.scores import SCORES, Sample, members
 from probkb.data.structure.search import SEARCHES, best_graph
-from probkb.data.tables import DaskClient, is_dask
-from probkb.engine import UNOBSERVED, Limits
+from probkb.data.tables import is_dask
+from probkb.engine import UNOBSERVED
 from probkb.errors import ModelError, TooLarge, whole_number
 from probkb.logic.words import listed, quote
 from probkb.model.names import Names
-from probkb.model.numbers import Floats, exact_number
+from probkb.model.numbers import Floats
 from probkb.model.variable import Variable
+from probkb.table_options import TableOptions
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 NOT_CAUSES = "the arrows show dependence, not causes: they do not say what an intervention would do"
 _MOST_COLUMNS, _MAX_PARENTS = 2000, 6
@@ -45,29 +51,19 @@ def learned(
     max_parents: int | None = None,
     score: str = "bic",
     search: str = "orderings",
-    seed: int = 0,
     smoothing: float | Fraction = 1,
-    weights: object = None,
-    states: object = None,
-    bins: object = None,
-    densities: object = None,
-    sheet: str | None = None,
-    ignore: object = (),
-    missing: object = (),
-    iterations: int = 200,
-    tolerance: float = 1e-6,
-    limits: Limits | None = None,
-    client: DaskClient = None,
+    client: Client | None = None,
+    **options: Unpack[LearningOptions],
 ) -> Fit:
     """The graph with the best score that the search finds, fitted to the same rows."""
-    iterations, seed = whole_number(iterations, "iterations", 1), whole_number(seed, "seed", 0)
-    check_numbers(smoothing=smoothing, tolerance=tolerance)
-    score, search = _one_of(SCORES, score, "score"), _one_of(SEARCHES, search, "search")
+    settings, weights = EMSettings.checked(smoothing, options), options.get("weights")
+    score, search = one_of(SCORES, score, "score"), one_of(SEARCHES, search, "search")
     if max_parents is not None:
         max_parents = whole_number(max_parents, "max_parents", int(target is not None))
-    limits, targets = limits or Limits(), [] if target is None else [spelling(target)]
-    opened = opened_table(table, Names(targets), sheet)
-    titles, ignored = [title.strip() for title in opened.names], spellings(ignore, "ignore")
+    targets = [] if target is None else [spelling(target)]
+    opened = table_or_header(table, Names(targets), options.get("sheet"))
+    titles = [title.strip() for title in opened.names]
+    ignored = spellings(options.get("ignore", ()), "ignore")
 
     def title(name: object) -> str:
         return titles[positions(titles, spelling(name))[0]]
@@ -78,8 +74,8 @@ def learned(
     targets = list(map(title, targets))
     required = [(title(a), title(b)) for a, b in _arcs(require, "require")]
     forbidden = [(title(a), title(b)) for a, b in _arcs(forbid, "forbid")]
-    states, bins, densities = chosen = list(map(by_title, (states, bins, densities)))
-    described = {name for own in chosen if isinstance(own, Mapping) for name in own}
+    chosen = {key: by_title(options.get(key)) for key in ("states", "bins", "densities")}
+    described = {name for own in chosen.values() if isinstance(own, Mapping) for name in own}
     needed = {*targets, *(name for arc in required for name in arc)}
     aside = set(map(title, ignored + [weights] * isinstance(weights, str | int)))
     if clash := sorted(aside & (needed | described)):
@@ -93,9 +89,8 @@ def learned(
         if not names:
             raise ModelError("the table has no column to learn from: each needs rows that differ")
         rows = table if is_dask(table) else opened
-        return open_dataset(
-            rows, Names(names), weights=weights, ignore=ignore, missing=missing, client=client
-        )
+        reading = TableOptions(ignore=ignore, missing=options.get("missing", ()))
+        return open_dataset(rows, Names(names), reading, weights, client)
 
     header, data = rows_of(names, ignored)
     survey = surveyed(data, range(len(names)))
@@ -115,20 +110,11 @@ def learned(
     if reasons:
         names = [name for name in names if name not in reasons]
         header, data = rows_of(names, [*ignored, *reasons])
-    columns = columns_of(
-        data,
-        Names(names),
-        states=states,
-        bins=bins,
-        densities=densities,
-        measured=measured,
-        survey=None if reasons else survey,
-    )
+    columns = columns_of(data, Names(names), chosen, measured, None if reasons else survey)
     constraints = _constraints(columns.variables, targets, required, forbidden, max_parents)
-    sample, cells = _sample(data, columns.variables), limits.memory / _BYTES_A_CELL
-    graph, dropped = best_graph(sample, constraints, score, search, seed, cells)
+    sample, cells = _sample(data, columns.variables), settings.limits.memory / _BYTES_A_CELL
+    graph, dropped = best_graph(sample, constraints, score, search, settings.seed, cells)
     parents = {name: [names[u] for u in members(own)] for name, own in zip(names, graph)}
-    settings = EMSettings(exact_number(smoothing), iterations, tolerance, seed, limits)
     model = skeleton(columns, parents)
     result = fitted_to(model, header, data, settings, says_empty_rows=not smoothing)
     notices += columns.notices + result.notices
@@ -137,12 +123,6 @@ def learned(
             f"the weakest arrows, {dropped:,} in all, are left out to keep answers quick"
         )
     return result._replace(notices=notices)
-
-
-def _one_of(choices: Sequence[str], choice: object, argument: str) -> str:
-    if (found := Names(choices).find(spelling(choice))) is None:
-        raise ModelError(f"{argument} is {' or '.join(map(repr, choices))}, not {choice!r:.40}")
-    return choices[found]
 
 
 def _arcs(given: object, argument: str) -> list[tuple[object, object]]:
@@ -229,9 +209,7 @@ def _coded(
 ) -> list[tuple[Codes, dict[int, Floats], Floats]]:
     parts = []
     for _, cases, weights in data.cases(variables):
-        codes = np.full((len(variables), cases.codes.shape[1]), UNOBSERVED, cases.codes.dtype)
+        codes = np.full((len(variables), cases.size), UNOBSERVED, cases.codes.dtype)
         codes[cases.variables] = cases.codes
-        parts.append(
-            (codes, cases.readings, np.ones(codes.shape[1]) if weights is None else weights)
-        )
+        parts.append((codes, cases.readings, np.ones(cases.size) if weights is None else weights))
     return parts

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from probkb.data.cells import number_in
+from probkb.data.cells import cell_number
 from probkb.data.columns import spellings
 from probkb.logic.words import listed, quote, quote_state
 from probkb.model.names import folded
@@ -17,21 +17,23 @@ class Missing:
     """The usual marks and the user's own, in any case. The mark -9 is also `-9.0`."""
 
     def __init__(self, marks: object = ()) -> None:
-        self._own = spellings(marks, "missing")
-        self._words = set(map(folded, self._own))
+        self.marks = spellings(marks, "missing")
+        self._words = set(map(folded, self.marks))
         self.words = USUAL | self._words
-        self.numbers = {x for x in map(number_in, self._own) if x is not None}
+        self.numbers = {x for x in map(cell_number, self.marks) if x is not None}
 
     def __contains__(self, text: str) -> bool:
         return folded(text) in USUAL or self.is_named(text)
 
     def is_named(self, text: str) -> bool:
         """Whether the user gave this mark."""
-        return folded(text) in self._words or bool(self.numbers and number_in(text) in self.numbers)
+        return folded(text) in self._words or bool(
+            self.numbers and cell_number(text) in self.numbers
+        )
 
     def notices(self, variables: Iterable[Variable]) -> Iterator[str]:
         """Where one of the user's marks has no effect."""
         variables = list(variables)
-        for mark in self._own:
+        for mark in self.marks:
             if names := [quote(v.name) for v in variables if v.named(mark) is not None]:
                 yield f"{quote_state(mark)} is a state of {listed(names)}, so it is no gap there"

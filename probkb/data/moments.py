@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
-import mpmath
 import numpy as np
 
+from probkb.deferred import mpmath
 from probkb.errors import ModelError
 from probkb.logic.words import numeral
 from probkb.model.cpds import Density

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from operator import add
-from typing import Any, Literal, TypedDict
+from typing import Any, Unpack, cast
 
 import numpy as np
 import pyarrow as pa
@@ -14,36 +14,21 @@ from numpy.typing import NDArray
 
 from probkb.data.cases import Cases, placed, without_unknown
 from probkb.data.columns import Column
-from probkb.data.header import Header
-from probkb.data.missing import Missing
 from probkb.data.prepared import open_dataset
 from probkb.data.rows import Dataset
 from probkb.data.scoring import Scorer
 from probkb.data.tables import Part
 from probkb.display.report import Chance, Report, Result
-from probkb.engine import Beliefs
 from probkb.errors import ModelError
-from probkb.logic.connectives import Sentence
-from probkb.logic.sentences import spelled
-from probkb.logic.words import listed, quote, quote_state
+from probkb.logic.words import listed, quote, quote_state, spelled
 from probkb.model.notices import announce
 from probkb.model.numbers import Floats, Ints
 from probkb.model.variable import Variable
-from probkb.queries.results import Name, left_out
+from probkb.queries.query import Query
+from probkb.queries.results import left_out
+from probkb.table_options import PredictOptions, ScoreOptions, check_options
 
 _TIE = 1e-12  # between logarithms
-
-
-class TableOptions(TypedDict, total=False):
-    ignore: Iterable[str]
-    missing: Iterable[str | float]
-    unknown: Literal["error", "gap"] | None
-    sheet: str | None
-    notify: Callable[[str], None] | None
-
-
-class PredictOptions(TableOptions, total=False):
-    impossible: Literal["error", "blank"]
 
 
 class Predictions(Result, Mapping[str, Floats]):
@@ -90,27 +75,21 @@ def likeliest(logs: Floats) -> Ints:
 
 
 class Predictor(Scorer):
-    """Its scores are the logarithms of the probabilities, (rows, states)."""
+    """Predicts `x`, the one variable that the query lists.
 
-    def __init__(
-        self,
-        beliefs: Beliefs,
-        names: Sequence[Name],
-        given: Sentence | None,
-        do: Sentence | None,
-        impossible: str,
-        missing: Missing,
-        unknown: str | None,
-    ) -> None:
-        super().__init__(beliefs, None, given, do, False, impossible, missing)
-        self._arguments = beliefs, names, given, do, impossible, missing, unknown
+    Its scores are the logarithms of the probabilities, in an array of shape (rows, states).
+    """
+
+    def __init__(self, query: Query, options: PredictOptions) -> None:
+        super().__init__(query, cast(ScoreOptions, options))
+        unknown, variables = options.get("unknown"), query.variables
         if unknown not in (None, "error", "gap"):
             raise ModelError(f'unknown is "error" or "gap", not {unknown!r:.40}')
         self._unknown = unknown
         self.passed: Counter[str] = Counter()  # the cells of each variable that were no state
-        if len(names) != 1:
-            raise ModelError(f"name one variable to predict, not {len(names)}")
-        self.x = self.network.index(names[0])
+        if len(variables) != 1:
+            raise ModelError(f"name one variable to predict, not {len(variables)}")
+        self.x = variables[0]
         self.variable, self.predicted = self.network.variables[self.x], [self.x]
         name = quote(self.variable.name)
         if self.x in self.network.continuous:
@@ -152,7 +131,7 @@ class Predictor(Scorer):
         return super().notices(variables) + gaps * bool(counts)
 
     def __call__(self, rows: Cases) -> Floats:
-        if not rows.codes.shape[1]:
+        if not rows.size:
             return np.zeros((0, len(self.variable.states)))
         weights, log_factor = self._weights(rows)
         with np.errstate(all="ignore"):
@@ -162,37 +141,11 @@ class Predictor(Scorer):
         self._check_possible(rows, np.isnan(logs[:, 0]))
         return logs
 
-    def open(
-        self, table: object, options: TableOptions, weights: object = None
-    ) -> tuple[Header, Dataset]:
-        return open_dataset(
-            table,
-            self.network.names,
-            weights=weights,
-            ignore=options.get("ignore", ()),
-            missing=options.get("missing", ()),
-            sheet=options.get("sheet"),
-        )
 
-
-def check_options(call: str, options: Iterable[str], known: Iterable[str]) -> None:
-    if unknown := sorted(set(options).difference(known)):
-        raise TypeError(f"{call}() got an unexpected keyword argument {unknown[0]!r}")
-
-
-def predict(
-    table: object,
-    beliefs: Beliefs,
-    given: Sentence | None,
-    do: Sentence | None,
-    names: Sequence[Name],
-    *,
-    options: PredictOptions,
-) -> Predictions:
-    check_options("predict", options, PredictOptions.__annotations__)
-    impossible, missing = options.get("impossible", "error"), Missing(options.get("missing", ()))
-    predictor = Predictor(beliefs, names, given, do, impossible, missing, options.get("unknown"))
-    header, data = predictor.open(table, options)
+def predict(query: Query, table: object, **options: Unpack[PredictOptions]) -> Predictions:
+    check_options("predict", options, PredictOptions)
+    predictor = Predictor(query, options)
+    header, data = open_dataset(table, query.network.names, predictor.reading)
     logs, passed = zip(*data.gathered(partial(_predicted, predictor), add))
     predictor.passed = sum(passed, Counter())
     notices = [*header.notices, *data.table.notices, *predictor.notices(header.columns)]

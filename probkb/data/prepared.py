@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from operator import add
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from probkb.data.bins import Histogram, bins_between, checked_bins, equal_counts
 from probkb.data.cases import RowError, placed
 from probkb.data.columns import spelling
 from probkb.data.continuous import out_of_range
-from probkb.data.files import open_table
+from probkb.data.files import table_or_header
 from probkb.data.header import Header
 from probkb.data.missing import Missing
 from probkb.data.moments import FAMILIES, MomentsByRow, SampleMoments, in_range, summed
@@ -21,12 +21,16 @@ from probkb.data.rows import Dataset, Selection
 from probkb.data.states import DEFAULT_BINS, checked_states, is_measurement, states_from
 from probkb.data.strays import strays
 from probkb.data.survey import Survey
-from probkb.data.tables import DaskClient, DataTable, is_dask
+from probkb.data.tables import is_dask
 from probkb.errors import ModelError
 from probkb.logic.words import listed, quote
 from probkb.model.cpds import Density
 from probkb.model.names import Names
 from probkb.model.variable import Variable
+from probkb.table_options import TableOptions
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 T = TypeVar("T")
 
@@ -39,36 +43,27 @@ class Columns(NamedTuple):
     notices: list[str]
 
 
-def opened_table(table: object, names: Names, sheet: str | None) -> DataTable:
-    """The table or, for a Dask DataFrame, only its header."""
-    if not is_dask(table) or sheet is not None:
-        return open_table(table, names, sheet)
-    from probkb.data.cluster import header_of
-
-    return header_of(table)
-
-
 def open_dataset(
     table: object,
     names: Names,
-    *,
+    options: TableOptions,
     weights: object = None,
-    ignore: object = (),
-    missing: object = (),
-    sheet: str | None = None,
-    client: DaskClient = None,
+    client: Client | None = None,
 ) -> tuple[Header, Dataset]:
     """The rows of the columns that hold these variables. None is read yet."""
-    opened = opened_table(table, names, sheet)
-    header = Header(opened.names, names, ignore, weights)
-    selection = Selection(header.columns, header.margin, header.weights, Missing(missing))
-    if client is None and not is_dask(table):
-        return header, Dataset(opened, selection)
-    from probkb.data.cluster import ClusterDataset, DaskDataset
-
+    opened = table_or_header(table, names, options.get("sheet"))
+    header = Header(opened.names, names, options.get("ignore", ()), weights)
+    missing = Missing(options.get("missing", ()))
+    selection = Selection(header.columns, header.margin, header.weights, missing)
     if is_dask(table):
+        from probkb.data.cluster import DaskDataset
+
         return header, DaskDataset(table, selection)
-    return header, ClusterDataset(opened, selection, client)
+    if client is not None:
+        from probkb.data.cluster import ClusterDataset
+
+        return header, ClusterDataset(opened, selection, client)
+    return header, Dataset(opened, selection)
 
 
 def surveyed(data: Dataset, variables: Collection[int]) -> Survey:
@@ -78,20 +73,18 @@ def surveyed(data: Dataset, variables: Collection[int]) -> Survey:
 def columns_of(
     data: Dataset,
     names: Names,
-    *,
-    states: object = None,
-    bins: object = None,
-    densities: object = None,
+    options: Mapping[str, object],
     measured: Collection[str] = (),
     survey: Survey | None = None,
 ) -> Columns:
-    """The variables with these names. What the arguments leave open comes from the rows.
+    """The variables with these names.
 
-    Those `measured` get bins even if their numbers are whole. A `survey` saves reading again.
+    What the options `states`, `bins` and `densities` leave open comes from the rows. The variables
+    that are `measured` get bins even if their numbers are whole. A `survey` saves reading again.
     """
-    found = _by_variable("states", states, names, checked_states, '{"Site": ["north", "south"]}')
-    cuts = _by_variable("bins", bins, names, checked_bins, '{"Mass": 4}')
-    families = _by_variable("densities", densities, names, _family, '{"Mass": "Normal"}')
+    found = _by_variable("states", options, names, checked_states, '{"Site": ["north", "south"]}')
+    cuts = _by_variable("bins", options, names, checked_bins, '{"Mass": 4}')
+    families = _by_variable("densities", options, names, _family, '{"Mass": "Normal"}')
     for v, name in enumerate(names.names):
         if (v in found) + (v in cuts) + (v in families) > 1:
             raise ModelError(f"give {quote(name)} only one of states, bins and a density")
@@ -139,9 +132,13 @@ def columns_of(
 
 
 def _by_variable(
-    argument: str, given: object, names: Names, check: Callable[[str, object], T], example: str
+    argument: str,
+    options: Mapping[str, object],
+    names: Names,
+    check: Callable[[str, object], T],
+    example: str,
 ) -> dict[int, T]:
-    if not isinstance(given, Mapping | None):
+    if not isinstance(given := options.get(argument), Mapping | None):
         raise ModelError(f"{argument} maps a variable to its {argument}, as in {example}")
     found = {}
     for key, own in (given or {}).items():
@@ -154,12 +151,15 @@ def _by_variable(
     return found
 
 
+def one_of(choices: Sequence[str], choice: object, what: str) -> str:
+    """The choice as it is spelled among the choices."""
+    if (found := Names(choices).find(spelling(choice))) is None:
+        raise ModelError(f"{what} is one of {listed(choices)}, not {choice!r:.40}")
+    return choices[found]
+
+
 def _family(name: str, family: object) -> str:
-    if (found := Names(FAMILIES).find(spelling(family))) is None:
-        raise ModelError(
-            f"the density of {quote(name)} is one of {listed(FAMILIES)}, not {family!r:.40}"
-        )
-    return FAMILIES[found]
+    return one_of(FAMILIES, family, f"the density of {quote(name)}")
 
 
 def _histograms(variables: Sequence[int], data: Dataset) -> list[tuple[int, Histogram]]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,13 +16,11 @@ from probkb.data.cases import Cases, Codes, RowError, coded
 from probkb.data.columns import Column, as_arrow
 from probkb.data.missing import Missing
 from probkb.data.numeric import numbers_in
-from probkb.engine import (
-    FactorGraph,
-    indicator,
-)
+from probkb.engine import FactorGraph, Inference, indicator
 from probkb.errors import ModelError, TooLarge, UnknownName
 from probkb.logic.words import quote, quote_state
 from probkb.model.cpds import TabularCPD
+from probkb.model.discretise import with_edges
 from probkb.model.discretised import Discretised
 from probkb.model.network import Network
 from probkb.model.numbers import Exact, Floats, Logarithms
@@ -65,15 +64,32 @@ def pieces_of(network: Network, v: int) -> Discretised:
     return variable
 
 
-def flattened(edged: Network, variables: Sequence[int]) -> Network:
-    """The network with a flat table for each of these, whose constant cancels in every ratio."""
-    sizes = {v: edged.sizes[v] for v in variables}
-    return edged.replacing(
-        {v: TabularCPD((), Exact([[Fraction(1, n)] * n])) for v, n in sizes.items()}
-    )
+class Entered(NamedTuple):
+    """The engine with factors for some columns of readings.
+
+    `helpers` has each helper variable's state in each row, and its state that says nothing.
+    `scales` has, for each continuous variable, the log of what each row's density was divided by.
+    """
+
+    inference: Inference
+    helpers: dict[int, tuple[Codes, int]]
+    scales: dict[int, Floats]
 
 
-def enter(
+def with_readings(inference: Inference, readings: Mapping[int, Floats]) -> Entered:
+    """These variables get flat tables, whose constant cancels in every ratio, and helpers."""
+    edged = with_edges(inference.network, readings)
+    sizes = {v: edged.sizes[v] for v in readings}
+    flat = {v: TabularCPD((), Exact([[Fraction(1, n)] * n])) for v, n in sizes.items()}
+    inference = inference.under(inference.all_evidence(), edged.replacing(flat))
+    graph, helpers, scales = inference.factors(), {}, {}
+    for v, values in readings.items():
+        own, scales[v] = _enter(graph, edged, v, values)
+        helpers.update(own)
+    return Entered(inference.over(graph), helpers, scales)
+
+
+def _enter(
     graph: FactorGraph, edged: Network, v: int, readings: Floats
 ) -> tuple[dict[int, tuple[Codes, int]], Floats]:
     """Add the factors for a column of readings, where `edged` has a state for each threshold.

@@ -21,6 +21,7 @@ from probkb.model.names import Names
 from probkb.model.network import Network
 from probkb.model.numbers import Floats, Ints
 from probkb.model.unrolling import first_step
+from probkb.table_options import TableOptions
 
 
 class Run(NamedTuple):
@@ -55,17 +56,17 @@ def runs_in(
     tables: Sequence[object],
     network: Network,
     names: Names,
-    sheet: str | None,
-    ignore: object,
+    options: TableOptions,
     by: object,
 ) -> list[Run]:
     """Each table as a run, or the runs that the column `by` tells apart in the one table."""
     if by is not None and (len(tables) > 1 or not isinstance(by, str | int)):
         raise ModelError("by names one column of one table; in a list, each table is a run")
     runs, first_of = [], cache(partial(first_step, network))
+    ignored = spellings(options.get("ignore", ()), "ignore") + spellings(by, "by")
     for number, each in enumerate(tables, 1):
-        table = open_table(each, names, sheet)
-        header = Header(table.names, names, spellings(ignore, "ignore") + spellings(by, "by"))
+        table = open_table(each, names, options.get("sheet"))
+        header = Header(table.names, names, ignored)
         first = first_of(tuple(names.names[v] for v in header.columns))
         if by is not None:
             return _grouped(table, header, first, positions(table.names, str(by))[0])

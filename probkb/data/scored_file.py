@@ -5,33 +5,33 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pyarrow as pa
 
 from probkb.data.cases import Cases, placed
 from probkb.data.files import open_file
 from probkb.data.header import Header
 from probkb.data.scoring import Scorer
-from probkb.data.tables import DaskClient, Part, unheard
+from probkb.data.tables import Part, unheard
 from probkb.logic.words import listed, quote
 from probkb.model.numbers import Floats
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 
 class ScoredFile:
-    """Every scorer asks of the same network. The counts are whole once `batches` has ended."""
+    """The scorers must share one network, and one way of reading the file.
 
-    def __init__(
-        self,
-        path: Path,
-        scorers: Sequence[Scorer],
-        ignore: Sequence[str] = (),
-        sheet: str | None = None,
-    ) -> None:
-        variables = scorers[0].network.names
-        self._file, self._scorers = open_file(path, variables, sheet), scorers
+    The counts of `rows` and `blank` ones, and the notices, are complete once `batches` has ended.
+    """
+
+    def __init__(self, path: Path, scorers: Sequence[Scorer]) -> None:
+        variables, reading = scorers[0].network.names, scorers[0].reading
+        self._file, self._scorers = open_file(path, variables, reading["sheet"]), scorers
         names = self._file.names
-        header = Header(names, variables, ignore)
+        header = Header(names, variables, reading["ignore"])
         self._columns = {v: i for v, i in header.columns.items() if v not in scorers[0].predicted}
         self.used = [name for i, name in enumerate(names) if i in self._columns.values()]
         self.unused = [name for i, name in enumerate(names) if i not in self._columns.values()]
@@ -57,7 +57,7 @@ class ScoredFile:
             )
         return notices
 
-    def batches(self, client: DaskClient = None) -> Iterator[pa.RecordBatch]:
+    def batches(self, client: Client | None = None) -> Iterator[pa.RecordBatch]:
         """With a Dask `client`, its cluster works out the scores."""
         scorers = partial(_scores, self._scorers)
         results: Iterator[tuple[Part, Callable[[], list[Floats]]]]
@@ -80,9 +80,7 @@ class ScoredFile:
             used = part._replace(columns=[part.columns[i] for i in self._columns.values()])
             with placed(self._file, part.start):
                 rows = self._scorers[0].rows(list(self._columns), used)
-            observed = [rows.codes.max(axis=0, initial=-1) >= 0]
-            observed += [~np.isnan(readings) for readings in rows.readings.values()]
-            self._empty += part.size - int(np.any(observed, axis=0).sum())
+            self._empty += rows.unobserved()
             yield part, rows
 
 

@@ -2,89 +2,81 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
 
 from probkb.data.cases import Cases, Codes, RowError, coded, options_taken, placed
-from probkb.data.files import open_table
+from probkb.data.columns import spellings
+from probkb.data.files import table_or_header
 from probkb.data.header import Header
 from probkb.data.missing import Missing
-from probkb.data.readings import enter, flattened, pieces_of, readings_in
+from probkb.data.readings import pieces_of, readings_in, with_readings
 from probkb.data.tables import DataTable, Part, is_dask
-from probkb.engine import (
-    Beliefs,
-    Weights,
-    conflict_text,
-)
+from probkb.engine import Weights, conflict_text
 from probkb.errors import ImpossibleEvidence, ModelError
-from probkb.logic.atoms import Is
-from probkb.logic.connectives import And, Sentence, joined
 from probkb.logic.formula import atoms
-from probkb.logic.printing import text
-from probkb.logic.questions import Probability
+from probkb.logic.sentences import both
+from probkb.logic.tree import Is
 from probkb.model.binding import bind
+from probkb.model.network import Network
 from probkb.model.notices import announce
 from probkb.model.numbers import Bools, Floats
+from probkb.queries.query import Query
+from probkb.table_options import ScoreOptions, TableOptions, check_options
 
 
-def score(
-    beliefs: Beliefs,
-    table: object,
-    asked: Probability | None = None,
-    given: Sentence | None = None,
-    do: Sentence | None = None,
-    *,
-    log: bool = False,
-    impossible: str = "error",
-    ignore: Iterable[str] = (),
-    missing: Iterable[str | float] = (),
-    sheet: str | None = None,
-    notify: Callable[[str], None] | None = None,
-) -> Any:
+def score(query: Query, table: object, **options: Unpack[ScoreOptions]) -> Any:
     """A numpy array with a score for each row, or a lazy Dask Series for a Dask DataFrame."""
-    scorer = Scorer(beliefs, asked, given, do, log, impossible, Missing(missing))
-    variables = beliefs.network.names
-    if is_dask(table) and sheet is None:
-        from probkb.data.cluster import header_of, lazy_scores
+    check_options("score", options, ScoreOptions)
+    scorer, variables = Scorer(query, options), query.network.names
+    opened = table_or_header(table, variables, options.get("sheet"))
+    header = Header(opened.names, variables, scorer.reading["ignore"])
+    if is_dask(table):
+        from probkb.data.cluster import lazy_scores
 
-        opened: DataTable = header_of(table)
-        header = Header(opened.names, variables, ignore)
-        scores = lazy_scores(scorer.of_table, scorer.title, table, header.columns)
+        scores: object = lazy_scores(scorer.of_table, scorer.title, table, header.columns)
     else:
-        opened = open_table(table, variables, sheet)
-        header = Header(opened.names, variables, ignore)
         scores = scorer.of_table(opened, header.columns)
-    announce([*opened.notices, *header.notices, *scorer.notices(header.columns)], notify)
+    notices = [*opened.notices, *header.notices, *scorer.notices(header.columns)]
+    announce(notices, options.get("notify"))
     return scores
 
 
+def step_columns(table: object, sheet: str | None, network: Network) -> list[str]:
+    """The columns that name a member in time. A table mentions steps as a question does."""
+    if (timeline := network.families.timeline) is None:
+        return []
+    names = table_or_header(table, network.names, sheet).names
+    return [name for name in names if timeline.step_of(name) is not None]
+
+
 class Scorer:
-    """One question, to be put to many rows."""
+    """One query, to be put to many rows. Without a question, a row's score is its probability.
+
+    `reading` has the options that say how to open the table. A scorer pickles as its arguments, so
+    that each Dask worker prepares the engine for itself.
+    """
 
     predicted: Sequence[int] = ()  # variables whose states are weighed apart
     remedy = 'or leave such rows blank (impossible="blank", or --impossible blank)'
 
-    def __init__(
-        self,
-        beliefs: Beliefs,
-        asked: Probability | None,
-        given: Sentence | None,
-        do: Sentence | None,
-        log: bool,
-        impossible: str,
-        missing: Missing,
-    ) -> None:
-        if impossible not in ("error", "blank"):
+    def __init__(self, query: Query, options: ScoreOptions) -> None:
+        if (impossible := options.get("impossible", "error")) not in ("error", "blank"):
             raise ModelError(f'impossible is "error" or "blank", not {impossible!r:.40}')
-        self._arguments: tuple[object, ...] = beliefs, asked, given, do, log, impossible, missing
-        self.missing = missing
-        self.sentence, self.log, self.blank = asked and asked.sentence, log, impossible == "blank"
-        conditions = [c for c in (asked and asked.given, given) if c is not None]
-        self.given = joined(And, conditions) if conditions else None
-        self.beliefs, self.do = beliefs.after(do), do
+        self.log, self.blank = options.get("log", False), impossible == "blank"
+        self.missing = Missing(options.get("missing", ()))
+        self.reading = TableOptions(
+            sheet=options.get("sheet"),
+            ignore=spellings(options.get("ignore", ()), "ignore"),
+            missing=self.missing.marks,
+            notify=None,  # It may be a function that does not pickle.
+        )
+        self._arguments = query, {**options, **self.reading}
+        self.sentence = query.question and query.sentence
+        self.beliefs, self.given, self.do = query.after, query.given, query.do
         self.network = self.beliefs.network
         sentences = [] if self.sentence is None else [self.sentence]
         self.inference = self.beliefs.prepare(*sentences, given=self.given, deciding=True)
@@ -97,7 +89,7 @@ class Scorer:
     @property
     def title(self) -> str:
         """The name of the column of scores. Its first letter keeps it from being a formula."""
-        return self._title("row" if self.sentence is None else text(self.sentence))
+        return self._title("row" if self.sentence is None else str(self.sentence))
 
     @property
     def titles(self) -> list[str]:
@@ -108,12 +100,12 @@ class Scorer:
         return [pa.array(scores, from_pandas=True)]
 
     def _title(self, asked: str) -> str:
-        given = "" if self.given is None else f" given {text(self.given)}"
-        after = "" if self.do is None else f" after do({text(self.do)})"
+        given = "" if self.given is None else f" given {self.given}"
+        after = "" if self.do is None else f" after do({self.do})"
         return f"{'log ' * self.log}P({asked}{given}){after}"
 
     def notices(self, variables: Iterable[int]) -> list[str]:
-        """About the columns of these variables, once their rows are read."""
+        """What there is to say of these variables' columns, once their rows have been read."""
         return list(self.missing.notices(self.network.variables[v] for v in variables))
 
     def of_table(self, table: DataTable, columns: Mapping[int, int]) -> Floats:
@@ -136,7 +128,7 @@ class Scorer:
 
     def __call__(self, rows: Cases) -> Floats:
         """The scores, with NaN for an impossible row if those are to be blank."""
-        if not rows.codes.shape[1]:
+        if not rows.size:
             return np.zeros(0)
         weights, log_factor = self._weights(rows)
         with np.errstate(all="ignore"):
@@ -163,13 +155,16 @@ class Scorer:
 
     def _weights(self, rows: Cases) -> tuple[Weights, float | Floats]:
         """The rows' weights, and the log of what makes a weight the row's probability."""
-        size, inference = rows.codes.shape[1], self.inference
+        size, inference = rows.size, self.inference
         log_factor: float | Floats = 0.0
         own: dict[int, Codes] = self._options(rows)  # what is given, not weighed
         helpers: dict[int, tuple[Codes, int]] = {}
         formulas = self.formulas
         if rows.readings:
-            inference, formulas, helpers, log_factor = self._with_readings(rows.readings)
+            free, log_factor = self._not_told(rows.readings)
+            inference, helpers, scales = with_readings(inference, free)
+            log_factor = sum(scales.values(), log_factor)
+            formulas = [] if self.sentence is None else [bind(self.sentence, inference.network)]
         variables, codes = rows.variables, rows.codes
         if own or helpers:
             columns = dict(zip(variables, codes)) | own | {v: h[0] for v, h in helpers.items()}
@@ -192,11 +187,10 @@ class Scorer:
         mentioned |= {atom.variable for f in told for atom in atoms(f)}
         columns = dict(zip(rows.variables, rows.codes))
         columns |= {v: np.where(np.isnan(x), -1, 0) for v, x in rows.readings.items()}
-        return options_taken(network, undecided, columns, rows.codes.shape[1], mentioned)
+        return options_taken(network, undecided, columns, rows.size, mentioned)
 
-    def _with_readings(self, readings: Mapping[int, Floats]) -> tuple[Any, ...]:
-        from probkb.model.discretise import with_edges
-
+    def _not_told(self, readings: Mapping[int, Floats]) -> tuple[dict[int, Floats], float | Floats]:
+        """The readings whose value no fact gives, and NaN for each row that contradicts a fact."""
         cut, free = self.inference.network, {}
         log_factor: float | Floats = 0.0
         for v, values in readings.items():
@@ -206,27 +200,12 @@ class Scorer:
                 log_factor = log_factor + np.where(agrees, 0, np.nan)
             else:
                 free[v] = values
-        edged = with_edges(cut, free)
-        flat = flattened(edged, list(free))
-        inference = self.inference.under(self.inference.all_evidence(), flat)
-        graph = inference.factors()
-        helpers: dict[int, tuple[Codes, int]] = {}
-        for v, values in free.items():
-            own, scales = enter(graph, edged, v, values)
-            helpers, log_factor = helpers | own, log_factor + scales
-        formulas = [] if self.sentence is None else [bind(self.sentence, flat)]
-        return inference.over(graph), formulas, helpers, log_factor
+        return free, log_factor
 
     def _impossible(self, rows: Cases, row: int) -> ImpossibleEvidence:
         variables = self.network.variables
-        cells = [
-            Is(variables[v].name, variables[v].states[state])
-            for v, state in zip(rows.variables, rows.codes[:, row].tolist())
-            if state >= 0
-        ]
-        readings = {variables[v].name: float(x[row]) for v, x in rows.readings.items()}
-        cells += [Is(name, repr(x)) for name, x in readings.items() if not np.isnan(x)]
-        given = joined(And, cells if self.given is None else [self.given, *cells])
+        cells = rows.cells(row, variables).items()
+        given = both(self.given, *(Is(variables[v].name, (cell,)) for v, cell in cells))
         conflict = self.beliefs.prepare(given=given, deciding=True).impossible().conflict
         after = self.inference.after_text(conflict)
         return ImpossibleEvidence(

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from itertools import product
 
-from probkb.data.counts import (
-    ParameterLayout,
-)
+from probkb.data.counts import ParameterLayout
 from probkb.data.prepared import Columns
 from probkb.errors import ModelError, TooLarge
-from probkb.logic.atoms import Is
-from probkb.logic.connectives import And, joined
+from probkb.logic.sentences import joined
+from probkb.logic.tree import And, Is
 from probkb.logic.words import quote
 from probkb.model.conditions import MAX_CELLS, Condition
 from probkb.model.cpds import CPD, DensityCPD, TabularCPD
@@ -46,7 +44,7 @@ def skeleton(columns: Columns, parents: Mapping[str, list[str]]) -> Network:
                 "give it fewer parents, or them fewer states"
             )
         if v in columns.densities:
-            cases = product(*([Is(p.name, state) for state in p.states] for p in own))
-            conditions = tuple(Condition(joined(And, list(case))) for case in cases)
+            cases = product(*([Is(p.name, (state,)) for state in p.states] for p in own))
+            conditions = tuple(Condition(joined(And, case)) for case in cases)
             cpds[v] = DensityCPD(conditions, (columns.densities[v],) * rows)
     return network.replacing(cpds)

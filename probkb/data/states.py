@@ -8,7 +8,7 @@ from typing import Any
 from unicodedata import normalize
 
 from probkb.data.cases import TRUTH
-from probkb.data.cells import decimal_marks, number_in, plain_number
+from probkb.data.cells import cell_number, decimal_marks, plain_number
 from probkb.data.columns import spelling
 from probkb.data.header import shown
 from probkb.data.missing import USUAL
@@ -53,7 +53,7 @@ def is_measurement(name: str, texts: Collection[str]) -> bool:
 
 def are_values(texts: Collection[str]) -> bool:
     """Whether these are all numbers or truth values."""
-    return all(folded(text) in TRUTH or number_in(text) is not None for text in texts)
+    return all(folded(text) in TRUTH or cell_number(text) is not None for text in texts)
 
 
 def states_from(
@@ -108,7 +108,7 @@ def _sorted(name: str, texts: Collection[str]) -> tuple[str, ...]:
     meanings: dict[Any, list[str]] = {}
     for text in sorted(texts):
         word = folded(normalize("NFKC", text)).rstrip(".")
-        meaning = (1, word) if (number := number_in(word)) is None else (0, number)
+        meaning = (1, word) if (number := cell_number(word)) is None else (0, number)
         meanings.setdefault(meaning, []).append(text)
     if len(texts) > MOST_STATES:
         raise ModelError(

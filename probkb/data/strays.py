@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from probkb.data.cells import may_be_number, number_in
+from probkb.data.cells import cell_number, may_be_number
 from probkb.data.missing import USUAL
 from probkb.data.states import are_values
 from probkb.data.survey import Survey, SurveyedRow
@@ -78,7 +78,7 @@ def _is_no_case(row: SurveyedRow, plain: dict[int, set[str]], is_bare: bool) -> 
         return bool(new)
     groups = {f"{folded(text)} total" for own in (*plain.values(), ["grand"]) for text in own}
     # A word among numbers, or a number among words.
-    numeric = {v: {number_in(text) is not None for text in plain[v]} for v in new}
+    numeric = {v: {cell_number(text) is not None for text in plain[v]} for v in new}
     misfit = any(numeric[v] == {v == row.at} for v in new)
     return misfit or folded(row.label) in groups
 

@@ -81,8 +81,8 @@ class Survey(NamedTuple):
                 odd |= (found := found[indices])
                 labels |= {i: (tidy(texts[indices[i]]), v) for i in _first(found)}
         if margin is not None:
-            odd |= (found := _says_total(margin := as_arrow(margin)))
-            labels |= {i: (margin[i].as_py().strip(), None) for i in _first(found)}
+            odd |= (found := _says_total(cells := as_arrow(margin)))
+            labels |= {i: (cells[i].as_py().strip(), None) for i in _first(found)}
         counts = {v: counted(c, c.indices) for v, c in columns.items()}
         plain = {v: counted(c, c.indices[~odd]) for v, c in columns.items()} if labels else counts
         levels = {

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +15,13 @@ import pyarrow as pa
 from probkb.data.columns import Column, is_categorical, whole
 from probkb.engine import listener
 from probkb.errors import ModelError, ParseError, Place, ProbKBError, extra
-from probkb.logic.sentences import spelled
-from probkb.logic.words import quote
+from probkb.logic.words import quote, spelled
 from probkb.tuning import TUNING
 
+if TYPE_CHECKING:
+    from dask.dataframe import DataFrame
+
 E = TypeVar("E", bound=ProbKBError)
-DaskFrame: TypeAlias = Any
-DaskClient: TypeAlias = Any
 
 _FEWEST_ROWS = 1024  # in a part
 
@@ -159,8 +159,13 @@ def part_size(columns: int) -> int:
     return max(_FEWEST_ROWS, TUNING.cells_a_part // max(columns, 16))
 
 
-def is_dask(table: object) -> bool:
+def is_dask(table: object) -> TypeGuard[DataFrame]:
     return "dask.dataframe" in sys.modules and hasattr(table, "map_partitions")
+
+
+def header_of(frame: DataFrame) -> MemoryTable:
+    """A Dask DataFrame's columns, without its rows."""
+    return MemoryTable(frame._meta)
 
 
 @contextmanager

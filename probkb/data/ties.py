@@ -13,14 +13,15 @@ from random import Random
 from typing import TypeVar
 
 import numpy as np
-import sympy
 
 from probkb.data.counts import ParameterLayout
+from probkb.deferred import sympy
 from probkb.errors import ModelError
+from probkb.logic.arithmetic import tidy
 from probkb.logic.words import listed, quote
 from probkb.model.cpds import CPD
 from probkb.model.network import Network
-from probkb.model.numbers import Floats, Number, Objects, tidy
+from probkb.model.numbers import Floats, Number, Objects
 
 T = TypeVar("T")
 
@@ -93,6 +94,8 @@ def _params(entries: Iterable[sympy.Expr]) -> list[sympy.Expr]:
 
 def _connected(params: Mapping[T, Sequence[sympy.Expr]]) -> list[list[T]]:
     """The keys that have params, in groups that share none."""
+    if not any(params.values()):  # A model without params never imports sympy.
+        return []
     edges = [(own[0], other) for own in params.values() for other in own[1:]]
     every = list(dict.fromkeys(param for own in params.values() for param in own))
     components = sympy.utilities.iterables.connected_components((every, edges))

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from probkb.data.cases import placed
+from probkb.data.em import LearningOptions
+from probkb.data.files import table_or_header
 from probkb.data.header import Header, squeezed
 from probkb.data.missing import Missing
-from probkb.data.prepared import opened_table
 from probkb.data.readings import cases_in
 from probkb.data.runs import Run, notices_of, runs_in, tables_in
 from probkb.data.tables import MemoryTable, is_dask
@@ -45,32 +46,27 @@ class UnrolledRuns(NamedTuple):
 
 
 def unrolled_runs(
-    network: Network,
-    table: object,
-    sheet: str | None,
-    ignore: object,
-    missing: object,
-    weights: object,
-    by: object,
+    network: Network, table: object, options: LearningOptions, by: object
 ) -> UnrolledRuns | None:
-    """None if the columns name steps, or name no family."""
+    """The table's runs. None if its columns name steps or no family, so that a row is no step."""
     timeline, late = network.families.timeline, network.families.least.step + 1
     assert timeline
     network = unrolled(network, late)
     families = list(by_column(network, range(timeline.first, late + 1)))
     tables = tables_in(table)
-    opened = opened_table(tables[0], Names([*families, *network.names.names]), sheet)
+    names = Names([*families, *network.names.names])
+    opened = table_or_header(tables[0], names, options.get("sheet"))
     has_steps = any(timeline.step_of(title.strip()) is not None for title in opened.names)
     wanted = {squeezed(name) for name in families if network.names.find(name) is None}
     if has_steps or wanted.isdisjoint(map(squeezed, opened.names)):
         return None
-    if weights is not None or is_dask(tables[0]):
+    if options.get("weights") is not None or is_dask(tables[0]):
         raise ModelError(
             "a table with a row a step takes neither weights nor Dask: for those, give each run "
             f"a row, with columns such as {families[0].partition('[')[0]}[{late}]"
         )
-    runs = runs_in([opened, *tables[1:]], network, Names(families), sheet, ignore, by)
-    marks, most = Missing(missing), _MOST_MEMBERS // len(families)
+    runs = runs_in([opened, *tables[1:]], network, Names(families), options, by)
+    marks, most = Missing(options.get("missing", ())), _MOST_MEMBERS // len(families)
     if max(sizes := [run.size_up_to(most) for run in runs]) > most:
         raise TooLarge(
             f"fit unrolls a run, and takes at most {most:,} steps of this model: cut it into "

@@ -44,7 +44,9 @@ class Late:
         most, found = max(1, BLOCK // (chain.size * size)), []
         for start in range(0, self.size, most):
             with unheard():
-                logs, which = self._emissions.logs(sliced(self._rows, start, start + most), [v])
+                logs, which = self._emissions.logs(
+                    self._rows.taken(slice(start, start + most)), [v]
+                )
             totals = np.nan_to_num(np.logaddexp.reduce(logs, axis=2, keepdims=True), neginf=0)
             with np.errstate(under="ignore"):
                 shares = np.exp(logs - totals)[which]
@@ -56,11 +58,6 @@ def _normalised(sums: Floats) -> Floats:
     """So that rounding leaves what is certain at just 1."""
     shares: Floats = sums / sums.sum(axis=1, keepdims=True)
     return shares
-
-
-def sliced(rows: Cases, start: int, stop: int) -> Cases:
-    readings = {v: values[start:stop] for v, values in rows.readings.items()}
-    return Cases(rows.variables, rows.codes[:, start:stop], readings)
 
 
 Block: TypeAlias = Early | Late

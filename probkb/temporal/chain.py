@@ -16,8 +16,9 @@ from probkb.errors import TooLarge
 from probkb.logic.words import listed, quote
 from probkb.model import budget
 from probkb.model.cpds import TabularCPD
-from probkb.model.network import Network, reachable
-from probkb.model.numbers import Exact, Floats, Logarithms, identity
+from probkb.model.graph import reachable
+from probkb.model.network import Network
+from probkb.model.numbers import Exact, Floats, Logarithms
 from probkb.model.unrolling import unrolled
 from probkb.temporal.recursion import Transition
 from probkb.temporal.steps import Irregular, pattern_of, timeline_of
@@ -138,14 +139,9 @@ def _settled(network: Network, memory: int) -> Network:
 
 def joint_logs(inference: Inference, names: Iterable[str]) -> Floats:
     """The log weights of these variables' joint states. One may be named twice."""
-    graph, axes = inference.factors(), list[int]()
-    for v in map(inference.network.index, names):
-        inference.require_decided([v])
-        if v in axes:
-            graph.multiply((v, twin := graph.variable(graph.size(v))), identity(graph.size(v)))
-            v = twin
-        axes.append(v)
-    return inference.over(graph).joint(axes).logs
+    axes = list(map(inference.network.index, names))
+    inference.require_decided(axes)
+    return inference.over(inference.factors()).joint(axes).logs
 
 
 def weighed(inference: Inference, names: Sequence[str], logs: Floats) -> Inference:

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from probkb.data.cases import Cases, RowError
-from probkb.data.readings import enter, flattened, too_far
-from probkb.model.discretise import with_edges
+from probkb.data.readings import too_far, with_readings
 from probkb.model.numbers import Floats, Ints
 from probkb.temporal.chain import Chain
 
@@ -35,17 +34,13 @@ class Emissions:
         scales: Floats = np.full(1, math.log(self._size))
         if rows.readings:
             readings = {self._members[v]: values for v, values in rows.readings.items()}
-            edged = with_edges(inference.network, readings)
-            inference = inference.under([], flattened(edged, list(readings)))
-            graph, columns = inference.factors(), list(rows.codes)
-            for v, values in readings.items():
-                helpers, own = enter(graph, edged, v, values)
+            inference, helpers, by_variable = with_readings(inference, readings)
+            for v, own in by_variable.items():
                 if own.min() < _FAINTEST:
-                    raise RowError(row := (own < _FAINTEST).argmax(), too_far(values[row]))
-                variables += helpers
-                columns += [states for states, _ in helpers.values()]
-                scales = scales + own + math.log(edged.sizes[v])
-            inference, codes = inference.over(graph), np.array(columns)
+                    raise RowError(row := (own < _FAINTEST).argmax(), too_far(readings[v][row]))
+                scales = scales + own + math.log(inference.network.sizes[v])
+            variables += helpers
+            codes = np.array([*rows.codes, *(states for states, _ in helpers.values())])
             which = np.arange(codes.shape[1])
         else:
             codes, which = _kinds(rows.codes, [inference.network.sizes[v] for v in variables])

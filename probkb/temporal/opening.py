@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-import mpmath
 import numpy as np
 
+from probkb.deferred import mpmath
 from probkb.engine import Beliefs, Inference
-from probkb.logic.connectives import And, Sentence, joined
-from probkb.logic.sentences import SentenceLike, as_condition
+from probkb.logic.convert import SentenceLike, as_condition
+from probkb.logic.resolver import Resolver
+from probkb.logic.sentences import both
+from probkb.logic.tree import Sentence
 from probkb.model.budget import within
 from probkb.model.numbers import Floats
-from probkb.model.resolution import resolved
+from probkb.model.resolution import resolved, within_text
 from probkb.model.unrolling import unrolled
 from probkb.temporal.chain import joint_logs
 from probkb.temporal.recursion import packed
@@ -24,40 +26,51 @@ class Opening:
     """Beliefs with a condition and an intervention. `last` is the last step that they mention."""
 
     def __init__(
-        self, beliefs: Beliefs, given: SentenceLike | None, do: SentenceLike | None
+        self,
+        beliefs: Beliefs,
+        given: SentenceLike | None,
+        do: SentenceLike | None,
+        exact: bool = False,
     ) -> None:
         self.timeline = timeline_of(beliefs.network)
-        parts = as_condition(given), as_condition(do)
-        network, (self.given, self.do) = resolved(beliefs.network, parts, lasting=True)
+        arguments = [(typed, as_condition(typed)) for typed in (given, do)]
+
+        def conditions(by: Resolver) -> list[Sentence | None]:
+            found = []
+            for typed, tree in arguments:
+                with within_text(typed):
+                    found.append(tree and by.sentence(tree, by.start))
+            return found
+
+        # Like facts, they hold however many steps follow, so a `*` cannot stand for the step.
+        network, (self.given, self.do) = resolved(
+            beliefs.network, conditions, lasting=True, at_values=not exact
+        )
+        self._exact = exact
         self.beliefs, self.last = replace(beliefs, network=network), network.families.last
 
     def prepare(
         self,
         last: int,
-        seen: Sequence[Sentence] = (),
+        seen: Sequence[Sentence | None] = (),
         *asked: Sentence,
-        forced: Sequence[Sentence] = (),
-        exact: bool = False,
+        forced: Sequence[Sentence | None] = (),
     ) -> Inference:
-        """For the network up to at least this step."""
+        """The engine for the network up to at least this step, with more evidence entered."""
         if last > self.beliefs.network.families.last:
             with within(self.beliefs.limits.memory):
                 self.beliefs = replace(self.beliefs, network=unrolled(self.beliefs.network, last))
-        given, do = all_of([self.given, *seen]), all_of([self.do, *forced])
-        return self.beliefs.prepare(*asked, given=given, do=do, exact=exact)
-
-
-def all_of(sentences: Sequence[Sentence | None]) -> Sentence | None:
-    parts = [sentence for sentence in sentences if sentence is not None]
-    return joined(And, parts) if parts else None
+        given, do = both(self.given, *seen), both(self.do, *forced)
+        return self.beliefs.prepare(*asked, given=given, do=do, exact=self._exact)
 
 
 def log_scale(inference: Inference) -> float:
-    """Of the densities of its readings."""
-    return float(mpmath.log(inference.scale))
+    """The logarithm of the product of its readings' densities."""
+    return 0.0 if inference.scale == 1 else float(mpmath.log(inference.scale))
 
 
 def log_weight(inference: Inference) -> float:
+    """The logarithm of the probability, or the density, of all its evidence."""
     return float(inference.joint().logs[0]) + log_scale(inference)
 
 

@@ -1,27 +1,29 @@
-"""Filtering and smoothing a table that has a row for each step, a block of rows at a time."""
+"""Filtering and smoothing a table that has a row for each step, a block of rows at a time.
+
+The first rows, which facts and conditions may single out, are answered in the unrolled network. The
+later ones go through the forward-backward algorithm. If the steps differ, all are unrolled.
+"""
 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 from itertools import chain as chained
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, Unpack
 
 import numpy as np
-import sympy
 
 from probkb.data.cases import Cases, placed
 from probkb.data.missing import Missing
 from probkb.data.readings import cases_in
 from probkb.data.runs import notices_of, runs_in, tables_in
 from probkb.data.tables import unheard
+from probkb.deferred import sympy
 from probkb.engine import Beliefs, Inference
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
-from probkb.logic.atoms import Is
-from probkb.logic.connectives import Sentence
-from probkb.logic.sentences import SentenceLike
+from probkb.logic.tree import Is
 from probkb.logic.words import listed, quote
 from probkb.model.exact import to_sympy
 from probkb.model.names import Names
@@ -29,7 +31,8 @@ from probkb.model.notices import announce
 from probkb.model.numbers import Floats, Ints, mapped
 from probkb.model.unrolling import by_column, unrolled
 from probkb.queries.results import Value
-from probkb.temporal.blocks import BLOCK, Block, Early, Late, Stretch, sliced
+from probkb.table_options import SeriesOptions, check_options
+from probkb.temporal.blocks import BLOCK, Block, Early, Late, Stretch
 from probkb.temporal.chain import Chain, weighed
 from probkb.temporal.emissions import Emissions
 from probkb.temporal.opening import Opening, belief_in, log_weight
@@ -40,34 +43,14 @@ from probkb.temporal.trajectory import Trajectory
 _MOST_UNROLLED = 2000  # rows
 
 
-class SeriesOptions(TypedDict, total=False):
-    by: str | None
-    given: SentenceLike | None
-    do: SentenceLike | None
-    exact: bool
-    ignore: Iterable[str]
-    missing: Iterable[str | float]
-    sheet: str | None
-    notify: Callable[[str], None] | None
-
-
 def over_time(
-    beliefs: Beliefs,
-    table: object,
-    *,
-    smooth: bool,
-    by: str | None = None,
-    given: SentenceLike | None = None,
-    do: SentenceLike | None = None,
-    exact: bool = False,
-    ignore: Iterable[str] = (),
-    missing: Iterable[str | float] = (),
-    sheet: str | None = None,
-    notify: Callable[[str], None] | None = None,
+    beliefs: Beliefs, table: object, *, smooth: bool, **options: Unpack[SeriesOptions]
 ) -> Trajectory:
-    series = Series(Opening(beliefs, given, do), table, exact, ignore, missing, sheet, by)
+    """Each step's posteriors, given the rows up to it, or with `smooth`, given all the rows."""
+    check_options("smooth" if smooth else "filter", options, SeriesOptions)
+    series = Series(beliefs, table, options)
     stretches = list(series.stretches(smooth, kept=True))
-    announce([*series.notices, *series.header.notices], notify)
+    announce([*series.notices, *series.header.notices], options.get("notify"))
     title = "Smoothed" if smooth else "Filtered"
     return Trajectory(title, series.reported, stretches, series.order, series.log_likelihood)
 
@@ -80,19 +63,16 @@ class _Filtered(NamedTuple):
 
 
 class Series:
-    """`variables` are named as columns are. The totals are whole once `stretches` has ended."""
+    """A table of steps, ready to be filtered or smoothed.
 
-    def __init__(
-        self,
-        opening: Opening,
-        table: object,
-        exact: bool,
-        ignore: Iterable[str],
-        missing: Iterable[str | float],
-        sheet: str | None,
-        by: str | None,
-    ) -> None:
-        self._opening, self._exact, self._missing = opening, exact, Missing(missing)
+    `variables` are named as columns are, without a step. `rows`, `unobserved` and `log_likelihood`
+    are complete once `stretches` has ended.
+    """
+
+    def __init__(self, beliefs: Beliefs, table: object, options: SeriesOptions) -> None:
+        self._exact = exact = options.get("exact", False)
+        self._opening = opening = Opening(beliefs, options.get("given"), options.get("do"), exact)
+        self._missing = Missing(options.get("missing", ()))
         network, timeline = opening.beliefs.network, opening.timeline
         self._chain: Chain | None = None
         try:
@@ -103,7 +83,7 @@ class Series:
             network = unrolled(network, late := opening.last + 1)
         own = by_column(network, range(late if self._chain else timeline.first, late + 1))
         names = Names(list(own))
-        self.runs = runs_in(tables_in(table), network, names, sheet, ignore, by)
+        self.runs = runs_in(tables_in(table), network, names, options, options.get("by"))
         self.header = self.runs[0].header
         # Where runs share a table, each row's place among the results, which come run by run.
         places = [run.rows for run in self.runs if run.rows is not None]
@@ -181,7 +161,7 @@ class Series:
             belief = belief_in(inference, state)
             if kept or smooth:  # read it all first, so that a refusal comes before the work
                 later = iter(parts := list(later))
-                steps = sum(part.codes.shape[1] for part in parts)
+                steps = sum(part.size for part in parts)
                 chain.require(steps, steps * (1 + (smooth and bool(parts[0].readings))))
             filtered = self._forward(chain, belief, later, size)
             if smooth:
@@ -201,19 +181,18 @@ class Series:
             with placed(self._table, part.start):
                 cells = dict(zip(columns, part.columns))
                 rows = cases_in(self.variables, cells, part.size, self._missing)
-            gaps = [rows.codes.max(axis=0, initial=-1) < 0, *map(np.isnan, rows.readings.values())]
-            self.unobserved += int(np.count_nonzero(reduce(np.logical_and, gaps)))
+            self.unobserved += rows.unobserved()
             if part.size:
                 yield rows
 
-    def _split(self, count: int) -> tuple[list[list[Sentence]], Iterator[Cases] | None]:
+    def _split(self, count: int) -> tuple[list[list[Is]], Iterator[Cases] | None]:
         """The sentences of the first so many rows, and the other rows if there are any."""
-        seen: list[list[Sentence]] = []
+        seen: list[list[Is]] = []
         for rows in (parts := self._parts()):
-            size, wanted = rows.codes.shape[1], count - len(seen)
+            size, wanted = rows.size, count - len(seen)
             seen += [self._sentences(rows, i, len(seen) + i) for i in range(min(size, wanted))]
             if size > wanted:
-                return seen, chained([sliced(rows, wanted, size)], parts)
+                return seen, chained([rows.taken(slice(wanted, size))], parts)
         return seen, None
 
     def _name(self, v: int, row: int) -> str:
@@ -221,28 +200,26 @@ class Series:
             return self.variables[v].name
         return self._opening.timeline.moved(self._members[v], self._first + row)
 
-    def _sentences(self, rows: Cases, at: int, row: int) -> list[Sentence]:
-        codes = zip(rows.variables, rows.codes[:, at].tolist())
-        cells = {v: self.variables[v].states[state] for v, state in codes if state >= 0}
-        cells |= {v: repr(float(x[at])) for v, x in rows.readings.items() if not np.isnan(x[at])}
-        return [Is(self._name(v, row), cell) for v, cell in cells.items()]
+    def _sentences(self, rows: Cases, at: int, row: int) -> list[Is]:
+        cells = rows.cells(at, self.variables)
+        return [Is(self._name(v, row), (cell,)) for v, cell in cells.items()]
 
-    def _impossible(self, row: int, cells: Sequence[Sentence]) -> ImpossibleEvidence:
+    def _impossible(self, row: int, cells: Sequence[Is]) -> ImpossibleEvidence:
         message = (
-            f"this row is impossible: {listed(cell.name for cell in cells)} has probability 0, "
+            f"this row is impossible: {listed(map(str, cells))} has probability 0, "
             "given the rows before it and the facts. Correct it, or the model"
         )
         return self._table.at_row(row, ImpossibleEvidence(message))
 
     # ---- The first rows
 
-    def _given(self, seen: Sequence[Sequence[Sentence]]) -> Inference:
+    def _given(self, seen: Sequence[Sequence[Is]]) -> Inference:
         last = self._first + len(seen) - 1
-        return self._opening.prepare(last, list(chained(*seen)), exact=self._exact)
+        return self._opening.prepare(last, list(chained(*seen)))
 
-    def _begin(self, seen: Sequence[Sequence[Sentence]]) -> Inference:
+    def _begin(self, seen: Sequence[Sequence[Is]]) -> Inference:
         """The inference given these rows, which are checked and weighed."""
-        before = self._opening.prepare(self._first + len(seen) - 1, exact=self._exact)
+        before = self._opening.prepare(self._first + len(seen) - 1)
         total = before.joint()  # raises if the facts are to blame
         for row, cells in enumerate(seen):
             for cell in cells:
@@ -292,8 +269,8 @@ class Series:
         transition, scale = chain.transition
         most = max(1, BLOCK // chain.size)
         for part in parts:
-            for start in range(0, part.codes.shape[1], most):
-                rows = sliced(part, start, start + most)
+            for start in range(0, part.size, most):
+                rows = part.taken(slice(start, start + most))
                 with placed(self._table, row), unheard():
                     logs, which = self._emissions.logs(rows)
                 tops = np.nan_to_num(logs.max(axis=(1, 2)), neginf=0)

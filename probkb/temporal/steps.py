@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
 from probkb.errors import ModelError, ProbKBError
-from probkb.logic.expansion import inner_loops
-from probkb.logic.indices import compiled_clauses
-from probkb.logic.words import QUOTED, WORD
-from probkb.model.expansion import Expansion, sentences_in
-from probkb.model.families import Timeline, Written
+from probkb.logic.indices import index_names
+from probkb.logic.members import inner_loops
+from probkb.logic.mentions import is_linear, words_in
+from probkb.logic.sentences import replaced
+from probkb.logic.statements import Written, trees_in
+from probkb.logic.tree import Atom, Expr, walk
+from probkb.model.expansion import Expansion, step_clause
+from probkb.model.families import Timeline
 from probkb.model.network import Network
 
 _FAR = 10**9
-MEMBER = rf"{WORD}\[(?:{QUOTED}|[^\]])*\]"
-_TOKENS = re.compile(rf"{MEMBER}|\w+").findall
+_DIFFER = "the steps differ, or look ever further back"
 
 
 class Irregular(ModelError):
@@ -40,47 +41,58 @@ def timeline_of(network: Network) -> Timeline:
 
 
 def pattern_of(network: Network) -> Pattern:
-    """Found by writing out a step far away, and holding the first late steps against it."""
+    """Found by writing out a step far away, and comparing the first late steps with it."""
     timeline = timeline_of(network)
     for written, _ in timeline.statements:
-        if _tests_step(written):
-            raise Irregular("the steps differ, since a clause tests the step", written.place)
+        _require_alike(written)
 
-    def tokens(step: int) -> list[str]:
-        expansion = Expansion(network.families, network.names.names)
+    def trees_at(step: int) -> list[Expr]:
+        expansion = Expansion(network.families, network.names.names, network.params)
         expansion.add_steps(range(step, step + 1))
-        return [x for each in expansion.instances() for x in _TOKENS(repr(each.statement))]
+        return [tree for each in expansion.instances() for tree in trees_in(each.statement)]
 
-    differ = Irregular("the steps differ, or look ever further back")
     try:
-        far = [(token, timeline.step_of(token)) for token in tokens(_FAR)]
+        far = trees_at(_FAR)
     except ProbKBError:
-        raise differ from None
+        raise Irregular(_DIFFER) from None
     least = network.families.least.step
-    fixed = frozenset(x for x, step in far if step is not None and step <= least)
-    memory = max([0, *(_FAR - step for _, step in far if step is not None and step > least)])
-    if memory > _FAR // 4:
-        raise differ
+    steps = {
+        part: step
+        for tree in far
+        for part in walk(tree)
+        if isinstance(part, Atom) and (step := timeline.step_of(part.variable)) is not None
+    }
+    lags = {atom: _FAR - step for atom, step in steps.items() if step > least}
+    if (memory := max([0, *lags.values()])) > _FAR // 4:
+        raise Irregular(_DIFFER)
     for near in least + memory + 1, least + memory + 2:
-        expected = (
-            x if step is None or x in fixed else timeline.moved(x, step - _FAR + near)
-            for x, step in far
-        )
-        if Counter(expected) != Counter(tokens(near)):
-            raise differ
-    return Pattern(memory, fixed)
+        moved: dict[Expr, Expr] = {
+            atom: atom.renamed(timeline.moved(atom.variable, near - lag))
+            for atom, lag in lags.items()
+        }
+        if Counter(replaced(tree, moved) for tree in far) != Counter(trees_at(near)):
+            raise Irregular(_DIFFER)
+    return Pattern(memory, frozenset(atom.variable for atom in steps if atom not in lags))
 
 
-def _tests_step(written: Written) -> bool:
-    """Whether a clause may single out some step, as `if t != 50` does."""
-    outer = compiled_clauses(written.clauses)
-    moving = {name for clause in outer if clause.of.start for name in clause.targets}
-    if any(clause.of.names & moving for clause in outer):
-        return True
-    for nest in inner_loops(sentences_in(written.statement)):
-        for clause in (clause for clauses in nest for clause in compiled_clauses(clauses)):
-            if clause.of.names & moving:
-                if not clause.targets:
-                    return True
-                moving.update(clause.targets)
-    return False
+def _require_alike(written: Written) -> None:
+    """Refuse a statement that may single out some step, as `if t != 50` and `t % 7` do.
+
+    Comparing a few steps would not show that. So the step may only be added to, in an index or in
+    the range of an inner loop, whose own index then moves with it.
+    """
+    trees, moving = trees_in(written.statement), set(step_clause(written).targets)
+    inner = [clause for nest in inner_loops(trees) for clause in nest]
+    tested = Irregular("the steps differ, since a clause tests the step", written.place)
+    if index_names(*(clause.of for clause in written.clauses)) & moving:
+        raise tested
+    for clause in inner:
+        if index_names(clause.of) & moving:
+            if not clause.targets:
+                raise tested
+            moving.update(clause.targets)
+    parts = [part for tree in trees for part in walk(tree)]
+    indices = [index for part in parts if isinstance(part, Atom) for index in part.indices]
+    words = words_in(parts).union(getattr(written.statement, "options", ()))
+    if words & moving or not is_linear([*indices, *(clause.of for clause in inner)], moving):
+        raise Irregular(_DIFFER, written.place)

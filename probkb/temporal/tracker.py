@@ -1,4 +1,4 @@
-"""Filtering one step at a time."""
+"""Filtering one step at a time, by the forward algorithm."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ import numpy as np
 
 from probkb.engine import Beliefs, Inference
 from probkb.errors import ImpossibleEvidence, ModelError
-from probkb.logic.connectives import Sentence
-from probkb.logic.printing import text
-from probkb.logic.sentences import SentenceLike, as_condition, as_probability, as_sentence
+from probkb.logic.convert import SentenceLike, as_condition, as_sentence
+from probkb.logic.sentences import both
+from probkb.logic.tree import Sentence
 from probkb.model.numbers import Floats
 from probkb.temporal.chain import Chain, weighed
-from probkb.temporal.opening import Opening, all_of, belief_in, log_scale, log_weight
+from probkb.temporal.opening import Opening, belief_in, log_scale, log_weight
 from probkb.temporal.reader import StepReader
 from probkb.temporal.recursion import Transition, logs_of
 from probkb.temporal.steps import Irregular
@@ -73,7 +73,7 @@ class Tracker:
             else:
                 self._advance(self._move(sentence, do))
         except ImpossibleEvidence:
-            seen = "true" if sentence is None else text(as_sentence(sentence))
+            seen = "true" if sentence is None else as_sentence(sentence)
             raise ImpossibleEvidence(
                 f'step {self.t + 1:,} is impossible: "{seen}" has '
                 "probability 0, given the steps before it and the facts. Correct it, or the model"
@@ -88,14 +88,14 @@ class Tracker:
     ) -> float:
         """The probability of a sentence about now or later. `do` sets variables of later steps."""
         names = self._names(self.t, self._latest is not None)
-        forced, asked = names.forced(do, self.t + 1), names.read(as_probability(sentence, given))
+        asked = names.asked(sentence, given, do)
         with names.real_steps():
             if self._latest is None:
-                inference = self._opened(names.last, asked.given, forced, asked.sentence)
+                inference = self._opened(names.last, asked.given, asked.do, asked.sentence)
             else:
                 before, seen, done = self._latest
                 inference = self._chain.window(names.last).prepare(
-                    asked.sentence, given=all_of([seen, asked.given]), do=all_of([done, forced])
+                    asked.sentence, given=both(seen, asked.given), do=both(done, asked.do)
                 )
                 inference = weighed(
                     inference, self._chain.state(self._chain.start), logs_of(before)

@@ -11,8 +11,7 @@ import numpy as np
 from probkb.display.numbers import json_number, number
 from probkb.display.report import Chance, Report, Result
 from probkb.errors import UnknownName, extra
-from probkb.logic.sentences import spelled
-from probkb.logic.words import quote, quote_state
+from probkb.logic.words import quote, quote_state, spelled
 from probkb.model.names import Names
 from probkb.model.numbers import Ints, Objects
 from probkb.model.variable import Variable

@@ -43,7 +43,7 @@ def client():
 
 
 def numbers(kb):
-    return np.concatenate([table.numbers.floats for table in kb._network.cpds], axis=None)
+    return np.concatenate([table.numbers.floats for table in kb.network.cpds], axis=None)
 
 
 def test_scores_are_lazy_and_faults_name_their_partition(frame):

@@ -25,7 +25,7 @@ def model(family, rows):
 
 
 def parameters(kb, name="X"):
-    cpd = kb._network.cpds[kb._network.index(name)]
+    cpd = kb.network.cpds[kb.network.index(name)]
     return np.array([density.parameters for density in cpd.densities], float)
 
 

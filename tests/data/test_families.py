@@ -89,3 +89,8 @@ def test_refusals():
         probkb.fit(probkb.loads("P(X[i]) = 0.5 for i in 1..3"), ROWS, fixed="X[1]")
     with pytest.raises(ModelError, match="cannot carry this line on"):
         probkb.fit(probkb.loads("P(X[t]) = 1 / t for t in 1.."), ROWS)
+
+
+def test_steps_that_only_the_table_mentions_are_pooled_too(saved):
+    kb = probkb.fit(probkb.loads("P(X[t]) = 1 - 1/3 for t in 1.."), ROWS)
+    assert saved(kb) == "P(X[t]) = 1/6 for t in 1..\n"

@@ -32,7 +32,7 @@ def fit(structure, table, **options):
 
 
 def numbers(kb):
-    return [table.numbers.floats for table in kb._network.cpds]
+    return [table.numbers.floats for table in kb.network.cpds]
 
 
 def saved(name, tmp_path):
@@ -73,7 +73,7 @@ def test_reported_states_named_na_and_none(tmp_path):
 
 def step_by_worlds(kb, rows, smoothing):
     """One step of EM, by the sum over worlds. A gap with nothing observed below it is left out."""
-    network, counts = kb._network, Counter()
+    network, counts = kb.network, Counter()
     for row in map(observed, rows):
         needed = network.ancestors(map(network.index, row))
         for world in kb.worlds(given=row or None):
@@ -95,7 +95,7 @@ def test_counts_are_exact(seed, tune):
     for ours, theirs in zip(numbers(kb), step_by_worlds(truth, samples, smoothing)):
         assert ours == approx(theirs)
     for copy in (
-        probkb.loads(write_text(kb._document)),
+        probkb.loads(write_text(kb.document)),
         pickle.loads(pickle.dumps(kb)),
     ):
         assert copy.P(samples[0], exact=True) == kb.P(samples[0], exact=True)
@@ -145,7 +145,7 @@ def test_em_in_slices_and_by_pattern_of_gaps(monkeypatch, tune):
     columns["G7_7"][:] = "true"  # so that no way of running it prunes a table
 
     def tables_after(**options):
-        network = fitted(truth._network, columns, iterations=2, **options).network
+        network = fitted(truth.network, columns, iterations=2, **options).network
         return np.concatenate([table.numbers.floats for table in network.cpds])
 
     plans = plans_made(monkeypatch)
@@ -182,7 +182,7 @@ def test_a_hidden_variable():
 
 def test_gaps_with_nothing_below_are_counted_exactly():
     rows = {"A": ["yes", "yes", "no", None], "B": ["yes", None, None, None]}
-    result = fitted(chain()._network, rows)
+    result = fitted(chain().network, rows)
     assert result.iterations == 0
     assert probkb.KnowledgeBase(result.network).P("A", exact=True) == Rational(2, 3)
     assert "of B given (A = no)" in result.notices[1]
@@ -204,8 +204,8 @@ def test_conditions_definitions_and_noisy_ors_keep_their_form():
     with tuned(compiled=True):
         for table in columns, blanked(columns, 0.05):
             kb, notices = fit(truth, table)
-            assert (notices, kb._network.params) == ([], {})
-            for ours, theirs in zip(kb._network.cpds, truth._network.numeric.cpds):
+            assert (notices, kb.network.params) == ([], {})
+            for ours, theirs in zip(kb.network.cpds, truth.network.numeric.cpds):
                 assert type(ours) is type(theirs)
                 assert ours.numbers.floats == approx(theirs.numbers.floats, abs=0.04)
             assert kb.entails("C3 -> Any")

@@ -197,7 +197,7 @@ def test_columns_that_say_nothing_of_new_rows_are_left_out():
         ({"require": "Kind -> Mass <- Span", "max_parents": 1}, "Mass must have 2 parents"),
         ({"require": ("Kind", "Mass")}, "require lists arrows"),
         ({"weights": "Debt"}, "row 1: the weight in column Debt is -1"),
-        ({"score": "aic"}, "score is 'bic' or 'bdeu'"),
+        ({"score": "aic"}, "score is one of bic, bdeu"),
         ({"ignore": ["Kind", "Mass", "Span"]}, "no column to learn from"),
     ],
 )

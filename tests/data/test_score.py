@@ -224,3 +224,20 @@ def test_a_reading_too_far_out_to_weigh_is_refused():
     for reading in (1e17, 1e200):
         with pytest.raises(probkb.TooLarge, match=r"row 2.*lose their digits"):
             kb.score({"X": [38, reading]}, "A")
+
+
+@pytest.mark.parametrize(
+    ("call", "option"),
+    [("score", "weights"), ("predict", "log"), ("evaluate", "impossible"), ("filter", "weights")],
+)
+def test_an_option_of_another_call_is_a_type_error(call, option):
+    target = ["Rain[1]"] * (call != "filter")
+    with pytest.raises(TypeError, match=f"unexpected keyword argument '{option}'"):
+        getattr(probkb.load("umbrella"), call)({"Rain[1]": [True]}, *target, **{option: None})
+
+
+def test_an_inline_intervention_is_the_argument_do():
+    kb, rows = probkb.load("burglary"), {"JohnCalls": [True, False]}
+    inline = kb.score(rows, "P(Burglary | do(Alarm))")
+    assert list(inline) == list(kb.score(rows, "Burglary", do="Alarm"))
+    assert list(inline) == pytest.approx([0.001, 0.001])

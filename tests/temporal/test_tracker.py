@@ -110,3 +110,71 @@ P(X[t] | otherwise) = 0.2 for t in 1..
         assert (tracker.P("X"), tracker.log_likelihood) == pytest.approx((p, 0))
     for result in kb.filter({"Act": acts}), kb.smooth({"Act": acts}):
         assert [*result["X"]["true"], result.log_likelihood] == pytest.approx([*expected, 0])
+
+
+DICE = """
+set Sites = {east, west}
+P(Die[s, 0]) = {1..3} for s in Sites
+P(Die[s, t] | Die[s, t-1] = 1) = {1: 0.6, 2: 0.3, 3: 0.1} for s in Sites for t in 1..
+P(Die[s, t] | otherwise) = {1..3} for s in Sites for t in 1..
+P(Low[t] | Die[east, t] = 1) = {1: 0.8, 2: 0.2} for t in 1..
+P(Low[t] | otherwise) = {1..2} for t in 1..
+"""
+
+
+@pytest.mark.parametrize("steps", [1, 6])
+@pytest.mark.parametrize(
+    ("relative", "absolute"),
+    [
+        ("Die[east] + Low > 3", "Die[east, {0}] + Low[{0}] > 3"),
+        ("Low+1 = Die[west]", "Low[{0}] + 1 = Die[west, {0}]"),
+        ("Die[east] = Low", "Die[east, {0}] = Low[{0}]"),
+        ("1 = low", "Low[{0}] = 1"),
+        ("sum(Die[*]) = 4", "sum(Die[*, {0}]) = 4"),
+        ("any(Die[*, t+1] = 1)", "any(Die[*, {0}+1] = 1)"),
+        (
+            "P(Low[t+1] = 1 | do(Die[east, t+1] = 1))",
+            "P(Low[{0}+1] = 1 | do(Die[east, {0}+1] = 1))",
+        ),
+    ],
+)
+def test_terms_families_and_inline_interventions(steps, relative, absolute):
+    kb = load(DICE)
+    tracker = kb.track()
+    for _ in range(steps):
+        tracker.step("Die[east] + Die[west] < 5")
+    seen = f"Die[east, t] + Die[west, t] < 5 for t in 1..{steps}"
+    assert tracker.P(relative) == pytest.approx(kb.P(absolute.format(steps), seen))
+
+
+def test_an_inline_intervention_sets_only_later_steps():
+    tracker = probkb.load("umbrella").track()
+    tracker.step()
+    with pytest.raises(probkb.ModelError, match="steps not yet taken"):
+        tracker.P("P(Umbrella | do(Rain))")
+
+
+@pytest.mark.parametrize("seen", ["Rain or t != 9", "all(Rain for i in 1..1 if t = 9)"])
+def test_a_sentence_that_singles_out_a_step_is_read_anew(seen):
+    tracker = probkb.load("umbrella").track()
+    for _ in range(9):
+        tracker.step(seen)
+    assert tracker.P("Rain") == 1
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "P(Y[t]) = 0.9 if t = 9 else 0.1",
+        "Y[t] := X[t] or t = 9",
+        "Y[t] := X[t - floor(t % 10 / 9)]",
+    ],
+)
+def test_a_statement_that_singles_out_a_step_is_unrolled(line):
+    kb = load(f"P(X[t]) = 0.3 for t in 1..\n{line} for t in 1..")
+    expected = kb.P("Y[9]", "X[8], not X[9]")
+    found = kb.filter({"X": [True] * 8 + [False]})["Y"]["true"][-1]
+    assert found == pytest.approx(expected)
+    assert expected >= 0.9
+    with pytest.raises(probkb.ModelError, match="cannot be tracked"):
+        kb.track()
