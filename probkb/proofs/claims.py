@@ -104,7 +104,7 @@ def check_form(claim: Claim) -> None:
     for leaf in leaves(claim):
         if isinstance(leaf, Statistic):
             raise ModelError(f"{leaf} needs a model's numbers: ask it, or check it with expect")
-    for comparison in comparisons_of(claim):
+    for comparison in (x for x in simple_claims(claim) if isinstance(x, Comparison)):
         check_size(comparison)
         for left, relation, right in comparison.pairs():
             if relation == "≈":
@@ -174,11 +174,7 @@ def unstated(premises: Sequence[Claim], assumptions: Sequence[Claim]) -> tuple[s
 
 def conjoined(claims: Sequence[Claim]) -> list[Claim]:
     """The claims, with each that is joined by `and` as its parts."""
-    return [part for claim in claims for part in conjuncts(claim)]
-
-
-def comparisons_of(claim: Claim) -> list[Comparison]:
-    return [each for each in simple_claims(claim) if isinstance(each, Comparison)]
+    return conjuncts(And(tuple(claims)))
 
 
 def independences_of(*claims: Claim) -> list[Independence]:

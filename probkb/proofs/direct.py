@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from probkb.display.latex import Math
+from probkb.logic.sentences import conjuncts
 from probkb.logic.tree import And, Claim, Comparison, Iff, Implies, Independence
 from probkb.model.network import Network
 from probkb.proofs import linear, working
 from probkb.proofs.cases import Either
-from probkb.proofs.claims import conjoined, independences_of, provisos
+from probkb.proofs.claims import independences_of, provisos
 from probkb.proofs.families import AnyWeights
 from probkb.proofs.linear import Constraint, NotLinear
 from probkb.proofs.polynomials import Clock
@@ -84,7 +85,7 @@ def _by_information(claim: Claim, assumed: list[Independence], clock: Clock) -> 
         return []
     parts = claim.args
     if isinstance(claim, Implies):
-        more = [each for each in conjoined(parts[:1]) if isinstance(each, Independence)]
+        more = [each for each in conjuncts(parts[0]) if isinstance(each, Independence)]
         return _by_information(parts[1], assumed + more, clock)
     if isinstance(claim, Iff):
         parts = Implies(parts), Implies(parts[::-1])

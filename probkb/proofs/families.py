@@ -100,6 +100,19 @@ def attempts(cost: int) -> range:
     return range(count) if count > 2 * _INSIDE else range(_INSIDE - 1, 2 * _INSIDE)
 
 
+def axes_of(network: Network) -> dict[int, int]:
+    """The size of each variable that has an axis in a table of all worlds.
+
+    An array has at most 64 axes, and a variable with one state needs none.
+    """
+    return {v: size for v, size in enumerate(network.sizes) if size > 1}
+
+
+def truths(sentence: Sentence, network: Network) -> Bools:
+    """Whether the sentence holds in each world, as an array with the network's `axes_of`."""
+    return truth_table(bind(sentence, network), axes_of(network)).astype(bool)
+
+
 class _WorldList:
     """Some worlds of a network, known by their places in its flattened joint table.
 
@@ -108,15 +121,14 @@ class _WorldList:
 
     def __init__(self, network: Network, places: Ints) -> None:
         self.network, self.places = network, places
-        # An array has at most 64 axes, and a variable with one state needs none.
-        self._axes = {v: size for v, size in enumerate(network.sizes) if size > 1}
+        self._axes = axes_of(network)
         self.where = lru_cache(maxsize=1024)(self._where)
 
     def __len__(self) -> int:
         return len(self.places)
 
     def _where(self, sentence: Sentence) -> Bools:
-        return truth_table(bind(sentence, self.network), self._axes).ravel()[self.places] > 0
+        return truths(sentence, self.network).ravel()[self.places]
 
     def cells(self, variables: Sequence[int]) -> Ints:
         """The place of each world in a table of these variables, the last one fastest."""

@@ -33,6 +33,8 @@ _SHOWN_NUMBERS = 40
 
 
 class _Networks(ParametricFamily):
+    """A family of networks on the graph of a knowledge base, which keep its facts."""
+
     beliefs: Beliefs
 
     def network(self, point: Point) -> Network:

@@ -14,15 +14,13 @@ from flint import fmpq_mpoly, fmpq_mpoly_ctx
 from probkb.display import latex
 from probkb.display.latex import COMMA, GIVEN, NOTHING, Math, words, wrapped
 from probkb.errors import ModelError, TooLarge
-from probkb.logic.formula import truth_table
 from probkb.logic.sentences import joined, negation
 from probkb.logic.tree import TRUE, And, Comparison, Independence, Probability, Sentence
-from probkb.model.binding import bind
 from probkb.model.exact import Ratio, to_exact
 from probkb.model.network import Network
-from probkb.model.numbers import Objects
+from probkb.model.numbers import Bools, Objects
 from probkb.proofs.claims import Leaf, Measure, params_of, sentences_of, terms_of
-from probkb.proofs.families import AnyWeights
+from probkb.proofs.families import AnyWeights, axes_of, truths
 from probkb.proofs.linear import Constraint, Form
 from probkb.proofs.polynomials import Clock, OutOfTime, sides_multiplied_out
 from probkb.proofs.programme import Combination
@@ -142,10 +140,9 @@ def indented(lines: Sequence[Math], most: int | None) -> list[str]:
 
 def _described(claim: Comparison, network: Network, places: Sequence[int]) -> Iterator[Sentence]:
     """For each of these worlds, all that the claim cannot tell from it, in few words."""
-    axes = {v: size for v, size in enumerate(network.sizes) if size > 1}
 
-    def where(sentence: Sentence) -> Objects:
-        return truth_table(bind(sentence, network), axes).ravel() > 0
+    def where(sentence: Sentence) -> Bools:
+        return truths(sentence, network).ravel()
 
     sentences = sentences_of(claim)
     for place in places:
@@ -165,10 +162,10 @@ def _rest_by_region(rest: Form, network: Network) -> list[tuple[Fraction, Math]]
     if prod(network.sizes) > _MOST_WORLDS:
         is_plain = all(c > 0 for c in rest.terms.values())
         return [(c, _p(s)) for s, c in rest.terms.items()] if is_plain else None
-    axes = {v: size for v, size in enumerate(network.sizes) if size > 1}
+    axes = axes_of(network)
     table = np.full(tuple(axes.values()), Fraction(0))
     for sentence, c in rest.terms.items():
-        table += truth_table(bind(sentence, network), axes).astype(object) * c
+        table += truths(sentence, network).astype(object) * c
 
     def split(
         block: Objects, left: list[int], known: list[Sentence]
