@@ -13,7 +13,7 @@ from typing import Any
 import probkb
 from probkb.deferred import sympy
 from probkb.engine import Limits
-from probkb.errors import UnknownName, require_type
+from probkb.errors import ProbKBError, UnknownName, require_type
 from probkb.formats.document import Document
 from probkb.formats.files import FORMATS, extension_of, read_file, read_text
 from probkb.knowledge_base import KnowledgeBase, pointing, with_knowledge_base
@@ -21,6 +21,7 @@ from probkb.logic.convert import as_sentence
 from probkb.logic.resolver import Resolver
 from probkb.logic.scope import Scope
 from probkb.logic.sentences import has_patterns
+from probkb.logic.tree import Each, walk
 from probkb.logic.words import listed
 from probkb.model.budget import within
 from probkb.model.builder import Model
@@ -104,9 +105,14 @@ def parse(text: str) -> sympy.Basic:
 
     require_type(text, str, "parse takes text")
     sentence, resolver = as_sentence(text), Resolver(Scope())
-    if not has_patterns(sentence):  # Only a model can say which members a pattern stands for.
-        with within_text(text):
-            sentence = resolver.sentence(sentence, resolver.start)
+    # Clauses, a `*` and an unbound index stay as written: only a model can say what they mean.
+    if not any(isinstance(part, Each) for part in walk(sentence)):
+        try:
+            with within_text(text):
+                sentence = resolver.sentence(sentence, resolver.start)
+        except ProbKBError:
+            if not has_patterns(sentence):
+                raise
     return to_sympy(sentence)
 
 

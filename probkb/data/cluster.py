@@ -118,15 +118,14 @@ class ClusterDataset(Dataset):
 
     def __init__(self, table: DataTable, selection: Selection, client: Client) -> None:
         super().__init__(table, selection)
-        self._client, self._kept = client, None
+        self._client = client
+        self._kept: Sequence[Delayed] = ()
 
     def expected_counts(self, network: Network, limits: Limits) -> ExpectedStatistics:
         # Held in tasks, not scattered, so that they outlive a worker.
         self._kept = self._kept or self._client.persist(list(map(_once, self.gaps)))
         shared = _once(network), _once(limits)
-        parts = [
-            dask.delayed(expected_counts)(shared[0], gaps, shared[1]) for gaps in self._kept or ()
-        ]
+        parts = [dask.delayed(expected_counts)(shared[0], gaps, shared[1]) for gaps in self._kept]
         with placed(self.table):
             result: ExpectedStatistics = self._client.compute(_reduced(add, parts)).result()
         return result
