@@ -36,7 +36,7 @@ _NOISE = 1e-12  # of a log ratio
 
 def target_of(about: object, network: Network) -> tuple[list[object], list[object]]:
     """The target as a query's `lists` if it names variables, and otherwise as its `others`."""
-    return ([about], []) if _names_variables(about, network) else ([], [about])
+    return ([about], []) if _names_variables(about, network) else ([], [as_sentence(about)])
 
 
 def _names_variables(about: object, network: Network) -> bool:

@@ -280,3 +280,8 @@ def test_the_command(tmp_path, capsys):
     invoke(["ask", str(path), "not Y given X", "--had", "not X", "-g", "Y", "--exact", "--json"])
     found = json.loads(capsys.readouterr().out)
     assert (found["low"], found["high"], found["tight"]) == ("5/8", "7/8", True)
+
+
+def test_do_inside_the_question_is_refused_by_name():
+    with pytest.raises(probkb.ModelError, match='as had="Burglary"'):
+        probkb.load("burglary").counterfactual("Alarm given do(Burglary)", had="Earthquake")

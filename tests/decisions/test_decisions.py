@@ -349,3 +349,10 @@ def test_public_diagrams_against_pyagrum(file, tmp_path):
     theirs.addNoForgettingAssumption(list(choice.policy))
     theirs.makeInference()
     assert choice.utility == pytest.approx(theirs.MEU()["mean"], rel=1e-6)
+
+
+def test_an_irrational_utility_has_no_exact_answer():
+    kb = probkb.loads("P(Rain) = 0.5\ndecide Act in {go, stay}\nU(Act = go and Rain) = log(4)")
+    assert kb.decide().utility == pytest.approx(0.6931471805599453)
+    with pytest.raises(probkb.ModelError, match="not a rational number"):
+        kb.decide(exact=True)

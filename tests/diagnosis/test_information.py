@@ -72,3 +72,10 @@ def test_each_state_of_the_target_costs_one_pass(monkeypatch):
     monkeypatch.setattr(Inference, "marginals", lambda *args: passes.append(1) or marginals(*args))
     assert len(chain(50).what_to_observe(about="X20")) == 49
     assert len(passes) == 2
+
+
+def test_a_bar_in_the_target_means_or():
+    kb = probkb.load("burglary")
+    assert kb.what_to_observe(about="Burglary | Alarm") == kb.what_to_observe(
+        about="Burglary or Alarm"
+    )

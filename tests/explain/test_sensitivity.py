@@ -188,3 +188,10 @@ def test_a_param_has_a_slope_through_exp_log_and_sqrt(row, slope):
 
 def test_an_infinite_slope_is_left_out():
     assert probkb.loads("param x = 0\nP(F) = sqrt(x)").sensitivity("F").params == {}
+
+
+def test_a_choice_has_the_slope_of_its_branch_and_none_where_it_switches():
+    kb = probkb.loads("P(A) = 0.25")
+    assert kb.sensitivity("P(A) if P(A) > 0.5 else 1 - 2 P(A)")[0].slope == pytest.approx(-2)
+    with pytest.raises(probkb.ModelError, match="no slope"):
+        kb.sensitivity("1 if P(A) > 0.25 else 0")

@@ -241,3 +241,8 @@ def test_the_command_writes_only_html(tmp_path, capsys):
 
 def test_a_mapping_is_one_question():
     assert "P(Alarm = False)" in probkb.load("burglary").explore(ask={"Alarm": False}).html
+
+
+def test_do_inside_a_question_is_refused_by_name():
+    with pytest.raises(probkb.ModelError, match='pass do="Burglary"'):
+        probkb.load("burglary").explore(ask="Alarm given do(Burglary)")
