@@ -46,12 +46,15 @@ class Place(NamedTuple):
 
 
 class ProbKBError(Exception):
-    """The base of every error that probkb raises on purpose."""
+    """The base of every error that probkb raises on purpose.
 
-    def __init__(self, message: str, place: Place | None = None) -> None:
+    Code that has only a tree gives `at`, the culprit's offset in the text. `located` makes that a
+    `place`, where the text is known.
+    """
+
+    def __init__(self, message: str, place: Place | None = None, *, at: int | None = None) -> None:
         super().__init__(message)
-        self.message = message
-        self.place = place
+        self.message, self.place, self.at = message, place, at
 
     def __str__(self) -> str:
         if self.place is None:
@@ -67,8 +70,10 @@ class ParseError(ProbKBError):
 class UnknownName(ProbKBError, KeyError):
     """A variable, state or param that the model does not have. `name` is as it was written."""
 
-    def __init__(self, message: str, place: Place | None = None, *, name: str = "") -> None:
-        super().__init__(message, place)
+    def __init__(
+        self, message: str, place: Place | None = None, *, name: str = "", at: int | None = None
+    ) -> None:
+        super().__init__(message, place, at=at)
         self.name = name
 
 
@@ -114,10 +119,12 @@ def located(place: Place | None) -> Iterator[None]:
 
 
 def point_at(error: ProbKBError, place: Place) -> Place:
-    """The place, narrowed to the unknown name if the error is about one."""
-    name = error.name if isinstance(error, UnknownName) else ""
-    found = re.search(rf"(?<!\w){re.escape(name)}(?!\w)", place.text) if name else None
-    return place.at(found.start()) if found else place
+    """The place, narrowed to the culprit. An unknown state comes some way after its atom's start."""
+    at = error.at
+    if isinstance(error, UnknownName) and error.name:
+        whole_word = re.compile(rf"(?<![^\W\d]){re.escape(error.name)}(?!\w)")
+        at = found.start() if (found := whole_word.search(place.text, at or 0)) else at
+    return place if at is None or not place.text else place.at(at)
 
 
 def require_type(value: object, kinds: type | UnionType, wanted: str) -> None:

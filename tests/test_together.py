@@ -15,7 +15,7 @@ from pytest import approx
 import probkb
 from probkb import ImpossibleEvidence, Limits, TooLarge
 from probkb.logic.formula import holds
-from probkb.logic.sentences import as_condition, as_sentence
+from probkb.logic.convert import as_condition, as_sentence
 from probkb.model import worlds
 from probkb.model.binding import bind
 from probkb.model.facts import make_fact
@@ -172,7 +172,7 @@ class Case:
 
     def weights(self, given, facts=None):
         """Each possible world's probability; nothing if the evidence is impossible."""
-        beliefs, joint = self.twin._beliefs, {}
+        beliefs, joint = self.twin.beliefs, {}
         network = (beliefs.after(as_condition(self.do)) if self.do else beliefs).network
         facts = self.twin.facts if facts is None else facts
         with suppress(ImpossibleEvidence):
@@ -181,12 +181,12 @@ class Case:
         return {world: p / total for world, p in joint.items()}
 
     def P(self, sentence, joint=None):
-        formula = bind(as_sentence(plain(sentence)), self.twin._network)
+        formula = bind(as_sentence(plain(sentence)), self.twin.network)
         joint = self.joint if joint is None else joint
         return sum((p for world, p in joint.items() if holds(formula, world)), Fraction(0))
 
     def cells(self, names):
-        network, cells = self.twin._network, defaultdict(Fraction)
+        network, cells = self.twin.network, defaultdict(Fraction)
         positions = list(map(network.index, names))
         for world, p in self.joint.items():
             cells[tuple(network.variables[v].states[world[v]] for v in positions)] += p
@@ -340,12 +340,12 @@ def sensitivities(case):
     assert float(entries.value) == close(case.P(sentence))
     usable = [e for e in entries if 0 < e.value < 1 and (e.variable == "V0" or not case.thresholds)]
     for entry in case.random.sample(usable, min(3, len(usable))):
-        table = twin._network.cpds[v := twin._network.index(entry.variable)]
+        table = twin.network.cpds[v := twin.network.index(entry.variable)]
         rows, state = table.numbers.exact.copy(), case.states[entry.variable].index(entry.state)
         p = rows[entry.row, state]
         rows[entry.row] *= (1 - p - nudge) / (1 - p)
         rows[entry.row, state] = p + nudge
-        network = twin._network.replacing({v: replace(table, numbers=Exact(rows.tolist()))})
+        network = twin.network.replacing({v: replace(table, numbers=Exact(rows.tolist()))})
         case.twin = probkb.KnowledgeBase(network)
         moved, case.twin = case.P(sentence, case.weights(case.given, twin.facts)), twin
         assert float(entry.slope) == approx(float((moved - case.P(sentence)) / nudge), abs=1e-8)

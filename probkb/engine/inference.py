@@ -29,9 +29,9 @@ from probkb.engine.program import laid_out, program_for, weigh
 from probkb.engine.separation import split_if_separated, unvalued
 from probkb.engine.weights import Gradients, Marginals, Weights
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
-from probkb.logic import connectives
-from probkb.logic.connectives import Sentence
+from probkb.logic import sentences
 from probkb.logic.formula import Atom, Formula, Gate, all_of, atoms, conjuncts, negate
+from probkb.logic.tree import Sentence
 from probkb.logic.words import quote
 from probkb.model.binding import Binder
 from probkb.model.facts import Fact
@@ -89,7 +89,7 @@ class Inference:
     def assuming(self, given: Sentence) -> Inference:
         """With a condition too."""
         other = self.where(self._bind(given))
-        other.given = given if self.given is None else connectives.And(self.given, given)
+        other.given = given if self.given is None else sentences.both(self.given, given)
         return other
 
     def where(self, formula: Formula) -> Self:
@@ -153,7 +153,7 @@ class Inference:
 
     def all_evidence(self) -> list[Evidence]:
         """The facts, then each conjunct of the condition."""
-        parts = () if self.given is None else connectives.conjuncts(self.given)
+        parts = sentences.conjuncts(self.given)
         return [*self.evidence, *(Evidence(Fact(part)) for part in parts)]
 
     def cases_of(self, fact: Fact) -> Axis:

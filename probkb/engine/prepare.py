@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
-import mpmath
 import numpy as np
-import sympy
 
+from probkb.deferred import mpmath
 from probkb.engine.conflict import minimal_conflict
 from probkb.engine.evidence import Evidence
 from probkb.engine.inference import Inference
@@ -17,14 +16,15 @@ from probkb.engine.limits import Limits
 from probkb.engine.told import Told
 from probkb.engine.weights import Weights
 from probkb.errors import ImpossibleEvidence
-from probkb.logic.connectives import Sentence, conjuncts
-from probkb.logic.printing import text
+from probkb.logic.arithmetic import tidy
+from probkb.logic.sentences import conjuncts
+from probkb.logic.tree import Sentence
 from probkb.logic.words import listed
 from probkb.model.exact import to_exact, to_sympy
 from probkb.model.facts import Fact
 from probkb.model.intervention import intervene
 from probkb.model.network import Network
-from probkb.model.numbers import Exact, Logarithms, Number, logarithm, tidy
+from probkb.model.numbers import Exact, Logarithms, Number, logarithm
 
 _REMEMBERED_INTERVENTIONS = 16
 
@@ -99,7 +99,7 @@ class Beliefs:
         """The beliefs once some variables are set by force. The facts hold after that."""
         if do is None:
             return self
-        key = text(do)
+        key = str(do)
         beliefs = self._after.get(key)
         if beliefs is None:
             if len(self._after) >= _REMEMBERED_INTERVENTIONS:
@@ -191,7 +191,7 @@ class Beliefs:
             conflict = [*(each.fact for each in clash), fact]
             after = inference.after_text(conflict)
             raise ImpossibleEvidence(
-                f'"{fact}" cannot be told{after}: "{text(case)}" has probability 0{reason}',
+                f'"{fact}" cannot be told{after}: "{case}" has probability 0{reason}',
                 conflict=conflict,
             )
         if exact:
@@ -228,4 +228,4 @@ def _cases(inference: Inference, fact: Fact) -> tuple[Weights, list[Sentence]]:
 
 def _scaled(fact: Fact, weights: Sequence[Number]) -> Evidence:
     scale = max(weights) if all(isinstance(w, Fraction) for w in weights) else Fraction(1)
-    return Evidence(fact, Exact([w / scale for w in weights]), sympy.Rational(scale))
+    return Evidence(fact, Exact([w / scale for w in weights]), scale)

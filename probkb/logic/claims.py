@@ -1,152 +1,164 @@
-"""Reading claims that are joined by connectives, and sentences that stand as claims.
+"""The last layer of the resolver: whole questions and claims.
 
-Brackets may hold arithmetic, a sentence or a claim, which no LALR grammar can tell apart in time.
-So the text is cut at its connectives, and the grammar reads each piece.
+A bare sentence asks for its probability as a question, and claims to be certain as a claim. Only
+the scope can say whether `X > 3` is a sentence about a variable, or compares a param with 3.
 """
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterator
 
-import sympy
-
-from probkb.errors import ParseError, Place
-from probkb.logic import parser
-from probkb.logic.builder import FlatSentence, Misread
-from probkb.logic.connectives import And, Equivalent, Implies, Or, Sentence, Xor, joined, negation
-from probkb.logic.questions import Certain, Claim, Comparison, Compound, Param, certainty, leaves
-from probkb.logic.words import NUMERAL, QUOTED
-
-_CUTS = re.compile(
-    rf"{QUOTED}|(?P<open>[({{\[])|(?P<close>[)}}\]])|(?P<list>,|\|\|?|∣)"
-    r"|(?<![\w.+/-])(?i:(?P<word>and|x?or|implies|iff)|(?P<independent>independent))(?![-.]?\w)"
-    r"|(?P<sign>&&?|<[-=]>|==?>|->|[∧∩∨∪⊕⊻→↔⇒⇔⟹⟺])|(?P<perpendicular>[⊥⫫⟂])"
+from probkb.errors import ParseError
+from probkb.logic.indices import Bindings, bindings
+from probkb.logic.parser import function_word, is_term
+from probkb.logic.questions import certainty, leaves
+from probkb.logic.resolver import Resolver
+from probkb.logic.sentences import joined, truth
+from probkb.logic.tokens import pieces_of
+from probkb.logic.tree import (
+    And,
+    Atom,
+    Call,
+    Claim,
+    Comparison,
+    Conditional,
+    Connective,
+    Constant,
+    Each,
+    Expr,
+    If,
+    Independence,
+    Is,
+    Name,
+    Number,
+    Or,
+    Probability,
+    Question,
+    Xor,
+    walk,
 )
-_NOTS = re.compile(r"\s*(?:(?i:not)(?![-.]?\w)|[~!¬])")
-_BRACKET = re.compile(r"\s*(?i:(any|all)\s*)?\(")
-_CONNECTIVES = {"and": And, "or": Or, "xor": Xor, "implies": Implies, "iff": Equivalent}
-_WORDS = {connective: word for word, connective in _CONNECTIVES.items()}
 
 
-def parse_claim(text: str, place: Place | None = None) -> Claim:
-    """Any claim. `with_sentences` then says which comparisons of names are sentences."""
-    place = place or Place(text=text)
-    parser.check_length(text, place)
-    return _ClaimReader(text, place).claim(0, len(text), 0)
+def number_names(expr: Expr) -> Iterator[str]:
+    """The names outside any P term, if the tree were arithmetic. `p+q` has two."""
+    for leaf in leaves(expr):
+        if isinstance(leaf, Name):
+            pieces = pieces_of(leaf.variable, lambda _: False)
+            yield from (piece.variable for piece in pieces if isinstance(piece, Name))
 
 
-class _ClaimReader:
-    def __init__(self, text: str, place: Place) -> None:
-        self._text, self._place = text, place
+def has_measure(expr: Expr) -> bool:
+    """Whether it has a P term, a statistic or an independence, which no sentence has."""
+    return any(isinstance(part, Conditional | Independence) for part in walk(expr))
 
-    def claim(self, start: int, end: int, depth: int, call: str = "") -> Claim:
-        """Commas join only sentences, or the arguments of a `call`, which is `any` or `all`."""
-        word = "or" if call == "any" else "and"
-        if depth > parser.MAX_NESTING:
-            raise parser.too_deep()
-        body, clauses = parser.split_clauses(Place(text=self._text[start:end]))
-        if clauses:
-            return Compound(word, (self.claim(start, start + len(body.text), depth),), clauses)
-        outer = self._outermost(start, end)
-        has_lists = any(each.lastgroup in ("independent", "perpendicular") for each in outer)
-        has_lists |= not call and parser.is_about_probability(body.text)
-        kinds = ("word", "sign") if has_lists else ("word", "sign", "list")
-        cuts = [each for each in outer if each.lastgroup in kinds]
-        spans = zip([start, *(cut.end() for cut in cuts)], [*(cut.start() for cut in cuts), end])
-        parts = [self._operand(*span, depth) for span in spans]
-        # The parts' numbers stand in for them, so that precedence is that of sentences.
-        names = [sympy.Symbol(str(i)) for i in range(len(parts))]
-        chain = FlatSentence(names, [cut[0] for cut in cuts])
-        try:
-            if [cut[0] for cut in cuts if cut[0] in "|∣"] in (["|"], ["∣"]):
-                raise Misread('"|" can mean "or" or "given": write "or", or P(A | B) = 1')
-            shape = joined(Or, chain.arguments()) if word == "or" else chain.sentence()
-        except Misread as error:
-            raise ParseError(error.message, self._place.at(cuts[-1].start())) from None
 
-        def filled(part: Sentence) -> Claim:
-            if part.is_Symbol:
-                return parts[int(part.name)]
-            return _joined(_WORDS[type(part)], list(map(filled, part.args)))
+def is_surely_sentence(comparison: Comparison) -> bool:
+    """Whether it has what only a sentence can: a member, a quoted name, a truth value or a count."""
+    return not has_measure(comparison) and any(
+        isinstance(part, Constant | Is)
+        or (isinstance(part, Name) and bool(part.indices or part.is_quoted))
+        for part in walk(comparison)
+    )
 
-        return filled(shape)
 
-    def _outermost(self, start: int, end: int) -> list[re.Match[str]]:
-        found, depth = [], 0
-        for each in _CUTS.finditer(self._text, start, end):
-            depth += (each.lastgroup == "open") - (each.lastgroup == "close")
-            if not depth:
-                found.append(each)
-        return found
-
-    def _operand(self, start: int, end: int, depth: int) -> Claim:
-        at, is_denied = start, False
-        while denial := _NOTS.match(self._text, at, end):
-            at, is_denied = denial.end(), not is_denied
-        piece = self._text[at:end]
-        opening, outer = _BRACKET.match(self._text, at, end), self._outermost(at, end)
-        is_whole = len(outer) == 1 and not self._text[outer[0].end() : end].strip()
-        if not (opening and is_whole and outer[0][0] == ")"):
-            found = self._simple(at, end, any(each.lastgroup == "list" for each in outer))
-        elif opening[1] and not parser.is_about_probability(piece):
-            found = self._simple(at, end, False)
+class QuestionResolver(Resolver):
+    def question(self, expr: Expr, at: Bindings) -> Question:
+        """Arithmetic over P terms, params and numbers. A sentence becomes its P term."""
+        if isinstance(expr, Conditional):
+            return self.number(expr, at)
+        if isinstance(expr, Name):
+            is_number = not (expr.is_quoted or self.scope.spelling(expr.variable))
         else:
-            call = (opening[1] or "").lower()
-            found = self.claim(opening.end(), outer[0].start(), depth + 1, call)
-        return _joined("not", [found]) if is_denied else found
+            is_number = is_term(expr) or isinstance(expr, If)
+            if (is_number or isinstance(expr, Call)) and has_measure(expr):
+                return self.number(expr, at)
+        if is_number and not any(isinstance(x, Is) for x in walk(expr)):
+            bound = {
+                name
+                for x in walk(expr)
+                if isinstance(x, Each)
+                for c in x.clauses
+                for name in c.targets
+            }
+            names = set(number_names(expr)) - bound
+            if all(x in self.scope.params and not self.scope.spelling(x) for x in names):
+                return self.number(expr, at)
+        return Probability(self.sentence(expr, at))
 
-    def _simple(self, start: int, end: int, is_list: bool) -> Claim:
-        piece = self._text[start:end]
-        claim = sentence = None
-        with suppress(ParseError):
-            claim = parser.parse_simple_claim(piece)
-        is_claim = is_list or NUMERAL.fullmatch(piece.strip()) or parser.is_about_probability(piece)
-        with suppress(ParseError):
-            sentence = None if is_claim else parser.parse_sentence(piece)
-        if isinstance(claim, Comparison):
-            return replace(claim, sentence=sentence)
-        if claim is None and sentence is not None:
-            return certainty(sentence, Certain)
-        return claim or parser.parse_simple_claim(" " * start + piece, self._place)  # it raises
+    def claim(self, expr: Expr, at: Bindings) -> Claim:
+        """Comparisons of questions, and independences, joined by connectives."""
+        if not self._is_claim(expr, at):
+            for part in _joined_parts(expr):
+                if isinstance(part, Number):
+                    raise ParseError(
+                        f"{part} is a number, and not a claim: compare it, and write decimals with a point",
+                        at=part.at,
+                    )
+            return certainty(self.sentence(expr, at))
+        match expr:
+            case Comparison():
+                return expr.map(lambda side: self.number(side, at))
+            case Independence():
+                groups = (self.spread(group, at) for group in (expr.x, expr.y, expr.given))
+                return Independence(*(tuple([self._listed(*x) for x in group]) for group in groups))
+            case Each():
+                return self._any_or_all(And, [expr], at)
+            case Call(args, word) if function_word(word) in ("any", "all"):
+                return self._any_or_all(Or if function_word(word) == "any" else And, list(args), at)
+            case And() | Or() | Xor():
+                return self._any_or_all(type(expr), [*expr.args], at, has_own_clauses=False)
+            case Connective():
+                return expr.map(lambda part: self.claim(part, at))
+        raise ParseError(
+            f'{expr} is a number, and a claim needs a comparison such as "=" or "<"', at=expr.place
+        )
+
+    def _listed(self, name: Expr, at: Bindings) -> Name:
+        assert isinstance(name, Atom)
+        return Name(self.variable(name, at), name.place)
+
+    def _any_or_all(
+        self,
+        connective: type[And | Or | Xor],
+        parts: list[Expr],
+        at: Bindings,
+        has_own_clauses: bool = True,
+    ) -> Claim:
+        """Sentences join first: `A or B` may be certain, though neither A nor B is."""
+        sentences = [part for part in parts if not self._is_claim(part, at)]
+        found = [self.claim(joined(connective, sentences), at)] if sentences else []
+        for part in (part for part in parts if self._is_claim(part, at)):
+            if isinstance(part, Each) and has_own_clauses:
+                passes = bindings(self.register(part.clauses), at)
+                found += [self.claim(part.args[0], inner) for inner in passes]
+            else:
+                found.append(self.claim(part, at))
+        return (
+            connective(tuple(found))
+            if found[1:]
+            else found[0]
+            if found
+            else certainty(truth(connective is And))
+        )
+
+    def _is_claim(self, expr: Expr, at: Bindings) -> bool:
+        """Whether it is more than a sentence. Clauses make a claim of each pass."""
+        if isinstance(expr, Connective):
+            return any(self._is_claim(part, at) for part in expr.args)
+        if type(expr) is not Comparison:
+            return isinstance(expr, Each) or has_measure(expr)
+        if has_measure(expr) or "≈" in expr.relations:
+            return True
+        whole = (
+            x.variable
+            for x in leaves(expr)
+            if isinstance(x, Name) and self.scope.spelling(x.variable)
+        )
+        names = (name for name in (*whole, *number_names(expr)) if name not in at)
+        return not (is_surely_sentence(expr) or any(map(self.scope.is_variable, names)))
 
 
-def _joined(word: str, parts: list[Claim]) -> Claim:
-    """Sentences join as sentences: `A or B` may be certain though neither A nor B is."""
-    sentences = [part.sides[0].sentence for part in parts if isinstance(part, Certain)]  # type: ignore[union-attr]
-    others = [part for part in parts if not isinstance(part, Certain)]
-    if not others or (sentences[1:] and word in ("and", "or", "xor")):
-        whole = negation(*sentences) if word == "not" else _CONNECTIVES[word](*sentences)
-        parts = [certainty(whole, Certain), *others]
-        if not others:
-            return parts[0]
-    return Compound(word, tuple(parts))
-
-
-def names_in(claim: Comparison) -> set[str]:
-    """The names that stand for numbers."""
-    return {x.name for side in claim.sides for x in leaves(side) if isinstance(x, Param)}
-
-
-def with_sentences(claim: Claim, is_variable: Callable[[str], bool]) -> Claim:
-    """The claim with each sentence as `P( … ) = 1`. `X > 3` is one if X is a variable."""
-
-    def folded(part: Claim) -> Claim:
-        if isinstance(part, Comparison) and part.sentence is not None:
-            is_sentence = any(map(is_variable, names_in(part)))
-            return certainty(part.sentence, Certain) if is_sentence else part
-        if not isinstance(part, Compound):
-            return part
-        parts = list(map(folded, part.parts))
-        if not part.clauses:
-            return _joined(part.word, parts)
-        return replace(part, parts=tuple(parts))
-
-    def plain(part: Claim) -> Claim:
-        if isinstance(part, Compound):
-            return replace(part, parts=tuple(map(plain, part.parts)))
-        return Comparison(part.sides, part.relations) if isinstance(part, Certain) else part
-
-    return plain(folded(claim))
+def _joined_parts(expr: Expr) -> list[Expr]:
+    if not isinstance(expr, Connective):
+        return [expr]
+    return [each for part in expr.args for each in _joined_parts(part)]

@@ -1,25 +1,38 @@
-"""Indices, sets and comprehension clauses. Each text is compiled once, to closures."""
+"""The values of indices and sets, and the passes through comprehension clauses."""
 
 from __future__ import annotations
 
-import operator
-import re
-from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import cache, lru_cache
-from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from functools import partial
+from typing import TypeAlias
 
-from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
-
-from probkb.errors import ModelError, ParseError, TooLarge, UnknownName
-from probkb.logic.questions import RELATIONS
-from probkb.logic.words import QUOTED, WORD, listed, quote_index, unquote
+from probkb.errors import ModelError, TooLarge, UnknownName
+from probkb.logic.arithmetic import RELATIONS, connected, evaluate
+from probkb.logic.tree import (
+    EVERY,
+    Arithmetic,
+    Clause,
+    Clauses,
+    Comparison,
+    Connective,
+    Each,
+    Expr,
+    If,
+    In,
+    Listing,
+    Name,
+    Number,
+    Span,
+    Text,
+    Tuple,
+    walk,
+)
+from probkb.logic.words import in_quotes, listed, number_text, quote_index
 
 MAX_MEMBERS = 1_000_000
 MAX_STEPS = 10_000_000
-_MAX_SIGNS = 200  # closures nest as deeply as their operators do
-EVERY = "*"
+STAR = "*"  # the value of an index that stands for each member
 
 Value: TypeAlias = int | str | tuple["Value", ...]  # a name is as `quote_index` spells it
 Set: TypeAlias = Collection[Value]  # a range, or the keys of a dict: ordered, and quick to search
@@ -34,6 +47,8 @@ class Loops:
         self.names: set[str] = set()  # more of them, which clauses have listed
         self.window: range | None = None  # the part of an open range to run through
         self.spent = 0
+        self.registered: set[Clauses] = set()  # the clauses whose names are among those
+        self._groups: dict[object, tuple[Set, dict[tuple[Value, ...], list[Value]]]] = {}
 
     def require(self, steps: int) -> None:
         if self.spent + steps > MAX_STEPS:
@@ -46,6 +61,17 @@ class Loops:
         self.require(steps)
         self.spent += steps
 
+    def matching(self, values: Set, size: int, fixed: Mapping[int, Value]) -> Set:
+        """The tuples of a set that have these values at these positions. It is a hash join."""
+        if (key := (id(values), size, *fixed)) not in self._groups:
+            self.spend(len(values))
+            groups: dict[tuple[Value, ...], list[Value]] = {}
+            for value in values:
+                parts = _unpacked(value, size)
+                groups.setdefault(tuple([parts[i] for i in fixed]), []).append(value)
+            self._groups[key] = values, groups  # Holding the set keeps its id from being reused.
+        return self._groups[key][1].get(tuple(fixed.values()), ())
+
 
 class Bindings(dict[str, Value]):
     """The value of each index that a `for` has bound."""
@@ -56,8 +82,12 @@ class Bindings(dict[str, Value]):
         super().__init__(bound or ())
         self.loops = loops
 
+    def is_listed(self, name: str) -> bool:
+        """Whether the name stands for itself, as `east` does once a set has it."""
+        return name in self.loops.names or name in self.loops.known
+
     def __missing__(self, name: str) -> Value:
-        if name in self.loops.names or name in self.loops.known:
+        if self.is_listed(name):
             return name
         raise UnknownName(
             f'the index {name} is not bound, and is in no set: add "for {name} in …", '
@@ -69,69 +99,222 @@ class Bindings(dict[str, Value]):
         return ", ".join([f"{name} = {value_text(value)}" for name, value in self.items()])
 
 
-class IndexExpr(NamedTuple):
-    """An expression, and the names in it."""
+def index_value(expr: Expr, at: Bindings) -> Value:
+    """The whole number, name or tuple that an index stands for."""
+    if type(expr) is Name:
+        try:
+            return at[expr.variable]
+        except UnknownName as error:
+            error.at = expr.at
+            raise
+    if isinstance(expr, Text):
+        return quote_index(expr.word)
+    if isinstance(expr, Tuple):
+        return tuple([index_value(part, at) for part in expr.args])
+    if isinstance(expr, If):
+        return index_value(expr.args[0 if passes_test(expr.args[1], at) else 2], at)
+    if expr is EVERY:
+        return STAR
+    number = _number(expr, at)
+    if number.denominator != 1 or abs(number) >= 10**19:
+        raise ModelError(
+            f"the index {expr} is {number_text(Fraction(number)):.40}: it must be a whole number of "
+            "at most 18 digits. Round it with floor( … ), or put it in quotes",
+            at=expr.place,
+        )
+    return int(number)
 
-    value: Callable[[Bindings], Any]
-    names: frozenset[str] = frozenset()
-    listed: frozenset[str] = frozenset()  # the names that its own `{…}` list
-    start: IndexExpr | None = None  # of a range without an end
+
+def _number(expr: Expr, at: Bindings) -> int | Fraction:
+    try:
+        found = evaluate(expr, partial(_leaf, at))
+    except ZeroDivisionError:
+        raise ModelError(f"{expr} divides by 0", at=expr.place) from None
+    except (ModelError, UnknownName):
+        if _could_be_a_name(expr, at):
+            name = str(expr).replace(" ", "")
+            raise UnknownName(
+                f"{name} reads as arithmetic on an index that is not bound. If it is one name, "
+                f'write {in_quotes(name)}, in quotes; if not, add "for {expr.args[0]} in …"',
+                at=expr.place,
+            ) from None
+        raise
+    if not isinstance(found, int | Fraction):
+        raise ModelError(f"the index {expr} is not a whole number", at=expr.place)
+    return found
 
 
-class Clause(NamedTuple):
-    """`for targets in of`, or without targets, `if of`."""
+def _could_be_a_name(expr: Expr, at: Bindings) -> bool:
+    """Whether it is like `us-east-1`, in which no name is a number that a clause has bound."""
+    is_flat = isinstance(expr, Arithmetic) and all(type(x) in (Name, Number) for x in expr.args)
+    names = [x.variable for x in expr.args if isinstance(x, Name)]
+    return is_flat and bool(names) and not any(name in at for name in names)
 
-    targets: tuple[str, ...]
-    of: IndexExpr
 
-    def entered(self, outer: Bindings, value: Value) -> Bindings:
-        inner = Bindings(outer.loops, outer)
-        if len(self.targets) == 1:
-            inner[self.targets[0]] = value
-        elif isinstance(value, tuple) and len(value) == len(self.targets):
-            inner.update(zip(self.targets, value))
-        else:
-            raise ModelError(
-                f"{value_text(value)} cannot be unpacked into ({', '.join(self.targets)}): "
-                "give one name for each of its parts"
+def _leaf(at: Bindings, leaf: Fraction | Expr) -> int | Fraction | bool:
+    if isinstance(leaf, Fraction):
+        return leaf.numerator if leaf.denominator == 1 else leaf
+    if not isinstance(leaf, Name | Text | Tuple):
+        raise ModelError(f"{leaf} is not a number that an index can use", at=leaf.place)
+    if type(value := index_value(leaf, at)) is not int:
+        raise ModelError(
+            f"{value_text(value)} is not a whole number, and only those take arithmetic or an "
+            "order. Put a name with a sign in it in quotes",
+            at=leaf.place,
+        )
+    return value
+
+
+def passes_test(test: Expr, at: Bindings) -> bool:
+    """Whether the test of an `if` holds. Names and tuples compare with `=` and `!=`."""
+
+    def side(part: Expr, is_ordered: bool) -> Value | Fraction:
+        is_plain = isinstance(part, Name | Text | Tuple | If) and not is_ordered
+        return index_value(part, at) if is_plain else _number(part, at)
+
+    match test:
+        case Comparison():
+            return all(
+                RELATIONS[sign](side(left, sign[0] in "<>"), side(right, sign[0] in "<>"))
+                for left, sign, right in test.pairs()
             )
-        return inner
+        case In((item, Span((start,)))):
+            return _number(item, at) >= _number(start, at)
+        case In((item, collection)):
+            value, values = side(item, False), set_value(collection, at)
+            return (type(value) is int or type(values) is not range) and value in values
+        case Connective():
+            return connected(test, (passes_test(part, at) for part in test.args))
+    raise ModelError(f"{test} is not a test: compare it, as in if {test} != 0", at=test.place)
 
 
-def bindings(clauses: Sequence[Clause], outer: Bindings) -> Iterator[Bindings]:
+def set_value(expr: Expr, at: Bindings) -> Set:
+    """The values of a set, in written order."""
+    loops = at.loops
+    match expr:
+        case Name(name) if name in loops.sets:
+            return loops.sets[name]
+        case Span((first,)) if loops.window is not None:
+            return range(max(_end(first, at), loops.window.start), loops.window.stop)
+        case Span((first, last)):
+            start = _end(first, at)
+            return range(start, min(_end(last, at) + 1, start + (1 << 62)))  # It needs a length.
+        case Listing(items):
+            return dict.fromkeys(value for item in items for value in _item_values(item, at))
+        case Span():
+            raise ModelError(
+                "a range without an end belongs only in the clauses that end a statement "
+                "of the model: give this one an end, as in 1..10"
+            )
+    known = f"; the sets are {listed(loops.sets)}" if loops.sets else ""
+    raise UnknownName(
+        f"there is no set {expr}: declare it, as in set {expr} = {{a, b}}{known}",
+        name=str(expr),
+        at=expr.place,
+    )
+
+
+def _end(expr: Expr, at: Bindings) -> int:
+    value = index_value(expr, at)
+    return value if type(value) is int else int(_leaf(at, expr))
+
+
+def _item_values(item: Expr, at: Bindings) -> list[Value]:
+    if not isinstance(item, Each):
+        return [index_value(item, at)]
+    cost(item.clauses, at)
+    return [index_value(item.args[0], inner) for inner in bindings(item.clauses, at)]
+
+
+def index_nodes(*trees: Expr) -> Iterator[Expr]:
+    """Every node of some indices or sets, with those in their own clauses."""
+    for part in (part for tree in trees for part in walk(tree)):
+        yield part
+        if isinstance(part, Each):
+            yield from index_nodes(*(clause.of for clause in part.clauses))
+
+
+def index_names(*trees: Expr) -> set[str]:
+    """The names in some indices, sets or tests, which a `for` may have bound."""
+    return {part.variable for part in index_nodes(*trees) if isinstance(part, Name)}
+
+
+def listed_names(*trees: Expr) -> set[str]:
+    """The names that stand for themselves there: those in quotes, and those listed in braces."""
+    found = set()
+    for part in index_nodes(*trees):
+        if isinstance(part, Text):
+            found.add(quote_index(part.word))
+        elif isinstance(part, Listing):
+            items = (
+                x for item in part.args for x in (item.args if type(item) is Tuple else [item])
+            )
+            found |= {item.variable for item in items if isinstance(item, Name)}
+    return found
+
+
+def _choices(clause: Clause, at: Bindings) -> Set:
+    """What a `for` runs through. A name in a tuple pattern that is already bound must match."""
+    values, targets = set_value(clause.of, at), clause.targets
+    if len(targets) == 1:
+        return values
+    if fixed := {i: at[name] for i, name in enumerate(targets) if name in at}:
+        values = at.loops.matching(values, len(targets), fixed)
+    if len(set(targets)) == len(targets):
+        return values
+    pairs = ((value, set(zip(targets, _unpacked(value, len(targets))))) for value in values)
+    return [value for value, bound in pairs if len(bound) == len(set(targets))]
+
+
+def _unpacked(value: Value, size: int) -> tuple[Value, ...]:
+    if not (isinstance(value, tuple) and len(value) == size):
+        raise ModelError(
+            f"{value_text(value)} cannot be unpacked into {size} names: "
+            "give one name for each of its parts"
+        )
+    return value
+
+
+def _entered(targets: tuple[str, ...], outer: Bindings, value: Value) -> Bindings:
+    inner = Bindings(outer.loops, outer)
+    inner.update(zip(targets, _unpacked(value, len(targets)) if targets[1:] else [value]))
+    return inner
+
+
+def bindings(clauses: Clauses, outer: Bindings) -> Iterator[Bindings]:
     """Each way through the clauses, in Python's order."""
     if not clauses:
         yield outer
-        return
-    clause, rest = clauses[0], clauses[1:]
-    found = clause.of.value(outer)
-    if clause.targets:
-        outer.loops.spend(len(found))
+    elif targets := clauses[0].targets:
+        outer.loops.spend(len(found := _choices(clauses[0], outer)))
         for value in found:
-            yield from bindings(rest, clause.entered(outer, value))
-    elif found:
-        yield from bindings(rest, outer)
+            yield from bindings(clauses[1:], _entered(targets, outer, value))
+    elif passes_test(clauses[0].of, outer):
+        yield from bindings(clauses[1:], outer)
 
 
-def cost(clauses: Sequence[Clause], outer: Bindings) -> tuple[int, int]:
-    """The steps of the loops, and the passes through the innermost, without running it."""
+def cost(clauses: Clauses, outer: Bindings) -> tuple[int, int]:
+    """The steps of the loops, and the passes through the innermost, without running that one."""
     while clauses and not clauses[-1].targets:
         clauses = clauses[:-1]
     if not clauses:
         return 0, 1
-    clause, rest = clauses[0], clauses[1:]
-    found = clause.of.value(outer)
-    if not (clause.targets and found):
-        return cost(rest, outer) if found else (0, 0)
+    (targets, of), rest = clauses[0], clauses[1:]
+    if not targets:
+        return cost(rest, outer) if passes_test(of, outer) else (0, 0)
+    if not (found := _choices(clauses[0], outer)):
+        return 0, 0
     outer.loops.require(steps := len(found))
-    last = max((i for i, each in enumerate(rest) if each.targets), default=-1)
-    if all(each.of.names.isdisjoint(clause.targets) for each in rest[: last + 1]):
+    used = index_names(*(each.of for each in rest)).union(
+        *(x.targets for x in rest if x.targets[1:])
+    )
+    if used.isdisjoint(targets):  # Each pass costs the same.
         inner, passes = cost(rest, outer)
         outer.loops.require(steps * (1 + inner))
         return steps * (1 + inner), steps * passes
     passes = 0
     for value in found:
-        inner, more = cost(rest, clause.entered(outer, value))
+        inner, more = cost(rest, _entered(targets, outer, value))
         outer.loops.require(steps := steps + inner)
         passes += more
     return steps, passes
@@ -147,222 +330,5 @@ def set_text(values: Set) -> str:
     return "{" + ", ".join(map(value_text, values)) + "}"
 
 
-def _whole(value: Value) -> int:
-    if type(value) is not int:
-        raise ModelError(
-            f"{value_text(value)} is not a whole number, and only those take arithmetic or an "
-            "order. Put a name with a sign in it in quotes"
-        )
-    return value
-
-
-def _from(value: Callable[[Bindings], Any], *parts: IndexExpr) -> IndexExpr:
-    names = frozenset(name for part in parts for name in part.names)
-    return IndexExpr(value, names, frozenset(name for part in parts for name in part.listed))
-
-
-def _arithmetic(apply: Callable[[int, int], int]) -> Callable[..., IndexExpr]:
-    def rule(_: object, a: IndexExpr, b: IndexExpr) -> IndexExpr:
-        left, right = a.value, b.value
-        return _from(lambda at: apply(_whole(left(at)), _whole(right(at))), a, b)
-
-    return rule
-
-
-def _relation(sign: str) -> Callable[[Value, Value], bool]:
-    sign = {"==": "=", "≠": "!=", "≤": "<=", "≥": ">="}.get(sign, sign)
-    compare = RELATIONS[sign]
-    return compare if sign in ("=", "!=") else lambda a, b: compare(_whole(a), _whole(b))
-
-
-@v_args(inline=True)
-class _Compiler(Transformer[Token, Any]):
-    """A method for each rule of indices.lark."""
-
-    add, subtract, multiply = map(_arithmetic, (operator.add, operator.sub, operator.mul))
-
-    def indices(self, *parts: object) -> tuple[object, ...]:
-        return parts
-
-    clauses = indices
-
-    def collection(self, source: IndexExpr) -> IndexExpr:
-        return source
-
-    def every(self) -> IndexExpr:
-        return IndexExpr(lambda _: EVERY)
-
-    def integer(self, digits: str) -> IndexExpr:
-        number = int(digits)
-        return IndexExpr(lambda _: number)
-
-    def name(self, word: str) -> IndexExpr:
-        return IndexExpr(operator.itemgetter(str(word)), frozenset([str(word)]))
-
-    def quoted(self, word: str) -> IndexExpr:
-        name = quote_index(unquote(str(word)))
-        return IndexExpr(lambda _: name, listed=frozenset([name]))
-
-    def negative(self, part: IndexExpr) -> IndexExpr:
-        return _from(lambda at: -_whole(part.value(at)), part)
-
-    def absolute(self, part: IndexExpr) -> IndexExpr:
-        return _from(lambda at: abs(_whole(part.value(at))), part)
-
-    def several(self, *parts: IndexExpr) -> IndexExpr:
-        return _from(lambda at: tuple([part.value(at) for part in parts]), *parts)
-
-    def comparison(self, *parts: Any) -> IndexExpr:
-        sides = [side.value for side in parts[::2]]
-        pairs = list(zip(sides, map(_relation, parts[1::2]), sides[1:]))
-        return _from(lambda at: all(holds(a(at), b(at)) for a, holds, b in pairs), *parts[::2])
-
-    def within(self, part: IndexExpr, source: IndexExpr) -> IndexExpr:
-        if start := source.start:
-            return self.comparison(part, ">=", start)
-
-        def holds(at: Bindings) -> bool:
-            value, values = part.value(at), source.value(at)
-            return (type(value) is int or type(values) is not range) and value in values
-
-        return _from(holds, part, source)
-
-    def outside(self, part: IndexExpr, source: IndexExpr) -> IndexExpr:
-        return self.denial(self.within(part, source))
-
-    def denial(self, test: IndexExpr) -> IndexExpr:
-        return _from(lambda at: not test.value(at), test)
-
-    def both(self, a: IndexExpr, b: IndexExpr) -> IndexExpr:
-        return _from(lambda at: a.value(at) and b.value(at), a, b)
-
-    def either(self, a: IndexExpr, b: IndexExpr) -> IndexExpr:
-        return _from(lambda at: a.value(at) or b.value(at), a, b)
-
-    def named_set(self, word: str) -> IndexExpr:
-        name = str(word)
-
-        def values(at: Bindings) -> Set:
-            if name in (sets := at.loops.sets):
-                return sets[name]
-            known = f"; the sets are {listed(sets)}" if sets else ""
-            raise UnknownName(
-                f"there is no set {name}: declare it, as in set {name} = {{a, b}}{known}", name=name
-            )
-
-        return IndexExpr(values)
-
-    def span(self, first: IndexExpr, last: IndexExpr | None) -> IndexExpr:
-        def steps(at: Bindings) -> range:
-            if (window := at.loops.window) is None:
-                raise ModelError(
-                    "a range without an end belongs only in the clauses that end a statement "
-                    "of the model: give this one an end, as in 1..10"
-                )
-            return range(max(_whole(first.value(at)), window.start), window.stop)
-
-        def closed(at: Bindings) -> range:
-            assert last
-            start, stop = _whole(first.value(at)), _whole(last.value(at)) + 1
-            return range(start, min(stop, start + (1 << 62)))  # so that it has a length
-
-        return _from(closed, first, last) if last else _from(steps, first)._replace(start=first)
-
-    def listing(self, *parts: IndexExpr) -> IndexExpr:
-        made = _from(lambda at: dict.fromkeys([part.value(at) for part in parts]), *parts)
-        return made._replace(listed=made.listed | made.names)
-
-    def set_of(self, part: IndexExpr, clauses: Sequence[Clause]) -> IndexExpr:
-        def values(at: Bindings) -> Set:
-            cost(clauses, at)
-            return dict.fromkeys(map(part.value, bindings(clauses, at)))
-
-        return _from(values, part, *(clause.of for clause in clauses))
-
-    def target(self, *words: str) -> tuple[str, ...]:
-        return tuple(map(str, words))
-
-    def loop(self, targets: tuple[str, ...], source: IndexExpr) -> Clause:
-        return Clause(targets, source)
-
-    def guard(self, test: IndexExpr) -> Clause:
-        return Clause((), test)
-
-
-@cache
-def _lark() -> Lark:
-    grammar = Path(__file__).with_name("indices.lark").read_text("utf-8")
-    grammar = grammar.replace("<word>", WORD).replace("<quoted>", QUOTED)
-    starts = ["indices", "clauses", "collection"]
-    return Lark(grammar, parser="lalr", start=starts, transformer=_Compiler())
-
-
-_FORMS = {
-    "indices": "an index is a name, a whole number, * or arithmetic, as in Up[east, i + 1]",
-    "clauses": "clauses read as in: for s in Site for i in 1..8 if i != 3",
-    "collection": "a set reads as in {east, west}, {(web, api), (api, db)} or 1..8",
-}
-
-
-def _compiled(text: str, start: str) -> Any:
-    signs = re.findall(r"[-+*]|\b(?:and|or|not|abs|for|if)\b", re.sub(QUOTED, "", text))
-    if len(signs) > _MAX_SIGNS and start != "collection":
-        raise TooLarge(f"indices and clauses take at most {_MAX_SIGNS} operators: use a set")
-    try:
-        return _lark().parse(text, start=start)
-    except UnexpectedInput as error:
-        ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"
-        rest = "" if ended else text[error.pos_in_stream or 0 :]
-    fault = f'is not understood from "{rest:.20}" on' if rest else "ends too soon"
-    raise ParseError(f'"{text.strip():.60}" {fault}: {_FORMS[start]}')
-
-
-@lru_cache(maxsize=1 << 10)
-def compiled_clauses(text: str) -> tuple[Clause, ...]:
-    return _compiled(text, "clauses") if text else ()
-
-
-def unbound(params: Mapping[str, Fraction], clauses: str) -> dict[str, Fraction]:
-    """The params that no index of these clauses hides."""
-    hidden = {name for clause in compiled_clauses(clauses) for name in clause.targets}
-    return {name: value for name, value in params.items() if name not in hidden}
-
-
-@lru_cache(maxsize=16)
-def compiled_set(text: str) -> IndexExpr:
-    compiled: IndexExpr = _compiled(text, "collection")
-    return compiled
-
-
-class Reference(NamedTuple):
-    """`Up[s, i + 1]`."""
-
-    family: str
-    indices: tuple[IndexExpr, ...]
-    names: frozenset[str]
-
-    def values(self, at: Bindings) -> list[Value]:
-        values = [index.value(at) for index in self.indices]
-        if tuple in map(type, values):
-            raise ModelError(
-                f"an index of {self.family} is a name or a whole number, not a tuple: "
-                "unpack it, as in for (a, b) in Calls"
-            )
-        return values
-
-
-@lru_cache(maxsize=1 << 12)
-def reference(name: str) -> Reference:
-    family, _, inside = name[:-1].partition("[")
-    if not re.fullmatch(WORD, family):
-        raise ParseError(f"{family:.60} cannot take indices: name a family with one plain word")
-    parts = [part.strip() for part in inside.split(",")]
-    if all(part.isascii() and part.isdigit() and len(part) < 19 for part in parts):
-        indices = tuple(map(_Compiler().integer, parts))  # the usual step, without the parser
-    else:
-        indices = _compiled(inside, "indices")
-    return Reference(family, indices, frozenset(n for index in indices for n in index.names))
-
-
-def member_name(family: str, indices: Sequence[Value]) -> str:
+def member_name(family: str, indices: Sequence[object]) -> str:
     return f"{family}[{', '.join(map(str, indices))}]"

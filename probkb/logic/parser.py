@@ -1,306 +1,609 @@
-"""Text in; sentences, questions, claims and statements out. Nothing is ever evaluated."""
+"""The one parser, for sentences, terms, indices, questions and claims. Nothing is ever run as code.
+
+It is an operator-precedence parser. `Parser.chain` reads operands and operators in turn, and
+`precedence` groups them. Round brackets are kept on a stack of its own, so that 10,000 of them need
+no recursion.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Container, Iterable
-from contextlib import suppress
-from functools import cache, partial
-from pathlib import Path
-from typing import Any, TypeAlias
-
-import sympy
-from lark import Lark, UnexpectedInput, UnexpectedToken
-from lark.grammar import Rule
+from collections.abc import Callable, Container
+from enum import Enum
+from functools import cached_property, lru_cache
+from typing import TypeVar
 
 from probkb.errors import ParseError, Place, ProbKBError, TooLarge, located
-from probkb.logic.builder import Builder, FlatSentence, Misread
-from probkb.logic.connectives import Sentence, operands
-from probkb.logic.hints import hint, unknown_function
-from probkb.logic.indices import compiled_clauses
-from probkb.logic.questions import (
+from probkb.logic.hints import hint
+from probkb.logic.precedence import (
+    COMMA,
+    FOR,
+    GIVEN,
+    IF,
+    NOT,
+    NOTHING,
+    OPERATORS,
+    RELATION,
+    SIGN,
+    Chain,
+    Operator,
+    grouped,
+)
+from probkb.logic.sentences import both, conjuncts, negation
+from probkb.logic.tokens import pieces_of, tokenize
+from probkb.logic.tree import (
+    EVERY,
+    FALSE,
+    OTHERWISE,
+    TIGHTNESS,
+    TRUE,
     Arithmetic,
+    Call,
     Claim,
+    Clause,
+    Clauses,
     Comparison,
-    Compound,
-    Probability,
+    Conditional,
+    Connective,
+    Each,
+    Expr,
+    Independence,
+    Is,
+    Listing,
+    Name,
+    Not,
+    Number,
     Question,
+    Run,
+    Sentence,
+    Span,
     Statistic,
-    map_sides,
+    Text,
+    Tuple,
 )
-from probkb.logic.statements import Statement
-from probkb.logic.words import QUOTED, VARIABLE, WORD
+from probkb.logic.words import LETTERS, NUMERAL, OPERATOR_WORDS, numeral, unquote
 
-MAX_LENGTH = 1 << 20
-MAX_NESTING = 100
-_WORDS = ("exp", "log", "sqrt", "E", "Var", "H", "I")
-_P = rf"Pr?\s*\(|\b(?:{'|'.join(_WORDS)})\("
-# Each starts with a literal, which makes its search many times faster than one for `_P`.
-_MAYBE_P, _MAYBE_WORD = re.compile(r"Pr?\s*\("), re.compile(r"\((?<=[pgtErHI]\()")
-# No sentence has three names in a row, so `for` may still be a name anywhere else.
-_FOR = (
-    r"for(?!\s+(?i:not|and|x?or|implies|iff|given|independent|in)\b)"
-    rf"(?=(?:\s+{WORD}(?:\s*,\s*{WORD})*\s|\s*\([\w\s,]*\))\s*in\b)"
+T = TypeVar("T")
+
+MAX_LENGTH, MAX_NESTING = 1 << 20, 100
+STATISTICS = "E", "Var", "Cov", "H", "I"
+STATISTICS_USAGE = (
+    'only I has a ";", and needs one: write I(X; Y | Z), but H(X, Y | Z), Cov(X, Y), E(X) or Var(X)'
 )
-_BRACKET_OR_FOR = re.compile(rf"{QUOTED}|([({{\[])|([)}}\]])|(?<![\w.+/-])({_FOR})")
-_Scanner: TypeAlias = Callable[[str, int], re.Match[str] | None]
-_State: TypeAlias = dict[str, Any]  # for each symbol, the state to shift to, or else a reduction
+TERM_FUNCTIONS = "abs", "min", "max", "sum", "floor", "exp", "log", "sqrt", "factorial", "choose"
+COUNTS = "atleast", "atmost", "exactly"
 
-_EXPECTED = {
-    "NAME": "a name",
-    "NUMBER": "a number",
-    "OPERATOR": 'a connective such as "and"',
-    "RELATION": 'a comparison such as "=" or "<"',
-    "_INDEPENDENT": '"independent"',
-    "_IN": '"in"',
-    "DEFINED": "a statement: P(…) = …, X := …, U(…) = …, "
-    "set, param, decide, tell, expect or include",
-    "RPAR": '")"',
-    "LBRACE": '"{"',
-    "RBRACE": '"}"',
-    "EQUAL": '"="',
-    "COLON": '":"',
-    "COMMA": '","',
-    "REST": "more",
-}
+_CONSTANTS = {"true": TRUE, "false": FALSE, "otherwise": OTHERWISE}
+_MEASURES = frozenset(["P", "Pr", *STATISTICS])
+_INDEPENDENT = "independent", "⊥⊥", "⊥", "⫫", "⟂"
+_EQUALS = {"=": False, "==": False, "!=": True, "≠": True}  # whether each denies
+_CLOSERS = "", ")", "}", "]", ":", ";", ".."
+_CONNECTIVES = {word: operator for word, operator in OPERATORS.items() if operator[0] > NOT}
+# What may follow `X = a`, and shows that it is no part of a longer comparison.
+_AFTER_ATOM = {*_CONNECTIVES, *_CLOSERS, "for", "if", "else", "likelihood", "probability"}
+_IS_WORD = re.compile(rf"\.?{LETTERS}|[\"'“‘].").match
+_ABOVE_TERMS = range(RELATION, GIVEN + 1)
 
 
-@cache
-def _lark() -> Lark:
-    grammar = Path(__file__).with_name("grammar.lark").read_text("utf-8")
-    nested = ""
-    for _ in range(8):  # a pattern can balance brackets only to a fixed depth
-        nested = rf"[({{](?:{QUOTED}|[^(){{}}]{nested and '|'}{nested})*+[)}}]"
-    loop = rf"{_FOR}[^()]*?(?:\([^()]*\))?\s*\bin\b"
-    clauses = rf"{loop}(?:\b{loop}|{QUOTED}|{nested}|(?!\bgiven\b)[^(){{}},|∣])*+"
-    grammar = grammar.replace("<name>", VARIABLE).replace("<clauses>", clauses)
-    starts = ["chain", "expression", "comparison", "independence", "statement"]
-    return Lark(grammar, parser="lalr", start=starts, transformer=_Callbacks())
+class Mode(Enum):
+    """Where the parser is. The grammar is the same everywhere, but for these."""
+
+    SENTENCE = "`X = a` is an atom, and two names side by side are a slip."
+    TERM = "Inside a statistic, where `E(X Y)` is the mean of a product."
+    NUMBER = "Outside any P( … ), where `a = b` may compare two params."
+    INDEX = "Between square brackets or in a clause, where `(a, b)` is a tuple."
 
 
-class _Callbacks:
-    """lark looks a rule up by its name, and passes its children as one list."""
+class Parser:
+    """Reads one text. Each method reads something from the token `i` on, and moves past it."""
 
-    def __getattr__(self, rule: str) -> Callable[[list[object]], object]:
-        return partial(_spread, getattr(Builder(), rule))
+    def __init__(self, text: str) -> None:
+        if len(text) > MAX_LENGTH:
+            raise TooLarge(f"the text has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
+        self.text = text
+        self.tokens, self.starts = tokenize(text)
+        self.i = self.depth = 0
+        self.stop_words: Container[str] = ()  # They end a sentence, as "likelihood" does.
+        self._measures = 0  # how many P terms, statistics and independences have been read
+        self._lists: Container[int] = ()  # where the independence claims start
+        self._is_arithmetic = True  # False in a claim that has no P term
 
+    # ---- Single tokens
 
-def _spread(build: Callable[..., object], children: list[object]) -> object:
-    return build(*children)
+    def accept(self, *words: str) -> bool:
+        """Move past the next token if it is one of these, in any case."""
+        is_there = self.tokens[self.i].lower() in words
+        self.i += is_there
+        return is_there
 
+    def expect(self, word: str) -> None:
+        if not self.accept(word):
+            raise self.unexpected(f'"{word}"')
 
-class _GiveUp(Exception):
-    pass
+    def unexpected(self, wanted: str) -> ParseError:
+        token, at = self.tokens[self.i], self.starts[self.i]
+        shown = f'"{token[:30]}"' if token.isprintable() else "character"
+        message = f"unexpected {shown}" if token else "the text ends too soon"
+        advice = hint(self.text[:at], self.text[at:]) or f"expected {wanted}"
+        return ParseError(f"{message}: {advice}", at=at)
 
+    def word(self) -> tuple[str, int]:
+        """A name or a number as it is written, with any sign just before it, and its place."""
+        tokens, i, at = self.tokens, self.i, self.starts[self.i]
+        is_signed = self._has_sign(i)
+        if not _IS_WORD(tokens[i + is_signed]):
+            raise self.unexpected("a name")
+        self.i += 1 + is_signed
+        return tokens[i] + tokens[i + 1] * is_signed, at
 
-class _Driver:
-    """An LALR loop over lark's tables, without its tokens and line counts, which are slow.
-
-    It only ever succeeds or gives up. What it gives up on, lark reads again to find the place.
-    """
-
-    def __init__(self, lark: Lark) -> None:
-        table = lark.parser.parser._parse_table
-        states: dict[int, _State] = {number: {} for number in table.states}
-        reductions = {rule: _reduction(rule, lark._callbacks[rule]) for rule in lark.rules}
-        for number, actions in table.states.items():
-            for symbol, (_, to) in actions.items():
-                states[number][str(symbol)] = states[to] if isinstance(to, int) else reductions[to]
-        self._starts = {start: states[number] for start, number in table.start_states.items()}
-        self._ends = {start: states[number] for start, number in table.end_states.items()}
-        self._terminals = sorted(
-            lark.terminals,
-            key=lambda t: (-t.priority, -t.pattern.max_width, -len(t.pattern.value), t.name),
+    def _has_sign(self, i: int) -> bool:
+        """Whether this token is the first character of a word, as in the states `-1` and `+ve`."""
+        tokens, word = self.tokens, self.tokens[i + 1]
+        return (
+            tokens[i] in ("-", "+")
+            and bool(word and _IS_WORD(word))
+            and self.starts[i] + 1 == self.starts[i + 1]
+            and word[-1] not in "]\"'”’"
+            and tokens[i + 2] not in ("(", "^", "**", "%")
         )
 
-    def parse(self, text: str, start: str) -> object:
-        state, at, length = self._starts[start], 0, len(text.rstrip())
-        states = [state]
-        values: list[object] = []
+    def name(self) -> Name:
+        return _name(*self.word())
+
+    def several(self, read: Callable[[], T]) -> tuple[T, ...]:
+        """One or more, with commas between them, and perhaps one before a closing bracket."""
+        found = [read()]
+        while self.accept(",") and self.tokens[self.i] not in (")", "}"):
+            found.append(read())
+        return tuple(found)
+
+    # ---- Operands and operators
+
+    def chain(self, mode: Mode, ends: Container[int] = ()) -> Chain:
+        """Read until no operator follows, or one at a level of `ends` does, outside brackets."""
+        self.depth += 1
+        if self.depth > MAX_NESTING + 3:
+            raise too_deep()
+        tokens, starts, is_sentence = self.tokens, self.starts, mode is Mode.SENTENCE
+        has_atoms = is_sentence or mode is Mode.TERM
+        operands: list[Expr] = []
+        operators: list[Operator] = []
+        outer: list[tuple[list[Expr], list[Operator]]] = []  # one for each open bracket
         while True:
-            if at >= length:
-                kind = "$END"
-            elif found := (state.get("$SCAN") or self._scanner(state))(text, at):
-                kind, at = found.lastgroup or "", found.end()
+            i = self.i
+            while (token := tokens[i]) == "(":
+                outer.append((operands, operators))
+                operands, operators, i = [], [], i + 1
+            self.i, is_first = i, not operators or operators[-1][0] > RELATION
+            if (
+                tokens[i + 1] in _EQUALS
+                and has_atoms
+                and is_first
+                and tokens[i + 3] in _AFTER_ATOM
+                and token.isidentifier()
+                and tokens[i + 2].isidentifier()
+            ):  # Most operands are such, and here even a keyword is a name, as in `Gate = and`.
+                atom = Is(token, (tokens[i + 2],), starts[i])
+                operands.append(Not((atom,)) if _EQUALS[tokens[i + 1]] else atom)
+                self.i = i + 3
+            elif prefix := self._prefix(is_first):
+                operands.append(NOTHING)
+                operators.append(prefix)
+                continue
             else:
-                raise _GiveUp
-            while type(action := state.get(kind)) is tuple:
-                size, build, rule = action
-                if size == 1:
-                    values[-1] = build(values[-1])
+                operands.append(self._operand(mode, is_first))
+
+            while True:
+                token = tokens[i := self.i]
+                while operators and operators[-1][0] == NOT and token in _AFTER_ATOM:
+                    if not isinstance(operands[-1], Is | Connective):
+                        break
+                    operands[-2:] = [negation(operands[-1])]  # This spares `whole` a split.
+                    operators.pop()
+                if token == ")" and outer:
+                    inside = Chain(operands, operators, is_sentence)
+                    (operands, operators), self.i = outer.pop(), i + 1
+                    operands.append(self._bracketed(inside, mode, operators))
+                    continue
+                if token in _CONNECTIVES:
+                    operator: Operator | None = (*_CONNECTIVES[token], starts[i])
                 else:
-                    values[-size:] = (build(*values[-size:]),)
-                    del states[1 - size :]
-                state = states[-1] = states[-2][rule]
-            if action is None:
-                if kind == "$END" and state is self._ends[start]:
-                    return values[-1]
-                raise _GiveUp
-            states.append(state := action)
-            assert found  # the end of the text is never shifted
-            values.append(found[kind])
+                    operator = self._operator(mode, operands[-1], operators) if token else None
+                if operator is None or (operator[0] in ends and not outer):
+                    if outer:
+                        raise self.unexpected('a connective such as "and", or ")"')
+                    self.depth -= 1
+                    return Chain(operands, operators, is_sentence)
+                operators.append(operator)
+                level, spelling, _ = operator
+                if level == FOR:
+                    operands.append(Each((NOTHING,), self.clauses()))
+                elif level == RELATION and spelling.endswith("in"):
+                    self.i += len(spelling.split())
+                    operands.append(self.collection(mode))
+                else:
+                    self.i += spelling != ""
+                    break
 
-    def _scanner(self, state: _State) -> _Scanner:
-        allowed = [t for t in self._terminals if t.name in state]
-        choices = "|".join(f"(?P<{t.name}>{t.pattern.to_regexp()})" for t in allowed)
-        scanner = state["$SCAN"] = re.compile(rf"\s*+(?:{choices or '(?!)'})").match
-        return scanner
+    def _prefix(self, is_first: bool) -> Operator | None:
+        """`not`, or a sign that is no part of the word after it."""
+        i = self.i
+        level, word = OPERATORS.get(self.tokens[i].lower(), (0, ""))
+        if (level == NOT and is_first) or (word in ("+", "-") and not self._has_sign(i)):
+            self.i += 1
+            return level, word, self.starts[i]
+        return None
 
+    def _operator(self, mode: Mode, left: Expr, before: list[Operator]) -> Operator | None:
+        """The operator that comes next, if any. That between two factors has no spelling.
 
-def _reduction(rule: Rule, callback: Callable[[list[object]], object]) -> tuple[int, object, str]:
-    """Its length, what builds it, and its name. The builder is called directly where it can be."""
-    size, name = len(rule.expansion), str(rule.origin.name)
-    if isinstance(callback, partial) and callback.func is _spread:
-        return size, callback.args[0], name
-    return size, lambda *children: callback([*children]), name
+        `for`, `if`, `else` and `in` are operators only where a name could not be meant.
+        """
+        tokens, i = self.tokens, self.i
+        word, at = tokens[i].lower(), self.starts[i]
+        level, spelling = OPERATORS.get(word, (NOT, ""))
+        if level != NOT:
+            return level, spelling, at
+        if word in _CLOSERS or word in self.stop_words:
+            return None
+        if self._is_loop():
+            return FOR, word, at
+        if word == "if" and (mode is Mode.INDEX or i < self._last_else):
+            return IF, word, at
+        if word == "else" and _awaits_else(before):
+            return IF, word, at
+        is_denied = word == "not" and tokens[i + 1].lower() == "in"
+        if is_denied or word in ("in", "∈", "∉"):
+            could_be_param = word == "in" and tokens[i + 1] != "{" and self._is_number(mode, before)
+            if not could_be_param:
+                # `∉` is one token, where the caller skips one for each word.
+                self.i -= word == "∉"
+                return RELATION, "not in" if is_denied or word == "∉" else "in", at
+        is_name = isinstance(left, Name | Is | Not) or left in _CONSTANTS.values()
+        if mode is Mode.INDEX or (mode is Mode.SENTENCE and (is_name or not _is_factor(left))):
+            return None
+        if word != "(" and (word in OPERATOR_WORDS or not _IS_WORD(word) or word[0] in "\"'“‘"):
+            return None
+        if NUMERAL.match(word) and tokens[i + 1] not in ("^", "**"):
+            raise ParseError("a number follows another value: put an operator between them", at=at)
+        return SIGN, "", at
 
+    @cached_property
+    def _last_else(self) -> int:
+        return max((i for i, token in enumerate(self.tokens) if token.lower() == "else"), default=0)
 
-@cache
-def _driver() -> _Driver:
-    return _Driver(_lark())
+    def _is_number(self, mode: Mode, before: list[Operator]) -> bool:
+        """Whether this is arithmetic as 0.2.0 read it, in which `10 % f` is a tenth of f."""
+        return mode is Mode.NUMBER and self._is_arithmetic and not _awaits_else(before)
 
+    def _operand(self, mode: Mode, is_first: bool) -> Expr:
+        tokens, i = self.tokens, self.i
+        if i in self._lists:
+            return self._independence()
+        word, at = self.word()
+        if (lower := word.lower()) in OPERATOR_WORDS:
+            is_state = tokens[i - 1] in _EQUALS and tokens[i + 1].lower() in _AFTER_ATOM
+            if is_state or (is_first and tokens[i + 1] in _EQUALS):
+                return Name(word, at, written=word)
+            self.i = i + (lower == "not" and tokens[i - 1] in _EQUALS)
+            raise self.unexpected("a sentence or a number; put a name in quotes if it is a keyword")
+        if tokens[self.i] == "(" and (word.isidentifier() or lower == "noisy-or"):
+            return self._call(word, at, mode)
+        if NUMERAL.fullmatch(word.removesuffix("%")):
+            word += " %" * self._accept_percent(mode)
+            return Number(numeral(word), at, word)
+        return _name(word, at) if mode is Mode.INDEX else _CONSTANTS.get(lower) or _name(word, at)
 
-def parse_sentence(text: str) -> Sentence:
-    """A sentence, as in a condition or a fact: a bar is `or`."""
-    return _parse(text, "chain", FlatSentence.sentence)
+    def _accept_percent(self, mode: Mode) -> bool:
+        """After a number and a space, `%` is a percentage unless a divisor follows."""
+        if self.tokens[self.i] != "%":
+            return False
+        after = self.tokens[self.i + 1]
+        has_operand = after == "(" or (_IS_WORD(after) and after.lower() not in _AFTER_ATOM)
+        is_in_test = "if" in self.tokens[: self.i] and self.i < self._last_else
+        is_factor = self._is_number(mode, []) and not is_in_test and not NUMERAL.match(after)
+        return (is_factor or not has_operand) and self.accept("%")
 
+    def _bracketed(self, inside: Chain, mode: Mode, before: list[Operator]) -> Expr:
+        if not inside.is_sentence and mode is Mode.INDEX and inside.find(","):
+            return Tuple(tuple(inside.arguments()))
+        found = inside.whole() if inside.is_sentence else self._whole(inside, mode)
+        if isinstance(found, Connective):
+            return found
+        if isinstance(found, Name | Number | Call) or getattr(found, "caret", None):
+            is_alone = not before or before[-1][0] > RELATION
+            if not (is_alone and self.tokens[self.i].lower() in _AFTER_ATOM):
+                return Run((found,), ((),))  # In `X = (2)` and `2 * (a-b)`, the brackets matter.
+        return found
 
-def parse_question(text: str) -> Question:
-    """`A`, `A given B`, or arithmetic over `P( … )` terms."""
-    if (_MAYBE_P.search(text) or _MAYBE_WORD.search(text)) and _outside_quotes(_P, text):
-        return parse_expression(text)
-    question: Question = _parse(text, "chain", FlatSentence.question)
-    return question
+    def _whole(self, chain: Chain, mode: Mode) -> Expr:
+        """Outside P( … ), a comma joins only sentences, and clauses cover all that is before them."""
+        if mode is not Mode.NUMBER:
+            return chain.whole()
+        operands, operators, _ = chain
+        if operators and operators[-1][0] == FOR and isinstance(last := operands[-1], Each):
+            body = self._whole(Chain(operands[:-1], operators[:-1], False), mode)
+            return Each((body,), last.clauses)
+        for comma in chain.find(",") if self._is_arithmetic else ():
+            if any(isinstance(x, Conditional | Independence) for x in operands):
+                self.i = self.starts.index(operators[comma][2])
+                raise self.unexpected('"and" between claims')
+        return chain.whole()
 
+    # ---- Calls
 
-def parse_expression(text: str) -> Question:
-    """Arithmetic over numbers, params and `P( … )` terms."""
-    expression: Question = _parse(text, "expression")
-    return expression
-
-
-def with_products(parsed: Any, params: Container[str]) -> Any:
-    """A question or claim in which `E(1 - p)` is a product, because E is one of the params."""
-    if not (words := [word for word in (*_WORDS, "abs") if word in params]):
-        return parsed
-    if isinstance(parsed, Comparison | Compound):
-        return map_sides(parsed, lambda side: with_products(side, params))
-    if not isinstance(parsed, Arithmetic | Statistic):
-        return parsed
-    call = rf'{QUOTED}|\b({"|".join(words)})\((?:"([^"]*)")?'
-    spaced = re.sub(call, lambda m: f"{m[1]} ({m[2] or ''}" if m[1] else m[0], text := str(parsed))
-    if spaced == text:
-        return parsed
-    return parse_expression(spaced)
-
-
-def is_about_probability(text: str) -> bool:
-    """Whether the text has a P term, a statistic or an independence, which no sentence has."""
-    return _outside_quotes(rf"(?<!\w)(?:{_P})|\s(?i:independent)\s|[⊥⫫⟂]", text)
-
-
-def parse_simple_claim(text: str, place: Place | None = None) -> Claim:
-    """A comparison of two questions, or `X independent Y given Z`."""
-    independence = _outside_quotes(r"(?i:\bindependent\b)|[⊥⫫⟂]", text) and not _outside_quotes(
-        _P, text
-    )
-    claim: Claim = _parse(text, "independence" if independence else "comparison", place=place)
-    return claim
-
-
-def parse_statement(place: Place) -> Statement:
-    """One statement of a `.kb` file."""
-    statement: Statement = _parse(place.text, "statement", place=place)
-    return statement
-
-
-def split_clauses(place: Place) -> tuple[Place, str]:
-    """A statement without the comprehension clauses that end it, and their text."""
-    depth = 0
-    for found in _BRACKET_OR_FOR.finditer(place.text) if "for" in place.text else ():
-        depth += bool(found[1]) - bool(found[2])
-        if found[3] and not depth:
-            clauses = place.text[found.start() :]
-            with located(place.at(found.start())):
-                compiled_clauses(clauses)
-            return place._replace(text=place.text[: found.start()].rstrip()), clauses
-    return place, ""
-
-
-def has_indices(text: str) -> bool:
-    """Whether the text may have indices or clauses. False is certain."""
-    return ("[" in text or "for" in text) and _outside_quotes(rf"\[|\b{_FOR}", text)
-
-
-def _outside_quotes(pattern: str, text: str) -> bool:
-    return any(found[1] for found in re.finditer(f"{QUOTED}|({pattern})", text[:MAX_LENGTH]))
-
-
-def check_length(text: str, place: Place | None) -> None:
-    if len(text) > MAX_LENGTH:
-        raise TooLarge(f"the text has {len(text):,} characters; the limit is {MAX_LENGTH:,}", place)
-
-
-def _parse(
-    text: str, start: str, reading: Callable[..., object] | None = None, place: Place | None = None
-) -> Any:
-    check_length(text, place)
-    try:
-        try:
-            result = _driver().parse(text, start)
-            result = reading(result) if reading else result
-        except (_GiveUp, Misread):
-            result = _reread(text, start)
-            result = reading(result) if reading else result
-        if len(text) > MAX_NESTING and sum(map(text.count, "(-−")) > 6:  # else it is shallow
-            check_nesting(result)
-        return result
-    except UnexpectedInput as error:
-        failure = _unexpected(error, place or Place(text=text))
-    except Misread as error:
-        failure = ParseError(error.message, (place or Place(text=text)).at(error.offset))
-    except ProbKBError as error:
-        error.place = place
-        raise
-    raise failure  # out here it carries none of lark's state, which Dask could not pickle
-
-
-def _reread(text: str, start: str) -> object:
-    """By lark, which finds an error's place. `E(1 - P(A))` can only be a param times a bracket."""
-    try:
-        return _lark().parse(text, start=start)
-    except (UnexpectedInput, Misread):
-        with suppress(_GiveUp, Misread):
-            spaced = re.sub(
-                rf"{QUOTED}|\b(E|Var|H|I|min|max)\(", lambda m: m[1] + " (" if m[1] else m[0], text
+    def _call(self, word: str, at: int, mode: Mode) -> Expr:
+        is_adjacent = self.starts[self.i] == at + len(word)
+        self.i += 1
+        if word in ("P", "Pr") or (word in STATISTICS and is_adjacent):
+            if mode in (Mode.SENTENCE, Mode.INDEX):
+                message = f"{word}( … ) is a number about all worlds, so no sentence can hold it"
+                raise ParseError(message, at=at)
+            self._measures += 1
+            is_statistic = word in STATISTICS
+            found = (
+                self._statistic(word, at)
+                if is_statistic
+                else self.chain(Mode.SENTENCE).probability()
             )
-            if spaced != text:
-                return _driver().parse(spaced, start)
+        else:
+            found = Call(self._arguments(function_word(word), mode), word, at)
+        self.expect(")")
+        return found
+
+    def _arguments(self, word: str, mode: Mode) -> tuple[Expr, ...]:
+        if self.tokens[self.i] == ")":
+            return ()
+        is_claim = word in ("any", "all") and mode is Mode.NUMBER and self._is_arithmetic
+        if word in ("any", "all", "count", "do", *COUNTS) and not is_claim:
+            mode = Mode.INDEX if mode is Mode.INDEX else Mode.SENTENCE
+        elif mode is Mode.SENTENCE and word in TERM_FUNCTIONS:
+            mode = Mode.TERM
+        before = self._measures
+        *first, last = found = self.chain(mode).arguments()
+        if is_claim and first and isinstance(last, Each) and self._measures > before:
+            return (Each((Call((*first, *last.args), word),), last.clauses),)
+        return tuple(found)
+
+    def _statistic(self, word: str, at: int) -> Expr:
+        before, first = self._measures, self.chain(Mode.TERM)
+        second = self.chain(Mode.TERM) if self.accept(";") else None
+        is_single = not (second or first.find(",", "|", "given"))
+        if is_single and (self._measures > before or word in ("I", "Cov")):
+            return Call((first.whole(),), word, at)  # `E(1 - P(A))` can only be a param's product.
+        asked, given, do = (second or first).conditional("|")
+        is_information = word in ("H", "I")
+        of = [asked.whole()] if is_information else asked.arguments()
+        of = [first.whole(), *of] if second else of
+        if len(of) != 1 + (word in ("I", "Cov")) or bool(second) != (word == "I"):
+            raise ParseError(STATISTICS_USAGE, at=at)
+        if not is_information:
+            return Statistic(word, tuple(of), given, do)
+        over = [x for x in conjuncts(given) if isinstance(x, Name | Each) or is_term(x)]
+        seen = [x for x in conjuncts(given) if x not in over]
+        return Statistic(word, tuple(of), both(*seen), do, both(*over))
+
+    # ---- Clauses and sets
+
+    def _is_loop(self) -> bool:
+        """Whether `for names in` comes next. No sentence has three names in a row."""
+        tokens, i = self.tokens, self.i + 1
+        if tokens[self.i] != "for" or tokens[i].lower() in (*OPERATOR_WORDS, "in", "independent"):
+            return False
+        i += (is_bracketed := tokens[i] == "(")
+        while tokens[i].isidentifier() and tokens[i + 1] == ",":
+            i += 2
+        return tokens[i].isidentifier() and tokens[i + 1 + is_bracketed] == "in"
+
+    def clauses(self) -> Clauses:
+        """Python's comprehension clauses, if any come next."""
+        found: list[Clause] = []
+        while self._is_loop() or (found and self.tokens[self.i] in ("if", "for")):
+            if self.accept("if"):
+                found.append(
+                    Clause((), as_index(self.chain(Mode.INDEX, range(IF, GIVEN + 1)).whole()))
+                )
+                continue
+            self.i += 1
+            is_bracketed = self.accept("(")
+            targets = self.several(lambda: self.word()[0])
+            if is_bracketed:
+                self.expect(")")
+            self.expect("in")
+            found.append(Clause(targets, as_index(self.collection(Mode.INDEX))))
+        if len(found) > 2 * MAX_NESTING:
+            raise too_deep()
+        return tuple(found)
+
+    def collection(self, mode: Mode) -> Expr:
+        """`{a, b}`, `1..8`, `1..` or the name of a set."""
+        if self.accept("{"):
+            items = () if self.tokens[self.i] == "}" else self.several(lambda: self._item(mode))
+            self.expect("}")
+            return Listing(items)
+        at_start = self.i
+        first = (
+            self.chain(Mode.INDEX, _ABOVE_TERMS).whole() if self.tokens[self.i] != "[" else NOTHING
+        )
+        if self.accept(".."):
+            is_open = self.tokens[self.i] in _AFTER_ATOM
+            last = () if is_open else (self.chain(Mode.INDEX, _ABOVE_TERMS).whole(),)
+            return as_index(Span((first, *last)))
+        if not (isinstance(first, Name) and first.variable.isidentifier()):
+            self.i = at_start
+            raise self.unexpected("a set, as in {east, west}, {(web, api), (api, db)} or 1..8")
+        return first
+
+    def _item(self, mode: Mode) -> Expr:
+        if mode is not Mode.INDEX and self.tokens[self.i + 1] in (",", "}"):
+            return self.name()  # Even a keyword may be a state.
+        return self.chain(mode, [COMMA]).whole()
+
+    def index(self) -> Expr:
+        if self.tokens[self.i + 1] in (",", "") and self.accept("*"):
+            return EVERY
+        return as_index(self.chain(Mode.INDEX, [COMMA]).whole())
+
+    # ---- Whole sentences, questions and claims
+
+    def sentence(self, ends: Container[int] = ()) -> Sentence:
+        return self.chain(Mode.SENTENCE, ends).sentence()
+
+    def definition(self) -> Expr:
+        """A sentence or a term, as follows `:=`."""
+        return self.chain(Mode.SENTENCE).whole()
+
+    def number(self) -> Expr:
+        """Arithmetic. Only between `if` and `else` may it have comparisons and connectives."""
+        chain = self.chain(Mode.NUMBER, [FOR, COMMA])
+        is_in_test = False
+        for level, word, at in chain.operators:
+            is_in_test = word == "if" if level == IF else is_in_test
+            if level not in (SIGN, IF) and not is_in_test:
+                self.i = self.starts.index(at)
+                if level > RELATION and word != "|":
+                    raise ParseError(f'"{word}" belongs inside P( … ), as in P(A {word} B)', at=at)
+                raise self.unexpected("an operator such as + or *")
+        return chain.whole()
+
+    def question(self) -> Question:
+        """Arithmetic over P terms; or without any, a sentence and perhaps its condition."""
+        return self.number() if self._has_measure() else self.chain(Mode.SENTENCE).question()
+
+    def _has_measure(self) -> bool:
+        tokens = self.tokens
+        return not _MEASURES.isdisjoint(tokens) and any(
+            word in _MEASURES and following == "(" for word, following in zip(tokens, tokens[1:])
+        )
+
+    def claim(self, ends: Container[int] = ()) -> Claim:
+        """Any claim. Only the resolver can say whether `X > 3` is about a variable or a number."""
+        self._lists = set(self._independences())
+        self._is_arithmetic = bool(self._lists) or self._has_measure()
+        chain = self.chain(Mode.NUMBER, ends)
+        if len(bars := chain.find("|")) == 1:
+            message = '"|" can mean "or" or "given": write "or", or P(A | B) = 1'
+            raise ParseError(message, at=chain.operators[bars[0]][2])
+        return self._whole(chain, Mode.NUMBER)
+
+    def _independences(self) -> list[int]:
+        """Where the list before each "independent" starts. Its commas bind tighter than `and`."""
+        words, found = [token.lower() for token in self.tokens], []
+
+        def is_name(i: int) -> bool:
+            return i >= 0 and bool(_IS_WORD(words[i])) and words[i] not in OPERATOR_WORDS
+
+        for i in (i - 1 for i, word in enumerate(words) if word in _INDEPENDENT):
+            for filler in "conditionally", "is":
+                i -= words[i] == filler and words[i + 1] not in _INDEPENDENT[1:] and is_name(i - 1)
+            while is_name(i):
+                i -= self._has_sign(i - 1)
+                if not (words[i - 1] == "," and is_name(i - 2)):
+                    found.append(i)
+                    break
+                i -= 2
+        return found
+
+    def _independence(self) -> Independence:
+        self._measures += 1
+        x = self.several(self.name)
+        self.accept("is")
+        self.accept("conditionally")
+        if not self.accept(*_INDEPENDENT):
+            raise self.unexpected('"independent"')
+        if self.tokens[self.i + 1].lower() not in (*OPERATOR_WORDS, "", ",", ")"):
+            self.accept("of")
+        y = self.several(self.name)
+        return Independence(x, y, self.several(self.name) if self.accept("given", "|", "∣") else ())
+
+    def finished(self, *trees: Expr) -> None:
+        """Raise unless the text ends here, and these trees from it can be walked by recursion."""
+        if self.tokens[self.i]:
+            raise self.unexpected('a connective such as "and", or an operator')
+        if self.i > MAX_NESTING:
+            for tree in trees:
+                check_nesting(tree)
+
+
+def _awaits_else(before: list[Operator]) -> bool:
+    return next((word for level, word, _ in reversed(before) if level == IF), "") == "if"
+
+
+def _is_factor(part: Expr) -> bool:
+    return isinstance(part, Number | Run) or is_term(part)
+
+
+def _name(word: str, at: int) -> Name:
+    if word.isidentifier():
+        return Name(word, at)
+    if word[-1] != "]":
+        return Name(unquote(word), at, written=word)
+    try:
+        return Name(word, at, indices_of(word))
+    except ProbKBError as error:
+        error.at = at + (error.at or 0)
         raise
 
 
-def check_nesting(parsed: object) -> None:
+@lru_cache(maxsize=1 << 12)
+def indices_of(member: str) -> tuple[Expr, ...]:
+    """The indices of a name such as `Up[s, i + 1]`. Their places count from the name's start."""
+    family, _, inside = member[:-1].partition("[")
+    parser = Parser(" " * (len(family) + 1) + inside)
+    try:
+        found = parser.several(parser.index)
+        parser.finished(*found)
+    except ParseError as error:
+        raise ParseError(
+            f"{member:.60} is not understood: an index is a name, a whole number, * or arithmetic, "
+            'as in Up[east, i + 1]. Put any other in quotes, as in Up["10.0.0.1"]',
+            at=error.at,
+        ) from None
+    return found
+
+
+def as_index(part: Expr) -> Expr:
+    """An index, a set or a test. No variable stands there, so its words can be cut up at once."""
+    if isinstance(part, Name) and part.is_quoted:
+        return Text(part.variable)
+    if isinstance(part, Run) or (isinstance(part, Name) and part.written):
+        items: list[Expr | str] = []
+        for item in part.written_order() if isinstance(part, Run) else [part]:
+            if isinstance(item, Name) and item.written == item.variable:
+                items += pieces_of(item.variable, lambda _: False, item.at)
+            else:
+                items.append(item.replace("^", "**") if isinstance(item, str) else as_index(item))
+        return grouped(items)
+    return part.map(as_index)
+
+
+def function_word(word: str) -> str:
+    """The function that a word names. Those that 0.2.0 had in sentences take any case."""
+    plain = word.lower().replace("_", "").replace("-", "")
+    return (
+        plain if plain in ("any", "all", "count", "noisyor", *COUNTS, *TERM_FUNCTIONS[:4]) else word
+    )
+
+
+def is_term(part: Expr) -> bool:
+    """Whether it is surely a number in each world. A bare name could be a sentence."""
+    if isinstance(part, Call):
+        return function_word(part.word) in ("count", *TERM_FUNCTIONS)
+    return isinstance(part, Number | Arithmetic | Run)
+
+
+def check_nesting(tree: Expr) -> None:
     """Refuse what is too deep to walk by recursion. A `not` is no level of its own."""
-    waiting = [(parsed, 0)]
+    waiting = [(tree, 0)]
     while waiting:
         part, depth = waiting.pop()
-        inside: Iterable[object] = ()
-        if isinstance(part, sympy.Basic):
-            inside = operands(part)
-            depth += bool(inside) and not isinstance(part, sympy.Not)
-        elif isinstance(part, Arithmetic):
-            inside, depth = [part.first, *(operand for _, operand in part.rest)], depth + 1
-        elif isinstance(part, Probability):
-            inside = part.sentence, part.given
-        elif isinstance(part, Statistic):
-            inside = *part.of, part.given
-        elif isinstance(part, Comparison):
-            inside = part.sides
-        elif isinstance(part, tuple | list | dict):
-            inside = part.values() if isinstance(part, dict) else part
+        if isinstance(part, Run):  # It will become a level for each tightness.
+            depth += len({TIGHTNESS[sign] for signs in part.signs for sign in signs}) or 1
+        elif part.args and not isinstance(part, Not | Conditional):
+            depth += 1
         if depth > MAX_NESTING:
             raise too_deep()
-        waiting += [(operand, depth) for operand in inside]
+        waiting += [(operand, depth) for operand in part.args]
 
 
 def too_deep() -> TooLarge:
@@ -309,32 +612,12 @@ def too_deep() -> TooLarge:
     )
 
 
-def _unexpected(error: UnexpectedInput, place: Place) -> ParseError:
-    text = place.text
-    ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"
-    offset = len(text.rstrip()) if ended else error.pos_in_stream or 0
-    offset = len(text) - len(text[offset:].lstrip()) if not ended else offset
-    if function := unknown_function(text[:offset], text[offset:]):
-        return ParseError(function[1], place.at(function[0]))
-    found = re.match(r"\w{1,30}|\S", text[offset:])
-    wanted = [words for name, words in _EXPECTED.items() if _fits(error, name)]
-    word = f'"{found[0]}"' if found and found[0].isprintable() else "character"
-    message = f"unexpected {word}" if found else "the text ends too soon"
-    if advice := hint(text[:offset], text[offset:]) or (
-        wanted and "expected " + ", or ".join(wanted)
-    ):
-        message += f": {advice}"
-    return ParseError(message, place.at(offset))
-
-
-def _fits(error: UnexpectedInput, terminal: str) -> bool:
-    """Whether the terminal can really come next; LALR tables merge what follows a rule."""
-    state = error.interactive_parser.parser_state
-    table, stack = state.parse_conf.states, list(state.state_stack)
-    while terminal in table[stack[-1]]:
-        rule = table[stack[-1]][terminal][1]
-        if isinstance(rule, int):
-            return True
-        del stack[len(stack) - len(rule.expansion) :]
-        stack.append(table[stack[-1]][rule.origin.name][1])
-    return False
+def parse(text: str, read: Callable[[Parser], Expr]) -> Expr:
+    """The whole text, as read by one of the parser's methods, such as `Parser.sentence`."""
+    try:
+        parser = Parser(text)
+        parser.finished(found := read(parser))
+    except ProbKBError as error:
+        with located(None if error.at is None else Place(text=text)):
+            raise
+    return found

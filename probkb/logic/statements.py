@@ -1,79 +1,329 @@
-"""The statements of a `.kb` file, as parsed and before they mean anything."""
+"""The statements of a `.kb` file: reading them, and what they say before a model gives it meaning.
+
+`str` writes each as text again.
+"""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
-from probkb.logic.connectives import Sentence
-from probkb.logic.questions import Expression, Probability
+from probkb.errors import ParseError, Place, ProbKBError, located
+from probkb.logic.parser import Mode, Parser, as_index
+from probkb.logic.precedence import FOR
+from probkb.logic.sentences import atoms, has_patterns
+from probkb.logic.tree import (
+    Atom,
+    Call,
+    Claim,
+    Clauses,
+    Each,
+    Expr,
+    Name,
+    Number,
+    Pair,
+    Row,
+    Sentence,
+    with_clauses,
+)
+from probkb.logic.words import KEYWORDS, in_quotes, numeral, quote_state, unquote
 
-
-class NoisyOrCall(NamedTuple):
-    causes: list[tuple[Sentence, Expression]]
-
-
-class DensityCall(NamedTuple):
-    family: str
-    parameters: list[Expression]
-
-
-ByState: TypeAlias = dict[str, Expression]
-RightSide: TypeAlias = Expression | ByState | NoisyOrCall | DensityCall
+MAX_STATES = 100_000
+_MAY_HAVE_INDICES = re.compile(r"[\[∈∉]|(?i: in )|for").search  # It spares most lines a walk.
 
 
 class ProbabilityLine(NamedTuple):
-    term: Probability
-    row: RightSide
+    """The `row` is a number, a `Row`, or a `Call` such as `Normal(0, 1)` or `noisy_or(…)`."""
+
+    head: Sentence
+    given: Sentence | None
+    row: Expr
+
+    def __str__(self) -> str:
+        return f"P({self.head}{f' | {self.given}' if self.given else ''}) = {self.row}"
 
 
 class UtilityLine(NamedTuple):
     sentence: Sentence
-    value: Expression
+    value: Expr
+
+    def __str__(self) -> str:
+        return f"U({self.sentence}) = {self.value}"
 
 
 class DefinitionLine(NamedTuple):
-    name: str
-    sentence: Sentence
+    head: Name
+    meaning: Expr
+
+    def __str__(self) -> str:
+        return f"{self.head} := {self.meaning}"
+
+
+class DecisionLine(NamedTuple):
+    head: Name
+    options: tuple[str, ...]
+    after: tuple[Name, ...]
+
+    def __str__(self) -> str:
+        options, after = ", ".join(map(quote_state, self.options)), ", ".join(map(str, self.after))
+        return f"decide {self.head} in {{{options}}}" + (after and f" after {after}")
 
 
 class ParamLine(NamedTuple):
     name: str
-    value: Expression | None
+    value: Expr | None
+
+    def __str__(self) -> str:
+        return f"param {self.name}" + (f" = {self.value}" if self.value else "")
 
 
-class DecisionLine(NamedTuple):
+class SetLine(NamedTuple):
     name: str
-    options: tuple[str, ...]
-    after: tuple[str, ...]
+    values: Expr
+
+    def __str__(self) -> str:
+        return f"set {self.name} = {self.values}"
 
 
 class TellLine(NamedTuple):
+    """The `manner` is empty, "likelihood" or "probability". A `Row` is one of the `weights`."""
+
     sentence: Sentence
-    manner: str  # "", "likelihood" or "probability"
-    weights: ByState | list[Expression]
+    manner: str = ""
+    weights: tuple[Expr, ...] = ()
+
+    def __str__(self) -> str:
+        return f"tell {self.sentence} {self.manner} {' : '.join(map(str, self.weights))}".rstrip()
 
 
 class ExpectLine(NamedTuple):
-    claim: str
+    claim: Claim
+
+    def __str__(self) -> str:
+        return f"expect {self.claim}"
 
 
 class IncludeLine(NamedTuple):
     path: str
 
-
-class SetLine(NamedTuple):
-    name: str
-    values: str
+    def __str__(self) -> str:
+        return f"include {in_quotes(self.path)}"
 
 
 Statement: TypeAlias = (
     ProbabilityLine
     | UtilityLine
     | DefinitionLine
-    | ParamLine
     | DecisionLine
+    | ParamLine
+    | SetLine
     | TellLine
     | ExpectLine
     | IncludeLine
-    | SetLine
 )
+
+
+class Written(NamedTuple):
+    """A statement with the clauses that end it. `number` tells it from the others of its model."""
+
+    statement: Statement
+    clauses: Clauses = ()
+    place: Place = Place()  # noqa: RUF009 (a tuple)
+    number: int = 0
+
+    @property
+    def has_indices(self) -> bool:
+        """Whether it has indices or clauses anywhere, so that it must be written out."""
+        if self.place.text and not _MAY_HAVE_INDICES(self.place.text):
+            return False
+        return bool(self.clauses) or any(map(has_patterns, trees_in(self.statement)))
+
+    def __str__(self) -> str:
+        return with_clauses(self.statement, self.clauses)
+
+
+def trees_in(statement: Statement) -> list[Expr]:
+    """Every sentence, term and name of a statement."""
+    parts = (x for each in statement for x in (each if isinstance(each, tuple) else [each]))
+    return [part for part in parts if isinstance(part, Expr)]
+
+
+def heads(statement: Statement) -> list[Atom]:
+    """The variables that a statement defines, as it spells them."""
+    defines = isinstance(statement, ProbabilityLine | DefinitionLine | DecisionLine)
+    return atoms(statement.head) if defines else []  # type: ignore[union-attr]
+
+
+def parse_statement(place: Place, number: int = 0) -> Written:
+    """The statement that is the text of this place."""
+    text, row = place.text, None
+    try:
+        if plain := _PLAIN_ROW(text, max(text.rfind(") = "), 0)):
+            text, row = text[: plain.start(1)], _plain_row(plain[1])
+        parser = _StatementParser(text if row and text.startswith("P(") else place.text)
+        statement = parser.statement(row if text.startswith("P(") else None)
+        written = Written(statement, parser.clauses(), place, number)
+        parser.finished(*trees_in(statement) if len(text) > 100 else ())
+    except ProbKBError:
+        with located(place):
+            raise
+    return written
+
+
+# Nearly every row of a large model is decimals and plain names. Those are read in one step.
+_PLAIN_ROW = re.compile(
+    r'\) = ([0-9]+\.[0-9]+|\{(?:(?:\w+|"[^"\\\n]*"): [0-9]+(?:\.[0-9]+)?(?:e-[0-9]+)?(?:, |\}\Z))+(?<=\}))\Z'
+).match
+_ENTRIES = re.compile(r'(\w+|"[^"]*"): ([^,}]+)').findall
+
+
+@lru_cache(maxsize=1 << 10)
+def _plain_row(written: str) -> Expr | None:
+    if written[0] != "{":
+        return _plain_number(written)
+    words, numbers = zip(*_ENTRIES(written))
+    row = Row(tuple(map(_plain_number, numbers)), _plain_states(words))
+    return row if len(set(row.states)) == len(words) else None  # The parser then finds the fault.
+
+
+@lru_cache(maxsize=1 << 14)
+def _plain_number(written: str) -> Number:
+    return Number(numeral(written), None, written)
+
+
+@lru_cache(maxsize=1 << 8)
+def _plain_states(words: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(unquote, words))
+
+
+class _StatementParser(Parser):
+    def statement(self, plain_row: Expr | None) -> Statement:
+        first, second = self.tokens[:2]
+        if ":=" in self.tokens[1:3]:
+            return self._definition()
+        if second == "(" and first in ("P", "Pr", "U"):
+            self.i = 2
+            chain = self.chain(Mode.SENTENCE)
+            self.expect(")")
+            self.expect("=")
+            if first == "U":
+                chain.refuse_lone_bar("and")
+                return UtilityLine(chain.sentence(), self.number())
+            term = chain.probability()
+            if term.do:
+                raise ParseError("a row holds under any intervention: leave do( … ) out")
+            return ProbabilityLine(term.sentence, term.given, plain_row or self._row())
+        if self.accept("param"):
+            return ParamLine(self.word()[0], self.number() if self.accept("=") else None)
+        if self.accept("set"):
+            name = self.word()[0]
+            self.expect("=")
+            return SetLine(name, as_index(self.collection(Mode.INDEX)))
+        if self.accept("decide"):
+            return self._decision()
+        if self.accept("tell"):
+            return self._tell()
+        if self.accept("expect"):
+            return ExpectLine(self.claim([FOR]))
+        if self.accept("include"):
+            return self._include()
+        raise self.unexpected(
+            "a statement: P(…) = …, X := …, U(…) = …, set, param, decide, tell, expect or include"
+        )
+
+    def _definition(self) -> DefinitionLine:
+        head = self.name()
+        if head.variable.lower() in KEYWORDS and not head.is_quoted:
+            raise ParseError(
+                f'"{head.variable}" is a keyword; quote it if it is a name', at=head.at
+            )
+        self.expect(":=")
+        return DefinitionLine(head, self.chain(Mode.SENTENCE, [FOR]).whole())
+
+    def _decision(self) -> DecisionLine:
+        head = self.name()
+        self.expect("in")
+        self.expect("{")
+        options = tuple(option.variable for option in self.several(self.name))
+        self.expect("}")
+        return DecisionLine(head, options, self.several(self.name) if self.accept("after") else ())
+
+    def _tell(self) -> TellLine:
+        self.stop_words = "likelihood", "probability"
+        sentence, manner = self.sentence([FOR]), self.tokens[self.i].lower()
+        if not self.accept("likelihood", "probability"):
+            return TellLine(sentence)
+        if self.tokens[self.i] == "{":
+            return TellLine(sentence, manner, (self._braces(),))
+        first = self.number()
+        return TellLine(sentence, manner, (first, self.number()) if self.accept(":") else (first,))
+
+    def _include(self) -> IncludeLine:
+        at = self.starts[self.i]
+        if self.tokens[self.i + 1 + self._has_sign(self.i)] or not self.tokens[self.i]:
+            raise ParseError('write the file\'s name in quotes: include "pump.kb"', at=at)
+        return IncludeLine(self.name().variable)
+
+    def _row(self) -> Expr:
+        """What follows `P(…) =`. A call that has a colon, as a noisy-or does, is all of it."""
+        tokens, i = self.tokens, self.i
+        if tokens[i] == "{":
+            return self._braces()
+        if tokens[i + 1] != "(" or tokens[i][-1:] in "(+-−" or ":" not in tokens[i:]:
+            return self.number()
+        self.i += 2
+        call = Call(self.several(self._pair), tokens[i], self.starts[i])
+        self.expect(")")
+        return call
+
+    def _pair(self) -> Expr:
+        if self.tokens[self.i] == "{":
+            return self._braces()
+        key = self.sentence()
+        self.expect(":")
+        pair = Pair((key, self._braces() if self.tokens[self.i] == "{" else self.number()))
+        return Each((pair,), clauses) if (clauses := self.clauses()) else pair
+
+    def _braces(self) -> Row:
+        """`{a: 0.3, b: rest}`; or `{a, b}` and `{1..6}`, whose states are equally likely."""
+        self.expect("{")
+        first = self.name()
+        if self.accept(".."):
+            return self._range(first)
+        has_numbers = self.tokens[self.i] == ":"
+        entries: dict[str, Expr | None] = {}
+        while True:
+            if first.variable in entries:
+                raise ParseError(f"the state {first} stands twice in this row", at=first.at)
+            if has_numbers:
+                self.expect(":")
+            entries[first.variable] = self.number() if has_numbers else None
+            if not self.accept(",") or self.tokens[self.i] == "}":
+                break
+            first = self.name()
+        self.expect("}")
+        return (
+            Row(tuple(filter(None, entries.values())), tuple(entries))
+            if has_numbers
+            else _even(entries)
+        )
+
+    def _range(self, first: Name) -> Row:
+        ends = [first.variable, self.word()[0]]
+        self.expect("}")
+        if all(re.fullmatch("-?[0-9]{1,18}", end) for end in ends):
+            low, high = map(int, ends)
+            if 0 <= high - low < MAX_STATES:
+                return _even(map(str, range(low, high + 1)))
+        raise ParseError(
+            f"a range rises between whole numbers, as in {{1..6}}, to {MAX_STATES:,} states at most",
+            at=first.at,
+        )
+
+
+def _even(names: Iterable[str]) -> Row:
+    states = tuple(names)
+    return Row((Number(Fraction(1, len(states))),) * len(states), states)

@@ -7,22 +7,21 @@ from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
-from typing import Self
+from typing import Any, Self
 
+from probkb.deferred import is_sympy, sympy
 from probkb.errors import TooLarge
 
 # Combining accents and Indic and Thai vowel signs belong to words, though \w leaves them out.
-_LETTERS = r"[\w\u0300-\u036f\u0900-\u0e7f]+"
+LETTERS = r"[\w\u0300-\u036f\u0900-\u0e7f]+"
 QUOTED = r"""\x22(?:[^\x22\\\n]|\\.)*\x22|'(?:[^'\\\n]|\\.)*'|“[^”\n]*”|‘[^’\n]*’"""
-_NO_CALL = r"(?!(?:abs|min|max|sum|count)\()"  # in `A+max(…)`, the name ends before the sign
-NAME = rf"(?:(?:[-+]{_NO_CALL})?\.?{_LETTERS}(?:[-+.\x2f]{_NO_CALL}{_LETTERS})*|{QUOTED})"
 WORD = r"[^\W\d][\w\u0300-\u036f\u0900-\u0e7f]*"
+WORD_PATTERN = re.compile(WORD)
 INDEX = rf"-?[0-9]{{1,18}}|{WORD}|{QUOTED}"
-# A name, or a member of a family. indices.lark reads what is between the brackets.
-VARIABLE = rf"(?>{NAME}(?:\[(?:{QUOTED}|[^\[\]\x22'])*+\])?)"
 _PLAIN_INDEX = rf"(?:0|-?[1-9][0-9]{{0,17}}|{WORD})"
 _PLAIN_MEMBER = re.compile(rf"{WORD}\[{_PLAIN_INDEX}(?:, {_PLAIN_INDEX})*\]")
-NUMERAL = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+UNSIGNED = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+NUMERAL = re.compile(rf"[-+]?{UNSIGNED}")
 _BARE_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 OPERATOR_WORDS = frozenset({"not", "and", "xor", "or", "implies", "iff", "given"})
@@ -47,16 +46,14 @@ class Numeral(Fraction):
         return self
 
 
-class Called(str):
-    """A name written as `f(…)`: a param times a bracket, or else a function that is not known."""
-
-    __slots__ = ()
-
-
-class Indexed(str):
-    """A name with indices, or clauses, as it was written outside quotes."""
-
-    __slots__ = ()
+def number_in(word: str) -> Fraction | None:
+    """The number that `38.2` or `1/3` spells, if the word spells one."""
+    top, slash, bottom = word.strip().partition("/")
+    if not NUMERAL.fullmatch(top) or (
+        slash and not (NUMERAL.fullmatch(bottom) and numeral(bottom))
+    ):
+        return None
+    return numeral(top) / numeral(bottom) if slash else numeral(top)
 
 
 def numeral(text: str) -> Numeral:
@@ -92,12 +89,19 @@ def number_text(value: Fraction) -> str:
     return f"{decimal:f}" if decimal.adjusted() > -10 else f"{decimal:e}"
 
 
+def spelled(name: Any) -> str:
+    """The name that a Python or sympy value spells."""
+    if type(name) is str or not is_sympy(name):
+        return str(name)
+    return repr(float(name)) if isinstance(name, sympy.Float) else getattr(name, "name", str(name))
+
+
 def unquote(word: str) -> str:
     """The name that a word, bare or quoted, stands for."""
     if word[0] in "“‘":
         return word[1:-1]
     if word[0] not in "\"'":
-        return Indexed(word) if word[-1] == "]" else word
+        return word
     return re.sub(r"""\\(u[0-9a-fA-F]{4}|[nrt\\"'])""", _unescape, word[1:-1])
 
 
@@ -111,7 +115,7 @@ def quote(name: str) -> str:
     plain = name.isidentifier() and name.replace("_", "a").isalnum()
     if plain and name.lower() not in _QUOTED_WORDS:
         return name
-    return name if type(name) is Indexed or _PLAIN_MEMBER.fullmatch(name) else in_quotes(name)
+    return name if _PLAIN_MEMBER.fullmatch(name) else in_quotes(name)
 
 
 def in_quotes(name: str) -> str:
@@ -120,7 +124,7 @@ def in_quotes(name: str) -> str:
 
 def quote_index(name: str) -> str:
     """A name as it stands between a member's brackets."""
-    return name if re.fullmatch(WORD, name) else in_quotes(name)
+    return name if WORD_PATTERN.fullmatch(name) else in_quotes(name)
 
 
 def quote_state(state: str) -> str:

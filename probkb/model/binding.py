@@ -1,16 +1,11 @@
-"""Checking a sentence's names against a network, which makes it a formula."""
+"""Binding a resolved sentence to a model's variables, which makes it a formula over numbers."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
-
-import sympy
 
 from probkb.errors import ModelError, UnknownName
-from probkb.logic import connectives as written
-from probkb.logic.atoms import Is, Threshold, variable_of
-from probkb.logic.connectives import Count, Sentence
+from probkb.logic import tree
 from probkb.logic.formula import (
     FALSE,
     TRUE,
@@ -23,66 +18,71 @@ from probkb.logic.formula import (
     negate,
     odd_of,
 )
-from probkb.logic.printing import text
-from probkb.logic.terms import Compare, is_term
-from probkb.logic.words import NUMERAL, listed, numeral, quote, quote_state
-from probkb.model.terms import Comparer
-
-if TYPE_CHECKING:
-    from probkb.model.network import Network
+from probkb.logic.tree import Compare, Count, If, Is, Sentence, Threshold
+from probkb.logic.words import listed, quote, quote_state
+from probkb.model.comparisons import Comparer
+from probkb.model.graph import Graph
 
 _REMEMBERED_ATOMS = 1 << 15
 _GATES: dict[type, Callable[[list[Formula]], Formula]] = {
-    written.And: all_of,
-    written.Or: any_of,
-    written.Xor: odd_of,
-    written.Not: lambda inputs: negate(inputs[0]),
-    written.Implies: lambda inputs: any_of([negate(inputs[0]), inputs[1]]),
-    written.Equivalent: lambda inputs: Gate(0b101, tuple(inputs)),
+    tree.And: all_of,
+    tree.Or: any_of,
+    tree.Xor: odd_of,
+    tree.Not: lambda inputs: negate(inputs[0]),
+    tree.Implies: lambda inputs: any_of([negate(inputs[0]), inputs[1]]),
+    tree.Iff: lambda inputs: Gate(0b101, tuple(inputs)),
+    If: lambda inputs: any_of([all_of(inputs[:2]), all_of([negate(inputs[1]), inputs[2]])]),
 }
 
 
 class Binder:
-    def __init__(self, network: Network) -> None:
+    """Binds sentences to one network, and remembers their atoms."""
+
+    def __init__(self, network: Graph) -> None:
         self._network = network
-        self._atoms: dict[str, Formula] = {}  # by text, which hashes faster than a symbol
+        self._atoms: dict[object, Formula] = {}
 
     def bind(self, sentence: Sentence) -> Formula:
-        kind = type(sentence)
-        if gate := _GATES.get(kind):
-            known = self._atoms.get  # most parts are atoms met before, and need no call
-            return gate([(type(x) is Is and known(x.name)) or self.bind(x) for x in sentence._args])
-        if sentence.is_Symbol:
-            key = sentence.name if kind is Is or kind is Threshold else "?" + sentence.name
-            atom = self._atoms.get(key)
-            if atom is None:
+        if gate := _GATES.get(type(sentence)):
+            known = self._atoms.get  # Most parts are atoms met before, and need no call.
+            return gate(
+                [
+                    (type(x) is Is and known((x.variable, x.states))) or self.bind(x)
+                    for x in sentence.args
+                ]
+            )
+        if isinstance(sentence, tree.Atom):
+            key = (sentence.variable, sentence.states) if type(sentence) is Is else sentence
+            if (atom := self._atoms.get(key)) is None:
                 if len(self._atoms) > _REMEMBERED_ATOMS:
                     self._atoms.clear()
-                atom = self._atoms[key] = self._atom(sentence)
+                try:
+                    atom = self._atoms[key] = self._atom(sentence)
+                except UnknownName as error:
+                    error.at = sentence.place
+                    raise
             return atom
         if isinstance(sentence, Count):
-            inputs = [self.bind(part) for part in sentence.args[1:]]
-            return between(*sentence.bounds(int(sentence.args[0]), len(inputs)), inputs)
-        if sentence is sympy.true or sentence is sympy.false:
-            return TRUE if sentence else FALSE
-        if kind is Compare:
-            return Comparer(self._network, self.bind).formula(self._network.oriented(sentence))
-        if is_term(sentence):
-            shown = text(sentence)
-            raise ModelError(
-                f"{shown} is a number: compare it, as in {shown} > 0, or ask for its E"
+            return between(*sentence.bounds, list(map(self.bind, sentence.args)))
+        if sentence is tree.TRUE or sentence is tree.FALSE:
+            return TRUE if sentence is tree.TRUE else FALSE
+        if isinstance(sentence, Compare):
+            return Comparer(self._network, self.bind).formula(sentence)
+        if sentence is tree.OTHERWISE:
+            raise UnknownName(
+                "otherwise is a whole condition of a row, as in P(Wet | otherwise) = 0.1",
+                name="otherwise",
             )
-        raise TypeError(f"{sentence} has not been through as_sentence")
+        raise ModelError(
+            f"{sentence} is a number: compare it, as in {sentence} > 0, or ask for its E"
+        )
 
-    def _atom(self, atom: Sentence) -> Formula:
-        network = self._network
-        if not (atom := network.oriented(atom)).is_Symbol:
-            return self.bind(atom)
-        v = network.index(variable_of(atom))
-        variable = network.variables[v]
+    def _atom(self, atom: tree.Atom) -> Formula:
+        v = self._network.index(atom.variable)
+        variable = self._network.variables[v]
         states = variable.states
         if isinstance(atom, Is):
-            chosen = {variable.index(s) for s in atom.states if not self._is_other_value(v, s)}
+            chosen = {variable.index(s) for s in atom.states if not variable.is_other_value(s)}
         elif isinstance(atom, Threshold):
             chosen = variable.states_where(atom)
         elif variable.true_state is not None:
@@ -93,18 +93,11 @@ class Binder:
             raise UnknownName(
                 f"{name} is not true or false, so it needs a state, as in {name} {way}"
                 + f". Its states are {listed(map(quote_state, states))}" * (not variable.points),
-                name=atom.name,
+                name=atom.variable,
             )
         return Atom(v, sum(1 << i for i in chosen), len(states))
 
-    def _is_other_value(self, v: int, state: str) -> bool:
-        """Whether `do` has set this continuous variable to another number."""
-        points = self._network.variables[v].points
-        if points is None or not self._network.cpds[v].is_forced:
-            return False
-        return bool(NUMERAL.fullmatch(state)) and numeral(state) not in points
 
-
-def bind(sentence: Sentence, network: Network) -> Formula:
+def bind(sentence: Sentence, network: Graph) -> Formula:
     """The sentence as a formula over a network whose variables all have states."""
     return network.derived(Binder).bind(sentence)

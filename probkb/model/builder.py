@@ -13,18 +13,19 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-import sympy
 
+from probkb.deferred import is_sympy
 from probkb.errors import ModelError, Place, ProbKBError, located, require_type
 from probkb.logic import statements as line
-from probkb.logic.atoms import Otherwise
-from probkb.logic.connectives import Sentence
-from probkb.logic.parser import has_indices, parse_statement, split_clauses
-from probkb.logic.patterns import has_patterns
-from probkb.logic.questions import Probability
-from probkb.logic.sentences import SentenceLike, as_sentence, spelled
-from probkb.logic.terms import is_term
-from probkb.logic.words import OPERATOR_WORDS, Numeral, listed, quote, quote_state
+from probkb.logic import tree
+from probkb.logic.arithmetic import settled, tidy
+from probkb.logic.convert import SentenceLike, as_sentence
+from probkb.logic.parser import Parser, is_term, parse
+from probkb.logic.resolver import Resolver
+from probkb.logic.sentences import has_patterns
+from probkb.logic.statements import Written, parse_statement
+from probkb.logic.tree import OTHERWISE, TRUE, Call, If, Name, Pair, Sentence
+from probkb.logic.words import OPERATOR_WORDS, Numeral, listed, quote, quote_state, spelled
 from probkb.model.collector import uncollected
 from probkb.model.computed import Computed, computed
 from probkb.model.conditions import Condition
@@ -37,21 +38,19 @@ from probkb.model.cpds import (
     NoisyOrCPD,
     RuleCPD,
     TabularCPD,
-    Utility,
 )
 from probkb.model.entries import is_rest, number_of, probability_of, value_of
-from probkb.model.equations import Equations
 from probkb.model.expansion import Expansion, Instance, sets_of, timeline_of
-from probkb.model.families import Extent, Families, Written
+from probkb.model.families import Extent, Families
 from probkb.model.frames import Frame
-from probkb.model.functions import settled
 from probkb.model.joint import joint_tables, joint_variables, world_of
 from probkb.model.names import unspaced
 from probkb.model.network import Network, substituted
-from probkb.model.numbers import Exact, Number, Objects, mapped, tidy
+from probkb.model.numbers import Exact, Number, Objects, mapped
 from probkb.model.rows import checked_row, checked_rows
-from probkb.model.statements import add_statement, counting_row
-from probkb.model.utilities import amount_of, with_params, written_out
+from probkb.model.scope import VariableScope
+from probkb.model.statements import Given, add_statement, as_tree, counting_row
+from probkb.model.utilities import Utility, with_params, written_out
 from probkb.model.validation import checked
 from probkb.model.variable import BOOLEAN, Variable
 
@@ -91,16 +90,15 @@ class Model:
         The other methods take members' names, and sentences with `*` and clauses.
         """
         require_type(text, str, "a statement is text")
-        place = Place(text=text.strip())
-        bare, clauses = split_clauses(place)
-        self._state(parse_statement(bare), clauses, place)
+        self._state(parse_statement(Place(text=text.strip())))
         return self
 
-    def _state(self, statement: line.Statement, clauses: str, place: Place) -> None:
+    def _state(self, written: Written) -> None:
+        statement, clauses, place, _ = written
         before, self.place = self.place, place
         try:
             if isinstance(statement, _REPEATABLE):
-                if self._waiting or has_indices(place.text):
+                if self._waiting or written.has_indices:
                     self._wait(statement, clauses)
                     return
             elif clauses:
@@ -115,7 +113,7 @@ class Model:
         finally:
             self.place = before
 
-    def _wait(self, statement: line.Statement, clauses: str = "") -> Self:
+    def _wait(self, statement: line.Statement, clauses: tree.Clauses = ()) -> Self:
         place = self.place or Place()
         self._waiting.append(Written(statement, clauses, place, len(self._waiting)))
         self._positions.append(len(self._makers))
@@ -135,7 +133,7 @@ class Model:
             name = self._spellings.setdefault(unicodedata.normalize("NFC", name), name)
         if name.endswith("]"):
             name = self._spellings.setdefault(unspaced(name), name)
-        sentence = sympy.true if given is None else as_sentence(given)
+        sentence = TRUE if given is None else as_sentence(given)
         if isinstance(row, Density):
             row = counting_row(row) or row
         if hasattr(row, "items"):
@@ -146,12 +144,12 @@ class Model:
                 "for arrays, use table"
             )
         if self._has_patterns(sentence) or (self._waiting and self.place is None):  # keep the order
-            return self._wait(line.ProbabilityLine(Probability(sympy.Symbol(name), sentence), row))
+            return self._wait(line.ProbabilityLine(Name(name), sentence, Given(id(row), row)))
         if self._declare(name, "rows"):
             self._rows[name] = []
             self._states[name] = _states_of(row)
             self._makers.append(lambda: [self._cases(name)])
-        case = None if isinstance(sentence, Otherwise) else sentence
+        case = None if sentence is OTHERWISE else sentence
         condition = Condition(case, self.place, *self._origins)
         self._rows[name].append((condition, row))
         return self
@@ -187,12 +185,19 @@ class Model:
         return self
 
     def define(self, variable: object, sentence: SentenceLike) -> Self:
-        """`variable := sentence`."""
-        if self._has_patterns(sentence := as_sentence(sentence)):
-            return self._wait(line.DefinitionLine(spelled(variable), sentence))
+        """`variable := sentence`. It may be a term too, or a choice such as `A if C else B`."""
+        if isinstance(sentence, str):
+            sentence = parse(sentence, Parser.definition)
+        is_sympy_term = (
+            is_sympy(sentence) and hasattr(sentence, "as_ordered_terms") and not sentence.is_Symbol
+        )
+        if self._has_patterns(
+            sentence := as_tree(sentence) if is_sympy_term else as_sentence(sentence)
+        ):
+            return self._wait(line.DefinitionLine(Name(spelled(variable)), sentence))
         definition = Definition.of(sentence, self.place)
         self._node(Variable(spelled(variable)), lambda: definition)
-        if is_term(sentence) or type(sentence) is sympy.Symbol:
+        if is_term(sentence) or isinstance(sentence, Name | If | tree.Text):
             self._terms[spelled(variable)] = sentence, self.place
         return self
 
@@ -209,8 +214,8 @@ class Model:
         place = self.place
         stated: list[tuple[Sentence, Any]] = [(as_sentence(cause), p) for cause, p in pairs]
         if any(self._has_patterns(cause) for cause, _ in stated):
-            head = Probability(sympy.Symbol(spelled(variable)))
-            return self._wait(line.ProbabilityLine(head, line.NoisyOrCall(stated)))
+            row = Call(tuple([Pair((cause, Given(id(p), p))) for cause, p in stated]), "noisy_or")
+            return self._wait(line.ProbabilityLine(Name(spelled(variable)), None, row))
         origins = self._origins or [None] * len(pairs)
         conditions = tuple(Condition(c, place, key) for (c, _), key in zip(stated, origins))
         if not pairs:
@@ -251,18 +256,20 @@ class Model:
         decision = Decision(_names(after, "after"), self.place)
         chosen = Variable(spelled(variable), _names(options, "options"))
         if self.place is None and any(name.endswith("]") for name in decision.after):
-            return self._wait(line.DecisionLine(chosen.name, chosen.states, decision.after))
+            return self._wait(
+                line.DecisionLine(
+                    Name(chosen.name), chosen.states, tuple(map(Name, decision.after))
+                )
+            )
         return self._node(chosen, lambda: decision)
 
     def utility(self, sentence: SentenceLike, value: object) -> Self:
         """`U(sentence) = value`: a number, or a term, which may have params."""
-        sentence, written = as_sentence(sentence), value
-        if isinstance(value, str):
-            written = parse_statement(Place(text=f"U(true) = {value}"))[-1]
-        if self._has_patterns(sentence) or (is_term(written) and self._has_patterns(written)):
-            return self._wait(line.UtilityLine(sentence, written))  # type: ignore[arg-type]
-        if isinstance(amount := amount_of(written), Fraction):
-            self._utilities.append(Utility(sentence, amount, self.place))
+        sentence, amount = as_sentence(sentence), as_tree(value)
+        if self._has_patterns(sentence) or self._has_patterns(amount):
+            return self._wait(line.UtilityLine(sentence, amount))
+        if isinstance(amount, tree.Number):
+            self._utilities.append(Utility(sentence, amount.value, self.place))
         else:
             self._utilities.append(Utility(sentence, Fraction(0), self.place, amount))
         return self
@@ -276,7 +283,7 @@ class Model:
         instances: Iterable[Instance] = ()
         last = 0
         if self._waiting:
-            expansion = Expansion(families, self._declared)
+            expansion = Expansion(families, self._declared, self._params)
             last, instances = expansion.add(self._waiting), expansion.instances()
         variables, cpds, utilities = self._parts(instances, ())
         families = replace(families, least=Extent(last, len(variables), len(utilities)), last=last)
@@ -332,15 +339,13 @@ class Model:
         numeric: dict[str, Node] = {}
         if self._terms:
             so_far = [*earlier, *(Variable(name, states) for name, states in self._states.items())]
-            for name, cpd in computed(self._terms, so_far).items():
-                numeric[name] = cpd.variable(name), cpd
-                self._states[name] = numeric[name][0].states
+            numeric = dict(computed(self._terms, so_far, self._params))
+            self._states |= {name: variable.states for name, (variable, _) in numeric.items()}
         nodes = [numeric.get(node[0].name, node) for make in self._makers for node in make()]
         variables = [variable for variable, _ in nodes]
-        equations = Equations([*earlier, *variables])
-        cpds = [_oriented(cpd, equations) for _, cpd in nodes]
-        utilities = [replace(u, sentence=equations.oriented(u.sentence)) for u in self._utilities]
-        utilities = [x for u in utilities for x in written_out(u, equations, self._params)]
+        resolver = Resolver(scope := VariableScope([*earlier, *variables], self._params))
+        cpds = [_resolved(cpd, resolver) for _, cpd in nodes]
+        utilities = [x for each in self._utilities for x in written_out(each, scope, self._params)]
         return variables, cpds, utilities
 
     def __repr__(self) -> str:
@@ -463,21 +468,28 @@ class Model:
         return TabularCPD(tuple(names), checked_rows(child, parents, rows.reshape(flat)), place)
 
 
-def _oriented(cpd: CPD, equations: Equations) -> CPD:
+def _resolved(cpd: CPD, resolver: Resolver) -> CPD:
+    """The CPD with its conditions resolved, now that every variable's states are known."""
     if not cpd.conditions or type(cpd) is Computed:
         return cpd
-    conditions = tuple(
-        c
-        if c.sentence is None or (sentence := equations.oriented(c.sentence)) is c.sentence
-        else replace(c, sentence=sentence)
-        for c in cpd.conditions
-    )
-    return cpd.with_conditions(conditions)
+    conditions = list(cpd.conditions)
+    try:
+        for i, own in enumerate(conditions):
+            if (
+                own.sentence
+                and not resolver.scope.is_plain(own.sentence)
+                and (found := resolver.sentence(own.sentence, resolver.start)) is not own.sentence
+            ):
+                conditions[i] = replace(own, sentence=found)
+    except ProbKBError:
+        with located(own.place):
+            raise
+    return cpd.with_conditions(tuple(conditions))
 
 
 def _names(names: object, what: str) -> tuple[str, ...]:
     numbered = isinstance(names, Integral) and what in ("parents", "after")  # states=3 is a count
-    if numbered or isinstance(names, str | sympy.Symbol):
+    if numbered or isinstance(names, str) or (is_sympy(names) and not isinstance(names, Iterable)):
         return (spelled(names),)
     if isinstance(names, set | frozenset) or not isinstance(names, Iterable):
         raise ModelError(f"give {what} as a list of names, in order, not {reprlib.repr(names)}")

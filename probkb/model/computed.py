@@ -1,40 +1,46 @@
-"""`Total := Die[1] + Die[2]`: a variable whose state is the value of a term."""
+"""`Total := Die[1] + Die[2]`: a variable whose state is the value of a term.
+
+The term may also choose between words, as `Colour := A if Pick else B` does.
+"""
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from functools import reduce
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from math import isqrt
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import sympy
 from numpy.typing import NDArray
 
 from probkb.errors import ModelError, Place, TooLarge, located
-from probkb.logic.atoms import variable_of
-from probkb.logic.connectives import Sentence, atoms
 from probkb.logic.formula import bits
-from probkb.logic.terms import Compare, is_term
+from probkb.logic.parser import is_term
+from probkb.logic.resolver import Resolver
+from probkb.logic.sentences import equals, names_in
+from probkb.logic.tree import Call, Expr, Name, Text
 from probkb.logic.words import listed, number_text, quote
 from probkb.model.binding import bind
 from probkb.model.budget import require_memory
+from probkb.model.comparisons import value_in
 from probkb.model.conditions import MAX_CELLS, Condition
 from probkb.model.cpds import CPD, Definition, FactorWriter, RuleCPD
-from probkb.model.equations import Equations
-from probkb.model.names import Names
 from probkb.model.numbers import Indicator, Ints, Numbers, identity
+from probkb.model.scope import VariableScope
 from probkb.model.terms import (
-    OPERATIONS,
     Amount,
-    NormalTerm,
+    Term,
+    are_rational,
+    as_constant,
+    branches,
+    has_words,
+    in_order,
     lattice,
-    numbers_of,
-    step_of,
-    value_in,
+    no_value,
+    normal,
+    results,
     values_of,
 )
 from probkb.model.variable import Variable
@@ -52,21 +58,20 @@ class Computed(RuleCPD):
     kind = "defined"
     has_chosen_numbers = False
 
-    def __init__(
-        self, term: Sentence, values: Sequence[Amount], place: Place | None = None
-    ) -> None:
-        conditions = (Condition(Compare("=", term, sympy.Rational(x)), place) for x in values)
+    def __init__(self, term: Expr, values: Sequence[Amount], place: Place | None = None) -> None:
+        conditions = (Condition(equals(term, as_constant(x)), place) for x in values)
         super().__init__(tuple(conditions), _Identity(len(values)))
         self.values = values
 
     @property
-    def term(self) -> Sentence:
+    def term(self) -> Expr:
         """Read from the conditions, so that it follows them when their variables are renamed."""
-        comparison: Sentence = self.conditions[0].sentence
-        return comparison.parts[0]
+        comparison = self.conditions[0].sentence
+        assert comparison
+        return comparison.args[0]
 
-    def variable(self, name: str) -> Variable:
-        return Variable(name, tuple(number_text(Fraction(x)) for x in self.values))
+    def _normal(self, network: Network) -> Term:
+        return normal(self.term, network.variable, as_words=isinstance(self.values[0], str))
 
     def parents_in(self, network: Network, v: int) -> tuple[int, ...]:
         return Definition.of(self.term, self.place).parents_in(network, v)
@@ -77,18 +82,25 @@ class Computed(RuleCPD):
     def validate(self, network: Network, v: int) -> None:
         with located(self.place):
             self.rows_in(network, v, np.zeros((len(network), 1), np.int64))
+            if _may_lack_value(term := self._normal(network)) and None in values_of(term):
+                bind(self.conditions[0].sentence or self.term, network)  # It finds such a case.
 
     def rows_in(self, network: Network, v: int, worlds: NDArray[np.integer]) -> Ints:
         rows = {x: row for row, x in enumerate(self.values)}
-        found = value_in(step_of(self.term), network, lambda x: bind(x, network), worlds)
+        found = value_in(self._normal(network), network, lambda x: bind(x, network), worlds)
         found = np.broadcast_to(found, worlds.shape[1:])
-        return np.array([rows[x] for x in found.tolist()], np.int64)
+        return np.array([rows.get(x, 0) for x in found.tolist()], np.int64)
 
     def write_factors(self, to: FactorWriter, network: Network, v: int) -> None:
-        last = _Steps(to, network).node(step_of(self.term))
+        last = _Steps(to, network).node(self._normal(network))
         rows = {x: row for row, x in enumerate(self.values)}
-        positions = [rows.get(x, 0) for x in last.values]  # the others are never reached
+        positions = [rows.get(x, 0) for x in last.values]  # The others are never reached.
         to.multiply((last.variable, v), _certain(positions, len(rows)))
+
+
+def _may_lack_value(term: Term) -> bool:
+    is_total = {"sum", "*", "min", "max", "abs"}.issuperset(term.operations)
+    return not is_total or any(map(_may_lack_value, term.parts))
 
 
 class _Identity(Indicator):
@@ -106,7 +118,7 @@ class _Node(NamedTuple):
     """A variable, and the number that each of its states stands for."""
 
     variable: int
-    values: Sequence[Amount]
+    values: Sequence[Any]
 
 
 def _certain(positions: Sequence[int], size: int) -> Numbers:
@@ -121,92 +133,107 @@ class _Steps:
     def __init__(self, to: FactorWriter, network: Network) -> None:
         self._to, self._network = to, network
 
-    def node(self, step: NormalTerm) -> _Node:
-        kind, parts = step
-        if kind == "variable":
-            v = self._network.index(parts[0])
-            return _Node(v, numbers_of(self._network.variables[v]))
-        if kind == "sentence":
-            atom = self._to.literal(bind(parts[0], self._network))
+    def node(self, term: Term) -> _Node:
+        if isinstance(term.expr, Name):
+            return _Node(self._network.index(term.expr.variable), term.by_state)
+        if not term.parts and isinstance(term.expr, Call):
+            atom = self._to.literal(bind(term.expr.args[0], self._network))
             return _Node(atom.variable, bits(atom.states, atom.size).tolist())
-        if kind == "number":
-            return self._result((), parts)
-        nodes = list(map(self.node, parts))
-        if kind == "sum" and len(nodes) > 2:
+        if not term.parts:
+            return self._result((), term.by_state)
+        nodes = list(map(self.node, term.parts))
+        if term.word == "sum" and len(nodes) > 2 and all(are_rational(x.values) for x in nodes):
             least, unit, span = lattice(node.values for node in nodes)
-            if _ONE_DIGIT < span <= 4 * len(values_of(step, self._variable)):
+            if _ONE_DIGIT < span <= 4 * len(values_of(term)):
                 return self._long_sum(nodes, least, unit, isqrt(span // 2))
-        return reduce(lambda a, b: self._pair(a, b, OPERATIONS[kind]), nodes)
+        return term.folded(nodes, lambda a, word, b: self._pair(a, b, partial(_results, word)))
 
-    def _variable(self, name: str) -> Variable:
-        return self._network.variables[self._network.index(name)]
-
-    def _long_sum(self, nodes: list[_Node], least: Amount, unit: Amount, base: int) -> _Node:
+    def _long_sum(self, nodes: list[_Node], least: Any, unit: Any, base: int) -> _Node:
         """A table that adds to a total of k has k² cells, so the total is kept as two digits."""
+
+        def pair(a: _Node, b: _Node, operation: Callable[[int, int], Amount]) -> _Node:
+            return self._pair(a, b, lambda xs, ys: [operation(x, y) for x in xs for y in ys])
+
         low, *rest = (_Node(v, [(x - min(values)) // unit for x in values]) for v, values in nodes)
         high = self._result((), [0])
+        reach = sum(max(n.values) - min(n.values) for n in nodes) // unit // base
         for node in rest:
-            carry = self._pair(low, node, lambda a, b: (a + b) // base)
-            low = self._pair(low, node, lambda a, b: (a + b) % base)
-            high = self._pair(high, carry, operator.add)
-            reach = sum(max(n.values) - min(n.values) for n in nodes) // unit // base
-            high = high._replace(values=[min(x, reach) for x in high.values])
-        return self._pair(high, low, lambda a, b: least + unit * (a * base + b))
+            carry = pair(low, node, lambda a, b: (a + b) // base)
+            low = pair(low, node, lambda a, b: (a + b) % base)
+            high = pair(high, carry, lambda a, b: min(a + b, reach))
+        return pair(high, low, lambda a, b: least + unit * (a * base + b))
 
-    def _pair(self, a: _Node, b: _Node, operation: Callable[[Amount, Amount], Amount]) -> _Node:
+    def _pair(self, a: _Node, b: _Node, every: Callable[..., Sequence[Amount]]) -> _Node:
+        """`every` gives the results of each value of one with each of the other."""
         if a.variable == b.variable:
-            return _Node(a.variable, list(map(operation, a.values, b.values)))
-        results = [operation(x, y) for x in a.values for y in b.values]
+            return _Node(a.variable, [every([x], [y])[0] for x, y in zip(a.values, b.values)])
+        found = every(a.values, b.values)
         if len(a.values) == 1 or len(b.values) == 1:
-            return _Node(b.variable if len(a.values) == 1 else a.variable, results)
-        return self._result((a.variable, b.variable), results)
+            return _Node(b.variable if len(a.values) == 1 else a.variable, found)
+        return self._result((a.variable, b.variable), found)
 
-    def _result(self, scope: tuple[int, ...], results: Sequence[Amount]) -> _Node:
-        states = {x: state for state, x in enumerate(sorted(set(results)))}
+    def _result(self, scope: tuple[int, ...], found: Sequence[Amount]) -> _Node:
+        states = {x: state for state, x in enumerate(in_order(found))}
         v = self._to.variable(len(states))
-        self._to.multiply((*scope, v), _certain([states[x] for x in results], len(states)))
+        self._to.multiply((*scope, v), _certain([states[x] for x in found], len(states)))
         return _Node(v, list(states))
 
 
+def _results(word: str, left: Sequence[Amount], right: Sequence[Amount]) -> list[Amount]:
+    return results(left, word, right)
+
+
 def computed(
-    definitions: Mapping[str, tuple[Sentence, Place | None]], variables: Sequence[Variable]
-) -> dict[str, Computed]:
-    """Those definitions that are of numbers. Until now, `variables` has them as true or false."""
-    known, equations = list(variables), Equations(variables)
-    names = Names([each.name for each in known])
-    terms = {name: equations.oriented(term) for name, (term, _) in definitions.items()}
+    definitions: Mapping[str, tuple[Expr, Place | None]],
+    variables: Sequence[Variable],
+    params: Mapping[str, Fraction | None],
+) -> dict[str, tuple[Variable, Computed]]:
+    """Those definitions that are no sentences. Until now, `variables` has them as true or false."""
+    known = list(variables)
+    resolver = Resolver(scope := VariableScope(known, params))
 
-    def variable(name: str) -> Variable:
-        if (v := names.find(name)) is None:
-            raise ModelError(
-                f"there is no variable {quote(name)}: {names.advice(name, 'variables')}"
-            )
-        return known[v]
+    def meaning(name: str) -> Expr:
+        with located(definitions[name][1]):
+            return resolver.definition(definitions[name][0], resolver.start)
 
-    def uses(term: Sentence) -> list[str]:
-        found = (names.find(variable_of(atom)) for atom in atoms(term))
-        return [known[v].name for v in found if v is not None and known[v].name in terms]
+    def is_value(part: Expr) -> bool:
+        """A bare name is a sentence if it can be one."""
+        if not isinstance(part, Name):
+            return is_term(part) or isinstance(part, Text)
+        own = scope.spelling(part.variable) and scope.variable(part.variable)
+        return bool(own and own.states and own.true_state is None)
 
+    uses = {
+        x: {*map(scope.spelling, names_in(meaning(x)))} & definitions.keys() for x in definitions
+    }
     try:
-        order = list(TopologicalSorter({x: uses(t) for x, t in terms.items()}).static_order())
+        order = list(TopologicalSorter(uses).static_order())
     except CycleError as error:
         cycle = error.args[1]
-        if not any(is_term(terms[name]) for name in cycle):
-            return {}  # the network reports it
+        if not any(is_term(meaning(name)) for name in cycle):
+            return {}  # The network reports it.
         message = f"the definitions of {listed(map(quote, cycle[1:]))} form a cycle: change one"
         raise ModelError(message, definitions[cycle[0]][1]) from None
     found, rows = {}, 0
     for name in order:
-        term, place = terms[name], definitions[name][1]
-        if not is_term(term):  # a bare name, which is a sentence if it can be one
-            other = None if (v := names.find(term.name)) is None else known[v]
-            if other is None or not other.values or other.true_state is not None:
-                continue
+        term, place = meaning(name), definitions[name][1]
+        if not any(map(is_value, branches(term))):
+            continue
         with located(place):
-            found[name] = Computed(term, values_of(step_of(term), variable), place)
-            rows += len(found[name].values)
+            as_words = has_words([term], scope.variable)
+            values = [x for x in values_of(normal(term, scope.variable, as_words)) if x is not None]
+            if not values:
+                raise no_value(term)
+            if not (as_words or are_rational(values)):
+                raise ModelError(
+                    f"{term} is not always a fraction, so its values cannot be the states of a "
+                    "variable: round it, as in floor(100 * …) / 100, or use it where it is needed"
+                )
+            rows += len(values)
             require_memory(
                 rows * _BYTES_A_VALUE, "listing the terms' values", "use coarser numbers"
             )
-        known[names.exact[name]] = found[name].variable(name)
+        states = tuple(values if as_words else map(number_text, map(Fraction, values)))
+        known[scope.names.exact[name]] = variable = Variable(name, states)
+        found[name] = variable, Computed(term, values, place)
     return found

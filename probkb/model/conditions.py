@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probkb.errors import ModelError, Place, ProbKBError, located
-from probkb.logic.connectives import Sentence
 from probkb.logic.formula import (
     Atom,
     Formula,
@@ -23,7 +22,7 @@ from probkb.logic.formula import (
     truth_table,
 )
 from probkb.logic.models import find_model
-from probkb.logic.printing import text
+from probkb.logic.tree import Sentence
 from probkb.logic.words import listed, quote
 from probkb.model.binding import Binder
 from probkb.model.names import folded
@@ -47,7 +46,7 @@ class Condition:
     origin: object = None
 
     def __str__(self) -> str:
-        return "otherwise" if self.sentence is None else text(self.sentence)
+        return "otherwise" if self.sentence is None else str(self.sentence)
 
 
 def lines_of(places: Sequence[Place | None]) -> list[str]:

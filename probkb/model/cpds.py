@@ -14,13 +14,14 @@ from math import prod
 from typing import TYPE_CHECKING, ClassVar, Protocol, Self, TypeAlias
 
 import numpy as np
-import sympy
 from numpy.typing import NDArray
 
+from probkb.deferred import SympyExpr, sympy
 from probkb.errors import ModelError, Place, TooLarge, located
-from probkb.logic.atoms import variable_of
-from probkb.logic.connectives import Sentence, atoms
+from probkb.logic.arithmetic import settled, tidy
 from probkb.logic.formula import Atom, Formula, any_of, bits, holds, negate
+from probkb.logic.sentences import atoms
+from probkb.logic.tree import Sentence
 from probkb.logic.words import quote
 from probkb.model.conditions import (
     MAX_CELLS,
@@ -31,7 +32,6 @@ from probkb.model.conditions import (
     check_conditions,
     row_count,
 )
-from probkb.model.functions import floated, settled
 from probkb.model.numbers import (
     ONE,
     ZERO,
@@ -40,16 +40,16 @@ from probkb.model.numbers import (
     Number,
     Numbers,
     exact_text,
+    floated,
     identity,
     ones,
-    tidy,
 )
 from probkb.model.rows import case_text
 
 if TYPE_CHECKING:
     from probkb.model.network import Network
 
-Substitution: TypeAlias = Mapping[sympy.Symbol, sympy.Rational]
+Substitution: TypeAlias = Mapping[SympyExpr, SympyExpr]  # numbers for symbols
 RowOfWorld: TypeAlias = Callable[[Sequence[int]], Sequence[Number]]
 _SMALL = 128  # a table with this many cases is always worth writing out
 
@@ -90,10 +90,10 @@ class CPD:
         mentioned: dict[int, None] = {}
         exact = network.names.exact
         for condition in self.conditions:
-            for atom in () if condition.sentence is None else atoms(condition.sentence):
-                if (parent := exact.get(variable_of(atom))) is None:
+            for atom in atoms(condition.sentence):
+                if (parent := exact.get(atom.variable)) is None:
                     with located(condition.place):
-                        parent = network.index(variable_of(atom))
+                        parent = network.index(atom.variable)
                 mentioned[parent] = None
         return tuple(mentioned)
 
@@ -397,18 +397,6 @@ class Decision(CPD):
 
     def write_factors(self, to: FactorWriter, network: Network, v: int) -> None:
         to.multiply((v,), ones(network.sizes[v]))
-
-
-@dataclass(frozen=True, eq=False)
-class Utility:
-    """Added to the utility of each world in which the sentence holds."""
-
-    sentence: Sentence
-    value: Fraction
-    place: Place | None = None
-    amount: sympy.Expr | None = None  # if it has params; `value` is then at their values
-    written: Utility | None = None  # on the first of the lines that a term or a sum becomes
-    is_continuation: bool = False  # on the others
 
 
 def _truth(atom: Atom) -> NDArray[np.intp]:

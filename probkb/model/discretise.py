@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import mpmath
 import numpy as np
-import sympy
 
+from probkb.deferred import sympy
 from probkb.errors import ModelError, Place, TooLarge, located
-from probkb.logic.atoms import Is, Threshold, variable_of
-from probkb.logic.connectives import Sentence, atoms
-from probkb.logic.words import number_text, quote
+from probkb.logic.sentences import atoms
+from probkb.logic.tree import Atom, Is, Sentence, Threshold
+from probkb.logic.words import number_in, number_text, quote
 from probkb.model.cpds import DensityCPD, RuleCPD
 from probkb.model.densities import (
     ContinuousDistribution,
@@ -25,7 +25,7 @@ from probkb.model.densities import (
     log_area,
     log_density,
 )
-from probkb.model.discretised import Discretised, ends_in, number_in, pieces
+from probkb.model.discretised import Discretised, ends_in, pieces
 from probkb.model.network import Network
 from probkb.model.numbers import ZERO, Exact, Logarithms, Numbers
 
@@ -51,10 +51,8 @@ def discretise(
     if not network.continuous:
         return network, 0.0
     discretiser = network.derived(_Discretiser)
-    points = {
-        point for each in map(network.oriented, sentences) for point in discretiser.thresholds(each)
-    }
-    for sentence in map(network.oriented, certain):
+    points = {point for each in sentences for point in discretiser.thresholds(each)}
+    for sentence in certain:
         observed = discretiser.observation(sentence)
         points.update([observed] if observed else discretiser.thresholds(sentence))
     return discretiser.discretised(frozenset(points - discretiser.own))
@@ -110,7 +108,7 @@ class _Discretiser:
     def thresholds(self, sentence: Sentence, named: bool = True) -> Iterator[CutPoint]:
         """A model may not use `named` intervals, since any question could cut one in two."""
         for atom in atoms(sentence):
-            v = self._network.names.find(variable_of(atom))
+            v = self._network.names.find(atom.variable)
             if v is not None and v in self._densities:
                 yield from (CutPoint(v, value) for value in _values(atom, named))
 
@@ -219,7 +217,7 @@ def _sentences(network: Network) -> Iterator[tuple[Sentence, Place | None]]:
     yield from ((utility.sentence, utility.place) for utility in network.utilities)
 
 
-def _values(atom: Sentence, named: bool) -> list[Fraction]:
+def _values(atom: Atom, named: bool) -> list[Fraction]:
     if isinstance(atom, Threshold):
         return [atom.value]
     ends = list(map(ends_in, atom.states)) if named and isinstance(atom, Is) else [None]
@@ -228,17 +226,17 @@ def _values(atom: Sentence, named: bool) -> list[Fraction]:
     return [value for each in ends for value in each or ()]
 
 
-def _refusal(atom: Sentence) -> ModelError:
-    name = quote(variable_of(atom))
+def _refusal(atom: Atom) -> ModelError:
+    name = quote(atom.variable)
     values = [number_in(state) for state in atom.states] if isinstance(atom, Is) else []
     if not values or values[0] is None:
-        what = f"{atom.name} names no number" if values else "it is not true or false"
+        what = f"{atom} names no number" if values else "it is not true or false"
         return ModelError(
             f"{name} is continuous, so {what}: compare it with a number, "
             f"as in {name} > 0 or 0 < {name} <= 1"
         )
     at = number_text(values[0])
     return ModelError(
-        f"{name} is continuous, so {atom.name} has probability 0. One value has a meaning only as "
+        f"{name} is continuous, so {atom} has probability 0. One value has a meaning only as "
         f'a certain fact, or joined to the condition by "and". Here, give a range: {name} > {at}'
     )

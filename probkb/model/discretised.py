@@ -10,7 +10,9 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Final
 
-from probkb.logic.words import NUMERAL, number_text, numeral, quote
+from probkb.logic.convert import as_sentence
+from probkb.logic.tree import Sentence
+from probkb.logic.words import number_in, number_text, quote
 from probkb.model.densities import Bound, ContinuousDistribution
 from probkb.model.variable import Variable
 
@@ -30,6 +32,9 @@ class Discretised(Variable):
         if (value := number_in(state)) is None:
             return self._names.find(state)
         return self.bounds.index((value, value)) if (value, value) in self.bounds else None
+
+    def sentence(self, state: int) -> Sentence:
+        return as_sentence(self.literal(state))
 
     def literal(self, state: int) -> str:
         """A sentence that holds in just this piece."""
@@ -55,15 +60,6 @@ def pieces(
         bounds += [(low, high), (high, high)] if high in values else [(low, high)]
     states, points = zip(*(_state(*ends) for ends in bounds))
     return Discretised(name, states, points, tuple(bounds), families)
-
-
-def number_in(state: str) -> Fraction | None:
-    """The number that `38.2` or `1/3` spells."""
-    words = state.strip().split("/", 1)
-    if not all(map(NUMERAL.fullmatch, words)):
-        return None
-    top, bottom = map(numeral, [*words, "1"][:2])
-    return top / bottom if bottom else None
 
 
 def ends_in(state: str) -> list[Fraction] | None:

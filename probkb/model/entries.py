@@ -5,56 +5,49 @@ from __future__ import annotations
 from collections.abc import Collection
 from fractions import Fraction
 
-import sympy
-
-from probkb.errors import ModelError, TooLarge, UnknownName
-from probkb.logic.hints import DENSITIES, no_function
-from probkb.logic.parser import parse_expression, with_products
-from probkb.logic.questions import (
-    Arithmetic,
-    Param,
-    Probability,
-    Statistic,
-    evaluate,
-    function_of,
-    leaves,
-)
-from probkb.logic.words import Called
-from probkb.model.functions import FUNCTIONS, Function, settled
+from probkb.deferred import is_sympy, sympy
+from probkb.errors import ModelError, UnknownName
+from probkb.logic import tree
+from probkb.logic.arithmetic import check_size, evaluate, settled, tidy
+from probkb.logic.parser import Parser, parse
+from probkb.logic.resolver import Resolver
+from probkb.logic.tree import Expr, Name, Probability
 from probkb.model.names import Params
-from probkb.model.numbers import Number, exact_number, exact_text, tidy
-
-_MAX_BITS = 1 << 20
+from probkb.model.numbers import Number, exact_number, exact_text
+from probkb.model.scope import ParamScope
 
 
 def is_rest(entry: object) -> bool:
-    word = entry.name if isinstance(entry, Param) else entry
+    word = entry.variable if isinstance(entry, Name) else entry
     return entry is ... or (isinstance(word, str) and word.strip().lower() == "rest")
 
 
 def value_of(entry: object, params: Collection[str] = ()) -> Number:
-    """A number, a sympy expression, or text such as `1/3`, `5%` or `1 - f`."""
-    if isinstance(entry, Fraction):
-        return entry
+    """A number, a tree, a sympy expression, or text such as `1/3`, `5%` or `1 - f`."""
+    if isinstance(entry, Fraction | tree.Number):
+        return entry if isinstance(entry, Fraction) else entry.value
     if isinstance(entry, str):
-        entry = parse_expression(entry)
-    if isinstance(entry, Param | Arithmetic | Probability | Statistic):
-        entry = with_products(entry, params)
-        check_size(entry)
-        for leaf in leaves(entry):
-            if isinstance(leaf, Param):
-                _require_declared(leaf.name, params)
+        entry = parse(entry, Parser.number)
+    if isinstance(entry, Expr):
+        resolver = Resolver(ParamScope(params))
+        check_size(written := resolver.number(entry, resolver.start))
         try:
-            entry = evaluate(entry, _leaf)
+            entry = evaluate(written, lambda leaf: _leaf(leaf, params))
         except ZeroDivisionError:
-            raise ModelError(f"{entry} divides by 0") from None
-    value = tidy(
-        entry if isinstance(entry, sympy.Expr) and entry.has(Function) else exact_number(entry)
-    )
+            raise ModelError(f"{written} divides by 0") from None
+    if not is_sympy(entry):
+        return exact_number(entry)
+    return _polynomial(entry, params)
+
+
+def _polynomial(expression: sympy.Expr, params: Collection[str]) -> Number:
+    from probkb.logic.irrational import Function
+
+    value = tidy(expression if expression.has(Function, sympy.zoo) else exact_number(expression))
     if isinstance(value, Fraction):
         return value
     for name in sorted(symbol.name for symbol in value.free_symbols):
-        _require_declared(name, params)
+        require_declared(Name(name), params)
     outside = value.xreplace({call: sympy.Dummy() for call in value.atoms(Function)})
     if value.has(sympy.zoo, sympy.nan) or not outside.is_rational_function():
         raise ModelError(f"{value} is not a polynomial in the params")
@@ -63,21 +56,18 @@ def value_of(entry: object, params: Collection[str] = ()) -> Number:
     return value
 
 
-def _require_declared(name: str, params: Collection[str]) -> None:
-    if name in params:
+def require_declared(param: Name, params: Collection[str]) -> None:
+    if (name := param.variable) in params:
         return
     known = params if isinstance(params, Params) else Params(dict.fromkeys(params))
     if name in known.fixed:
         raise known.missing(name)
-    if isinstance(name, Called):
-        message = f"{no_function(name)}. If {name} is a param that multiplies, declare it"
-    else:
-        message = f"{name} is not declared (write: param {name}); {known.advice(name)}"
-        if name in ("E", "Var", "H", "I"):
-            message += f". Inside {name}( … ), a term has +, -, *, abs, min, max, sum and count"
-        if name.istitle() and len(name) > 3:
-            message += f". If it is a density: {DENSITIES}"
-    raise UnknownName(message, name=name)
+    message = f"{name} is not declared (write: param {name}); {known.advice(name)}"
+    if not name.isidentifier():
+        message = f"{param} is not a number or a param; write a power as ^2"
+    elif name.istitle():
+        message += ". The value of a variable stands only in a sentence, or inside E( … )"
+    raise UnknownName(message, name=name, at=param.at)
 
 
 def number_of(entry: object) -> Fraction:
@@ -85,8 +75,6 @@ def number_of(entry: object) -> Fraction:
     try:
         value: Fraction = value_of(entry)
     except UnknownName as error:
-        if isinstance(error.name, Called):
-            raise UnknownName(no_function(error.name), name=error.name) from None
         raise UnknownName(f"a number is needed here, not {error.name}", name=error.name) from None
     if not isinstance(value, Fraction):
         raise ModelError(f"a decimal or a fraction is needed here, not {value}")
@@ -101,31 +89,12 @@ def probability_of(entry: object, params: Collection[str]) -> Number:
     return value
 
 
-def check_size(expression: object) -> int:
-    """Roughly the bits that the exact value takes. Powers of powers are refused before the work."""
-    if isinstance(expression, Fraction):
-        return expression.numerator.bit_length() + expression.denominator.bit_length()
-    if not isinstance(expression, Arithmetic):
-        return 64
-    bits = check_size(expression.first)
-    for op, part in expression.rest:
-        bits = bits * int(str(part)) if op == "**" else bits + check_size(part)
-    if bits > _MAX_BITS and expression.rest[0][0] == "**":
-        raise TooLarge("this power is too large to work out exactly")
-    return bits
-
-
-def _leaf(leaf: Fraction | Param | Probability) -> Number:
-    if isinstance(leaf, Statistic):
-        raise ModelError(f"{leaf} needs a model's own numbers: ask it, or check it with expect")
+def _leaf(leaf: Fraction | Expr, params: Collection[str]) -> Number:
+    if isinstance(leaf, Name):
+        require_declared(leaf, params)
+        return sympy.Symbol(leaf.variable)
     if isinstance(leaf, Probability):
         raise ModelError(f"a table holds numbers and params, not {leaf}: for a check, use expect")
-    return leaf if isinstance(leaf, Fraction) else sympy.Symbol(leaf.name)
-
-
-@function_of.register(Fraction)
-@function_of.register(sympy.Expr)
-def _(x: Number, word: str) -> Number:
-    if word not in FUNCTIONS or sympy.S(x).atoms(sympy.Dummy):  # a P term that is being varied
-        raise ModelError("slopes are not worked out through exp, log, sqrt, H, I or a density")
-    return tidy(FUNCTIONS[word](x))
+    if isinstance(leaf, Expr):
+        raise ModelError(f"{leaf} needs a model's own numbers: ask it, or check it with expect")
+    return leaf

@@ -12,12 +12,9 @@ from math import lcm, prod
 from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
-import sympy
-from flint import fmpq, fmpq_mpoly_ctx
-
+from probkb.deferred import flint, sympy
 from probkb.errors import TooLarge
-from probkb.logic.questions import function_of
-from probkb.model.functions import Function, Irrational, rational_value
+from probkb.logic.functions import Irrational
 from probkb.model.numbers import Number, Numbers, Objects, mapped
 
 _MAX_PRODUCT, _MAX_TERMS = 20_000_000, 500_000
@@ -80,7 +77,7 @@ class Ratio:
         return Ratio(self.bottom * other, self.top)
 
     def __pow__(self, exponent: int) -> ExactValue:
-        return prod([self if exponent > 0 else 1 / self] * abs(exponent), start=fmpq(1))
+        return prod([self if exponent > 0 else 1 / self] * abs(exponent), start=flint.fmpq(1))
 
     def __bool__(self) -> bool:
         return not self.top.is_zero()
@@ -95,11 +92,11 @@ def _too_many_terms() -> TooLarge:
 
 def to_exact(value: Number, params: Sequence[str]) -> ExactValue:
     """A Fraction or a sympy expression as a rational or a Ratio."""
-    if isinstance(value, Fraction | sympy.Rational | int):
-        return fmpq(value.numerator, value.denominator)
+    if isinstance(value, Fraction | int) or value.is_Rational:
+        return flint.fmpq(value.numerator, value.denominator)
     if value.is_Symbol:
-        return Ratio(fmpq_mpoly_ctx.get(("x", len(params))).gen(params.index(value.name)))
-    if isinstance(value, Function):
+        return Ratio(flint.fmpq_mpoly_ctx.get(("x", len(params))).gen(params.index(value.name)))
+    if value.is_Function and value.func.__name__ != "area":
         raise Irrational
     if value.is_Pow:
         return to_exact(value.base, params) ** int(value.exp)
@@ -138,11 +135,3 @@ def exact_entries(numbers: Numbers, params: Sequence[str]) -> Objects:
         if not numbers.symbolic:
             _converted[numbers] = entries
     return entries
-
-
-@function_of.register
-def _(x: fmpq, word: str) -> ExactValue:
-    exact = Fraction(int(x.numerator), int(x.denominator))
-    if word == "about" or (value := rational_value(word, exact)) is None:
-        raise Irrational
-    return to_exact(value, ())

@@ -2,40 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from fractions import Fraction
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
-import sympy
-
 from probkb.errors import ModelError, Place, ProbKBError, TooLarge, located
 from probkb.logic import statements as line
-from probkb.logic.atoms import variable_of
-from probkb.logic.builder import MAX_POWER
-from probkb.logic.connectives import Sentence, atoms
-from probkb.logic.expansion import Expander, inner_loops
+from probkb.logic.arithmetic import MAX_POWER
+from probkb.logic.claims import QuestionResolver
 from probkb.logic.indices import (
-    EVERY,
     MAX_MEMBERS,
+    STAR,
     Bindings,
     Loops,
     Set,
     Value,
     bindings,
-    compiled_clauses,
-    compiled_set,
     cost,
+    index_names,
+    index_value,
+    listed_names,
     member_name,
-    reference,
+    set_value,
 )
-from probkb.logic.questions import Probability
-from probkb.logic.sentences import is_name
-from probkb.logic.statements import Statement
-from probkb.logic.words import Indexed
+from probkb.logic.members import inner_loops, one_at_a_time
+from probkb.logic.resolver import Resolver, Where
+from probkb.logic.scope import Scope
+from probkb.logic.statements import Statement, Written, heads, trees_in
+from probkb.logic.tree import (
+    FALSE,
+    ZERO,
+    Atom,
+    Call,
+    Clause,
+    Clauses,
+    Each,
+    Expr,
+    Name,
+    Number,
+    Pair,
+    Row,
+)
 from probkb.model.budget import listener, require_memory
-from probkb.model.families import Families, Members, Timeline, Written, member_of, refuse_every_step
+from probkb.model.families import Families, Members, Timeline, member_of, refuse_every_step
+from probkb.model.names import Names
+from probkb.model.scope import ParamScope
+from probkb.model.statements import is_whole_row
 
 _BYTES_A_LINE, _BYTES_A_NUMBER = 2000, 32  # Measured on families of 100,000 members.
 _FEWER = "shorten a range, or use fewer steps"
@@ -56,14 +70,17 @@ class Pass(NamedTuple):
     step: int | None = None
 
 
-class Probe:
-    """A directory for finding which steps are mentioned, before their members exist."""
+class Probe(QuestionResolver):
+    """A resolver that only finds which members are `mentioned`, before their steps exist."""
 
-    def __init__(self, declares: Callable[[str], bool]) -> None:
-        self.declares = declares
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(copy(scope))
+        self.mentioned, self.has_star = [], False
+        self.scope.matching = self._matching  # type: ignore[method-assign]
 
-    def matching(self, family: str, pattern: Sequence[Value]) -> list[str]:
-        return [member_name(family, ["_" if value == EVERY else value for value in pattern])]
+    def _matching(self, family: str, pattern: Sequence[Value]) -> list[str]:
+        self.has_star = True
+        return [member_name(family, ["_" if value == STAR else value for value in pattern])]
 
 
 def sets_of(written: Iterable[tuple[line.SetLine, Place | None]]) -> dict[str, Set]:
@@ -74,8 +91,8 @@ def sets_of(written: Iterable[tuple[line.SetLine, Place | None]]) -> dict[str, S
         with located(place):
             if name in sets:
                 raise ModelError(f"the set {name} is declared twice: keep one")
-            loops.names |= (compiled := compiled_set(values)).listed
-            sets[name] = compiled.value(Bindings(loops))
+            loops.names |= listed_names(values)
+            sets[name] = set_value(values, Bindings(loops))
     return sets
 
 
@@ -83,7 +100,7 @@ def timeline_of(statements: Iterable[Written], sets: Mapping[str, Set]) -> Timel
     endless, firsts = [], []
     axes: dict[str, int] = {}
     for written in statements:
-        opened = [x for x in compiled_clauses(written.clauses) if x.targets and x.of.start]
+        opened = [clause for clause in written.clauses if clause.is_endless]
         if not opened:
             continue
         with located(written.place):
@@ -94,8 +111,7 @@ def timeline_of(statements: Iterable[Written], sets: Mapping[str, Set]) -> Timel
                 if axes.setdefault(family, axis) != axis:
                     raise ModelError(f"keep the step of {family} in one place among its indices")
             offset = max((each[2] for each in found), default=0)
-            assert opened[0].of.start
-            start = opened[0].of.start.value(Bindings(Loops(sets)))
+            start = index_value(opened[0].of.args[0], Bindings(Loops(sets)))
             if not isinstance(start, int):
                 raise ModelError("a range without an end starts at a whole number, as in 1..")
         endless.append((written, offset))
@@ -103,39 +119,22 @@ def timeline_of(statements: Iterable[Written], sets: Mapping[str, Set]) -> Timel
     return Timeline(tuple(endless), axes, min(firsts)) if endless else None
 
 
-def _axis(name: str, index: str) -> tuple[str, int, int]:
+def step_clause(written: Written) -> Clause:
+    """The clause of a statement whose range has no end."""
+    return next(clause for clause in written.clauses if clause.is_endless)
+
+
+def _axis(head: Atom, index: str) -> tuple[str, int, int]:
     """The family, the position of its step, and what is added to the index there."""
-    indices = reference(name).indices if type(name) is Indexed else ()
-    moving = [i for i, each in enumerate(indices) if index in each.names]
-    if len(moving) == 1 and len(indices[moving[0]].names) == 1:
-        step = indices[moving[0]].value
-        offsets = {step(Bindings(Loops({}), {index: t})) - t for t in (0, 1, 2, 1 << 40)}
-        if len(offsets) == 1:
-            return reference(name).family, moving[0], offsets.pop()
+    moving = [i for i, each in enumerate(head.indices) if index in index_names(each)]
+    if len(moving) == 1 and len(index_names(step := head.indices[moving[0]])) == 1:
+        values = {t: index_value(step, Bindings(Loops({}), {index: t})) for t in (0, 1, 2, 1 << 40)}
+        if len(offsets := {value - t for t, value in values.items() if type(value) is int}) == 1:
+            return head.family, moving[0], offsets.pop()
     raise ModelError(
-        f"{index} has no end, so just one index of {name} must be the step, "
+        f"{index} has no end, so just one index of {head.variable} must be the step, "
         f"as in Rain[{index}] or Rain[{index}+1]"
     )
-
-
-def heads(statement: Statement) -> list[str]:
-    """The variables that a statement defines, as it spells them."""
-    if isinstance(statement, line.ProbabilityLine):
-        return list(map(variable_of, atoms(statement.term.sentence)))
-    return (
-        [statement.name] if isinstance(statement, line.DefinitionLine | line.DecisionLine) else []
-    )
-
-
-def sentences_in(statement: Statement) -> list[Sentence]:
-    match statement:
-        case line.ProbabilityLine(_, line.NoisyOrCall(causes)):
-            return [cause for cause, _ in causes]
-        case line.ProbabilityLine(term, _):
-            return [] if term.given is None else [term.given]
-        case line.DefinitionLine(_, sentence) | line.UtilityLine(sentence, _):
-            return [sentence]
-    return []
 
 
 @contextmanager
@@ -148,9 +147,9 @@ def passing(place: Place, at: Bindings) -> Iterator[None]:
             raise
 
 
-def passes(expander: Expander, clauses: str) -> list[Bindings]:
+def passes(resolver: Resolver, clauses: Clauses) -> list[Bindings]:
     """Each way through a statement's clauses, unless there are too many."""
-    compiled, start = expander.clauses(clauses), Bindings(expander.loops)
+    compiled, start = resolver.register(clauses), resolver.start
     _, most = cost(compiled, start)
     if compiled and compiled[-1].targets:  # no `if` is left to thin them
         _require_few(most)
@@ -169,26 +168,40 @@ def _require_few(members: int, numbers: int = 0) -> None:
 
 def _numbers_in(statement: Statement) -> int:
     match statement:
-        case line.ProbabilityLine(_, dict(row)):
-            return len(row)
-        case line.ProbabilityLine(_, line.DensityCall("Binomial", [Fraction() as trials, _])):
+        case line.ProbabilityLine(_, _, Row(entries)):
+            return len(entries)
+        case line.ProbabilityLine(_, _, Call((Number(trials), _), "Binomial")):
             return min(int(trials), MAX_POWER)
     return 0
 
 
-class Expansion:
+class Expansion(ParamScope):
     """Statements are written out in two passes: all their heads first, so that `*` finds them."""
 
-    def __init__(self, families: Families, declared: Collection[str]) -> None:
+    def __init__(
+        self, families: Families, declared: Collection[str], params: Collection[str]
+    ) -> None:
+        super().__init__(params)
         self._timeline, self._names = families.timeline, dict.fromkeys(declared)
-        known = families.names() | Members(declared).index_names()
-        self._expander = Expander(Loops(families.sets, known), self)
-        self._passes: list[Pass] = []
+        self.sets, self.index_names = (
+            families.sets,
+            families.names() | Members(declared).index_names(),
+        )
+        self._resolver = Resolver(self)
+        self.passes: list[Pass] = []
         self._promised = 0  # steps of inner loops that are yet to run
         self._numbers = 0  # in the rows of all the passes
+        self._rows: dict[Expr, Expr] = {}  # Equal rows are one object, so they are checked once.
 
-    def declares(self, name: str) -> bool:
-        return name in self._names
+    def spelling(self, name: str) -> str | None:
+        if name in self._names:
+            return name
+        found = None if name.endswith("]") else self._plain.find(name)
+        return None if found is None else self._plain.names[found]
+
+    @cached_property
+    def _plain(self) -> Names:
+        return Names([name for name in self._names if not name.endswith("]")])
 
     def matching(self, family: str, pattern: Sequence[Value]) -> list[str]:
         refuse_every_step(self._timeline, family, pattern)
@@ -200,67 +213,62 @@ class Expansion:
 
     def add(self, statements: Sequence[Written]) -> int:
         """Take in a whole model. Returns the last step that it mentions or begins a range at."""
-        loops, timeline = self._expander.loops, self._timeline
+        loops, timeline = self._resolver.loops, self._timeline
         endless = {each.number for each, _ in timeline.statements} if timeline else ()
         for written in statements:
-            with located(written.place):
-                self._expander.clauses(written.clauses)
-            for name in heads(written.statement):
-                if type(name) is Indexed and name.endswith("]"):
-                    loops.names.update(x for index in reference(name).indices for x in index.listed)
-                elif member := member_of(name):
+            self._resolver.register(written.clauses)
+            for head in heads(written.statement):
+                loops.names |= listed_names(*head.indices)
+                if not head.indices and (member := member_of(head.variable)):
                     loops.names.update(x for x in member.indices if isinstance(x, str))
         for written in statements:
             if written.number not in endless:
-                self._passes += [Pass(written, at) for at in self._heads(written)]
+                self.passes += [Pass(written, at) for at in self._heads(written)]
         if timeline is None:
             return 0
-        probe = Expander(Loops(loops.sets, loops.known), Probe(self.declares))
+        probe = Probe(self)
         probe.loops.names = loops.names
-        probe.mentioned = list(self._names)
-        for written, at, _ in self._passes:
+        for written, at, _ in self.passes:
             with passing(written.place, at):
-                _instance(probe, written, at)
+                self._instance(probe, written, at)
         starts = (
-            clause.of.start.value(Bindings(loops)) + offset
+            int(str(index_value(step_clause(written).of.args[0], probe.start))) + offset
             for written, offset in timeline.statements
-            for clause in compiled_clauses(written.clauses)
-            if clause.targets and clause.of.start
         )
-        last = timeline.last_of(probe.mentioned, max(starts))
+        last = timeline.last_of([*self._names, *(probe.mentioned or ())], max(starts))
         self.add_steps(range(timeline.first, last + 1))
         return last
 
     def add_steps(self, steps: range) -> None:
         assert self._timeline
-        loops, added = self._expander.loops, []
+        loops, added = self._resolver.loops, []
         for written, _ in self._timeline.statements:
-            self._expander.clauses(written.clauses)
+            self._resolver.register(written.clauses)
         for written, offset in self._timeline.statements:
-            clauses = compiled_clauses(written.clauses)
-            index = next(x.targets[0] for x in clauses if x.targets and x.of.start)
+            index = step_clause(written).targets[0]
             loops.window = range(steps.start - offset, steps.stop - offset)
             added += [
                 Pass(written, at, int(str(at[index])) + offset) for at in self._heads(written)
             ]
         loops.window = None
-        self._passes += sorted(added, key=lambda each: each.step or 0)
+        self.passes += sorted(added, key=lambda each: each.step or 0)
 
     def _heads(self, written: Written) -> list[Bindings]:
-        expander, names = self._expander, heads(written.statement)
+        resolver, names = self._resolver, heads(written.statement)
         with located(written.place):
-            outer, start = expander.clauses(written.clauses), Bindings(expander.loops)
-            for nest in inner_loops(sentences_in(written.statement)):
-                inner = [clause for clauses in nest for clause in expander.clauses(clauses)]
-                self._promised += cost([*outer, *inner], start)[1]
-                expander.loops.require(self._promised)
-            found = passes(expander, written.clauses)
+            head = getattr(written.statement, "head", FALSE)
+            if isinstance(head, Each):
+                raise one_at_a_time(head.text)
+            for nest in inner_loops(trees_in(written.statement)):
+                self._promised += cost(written.clauses + resolver.register(nest), resolver.start)[1]
+                resolver.loops.require(self._promised)
+            found = passes(resolver, written.clauses)
             self._numbers += len(found) * _numbers_in(written.statement)
             _require_few(len(found), self._numbers)
         try:
             for at in found:
                 for name in names:
-                    self._names[expander.head(name, at)] = None
+                    self._names[resolver.head(name, at)] = None
                 _require_few(len(self._names), self._numbers)
         except ProbKBError:
             with passing(written.place, at):
@@ -268,21 +276,84 @@ class Expansion:
         return found
 
     def instances(self) -> Iterator[Instance]:
-        expander, timeline = self._expander, self._timeline
+        resolver, timeline = self._resolver, self._timeline
         listen = listener.get()
-        for written, at, step in self._passes:
+        for written, at, step in self.passes:
             if listen:
-                listen(1, len(self._passes))
-            expander.mentioned = None if step is None else []
+                listen(1, len(self.passes))
+            resolver.mentioned = None if step is None else []
             try:
-                statement, rows = _instance(expander, written, at)
+                statement, rows = self._instance(resolver, written, at)
                 if timeline and step is not None:
-                    _refuse_look_forward(timeline, expander.mentioned or (), step)
+                    _refuse_look_forward(timeline, resolver.mentioned or (), step)
             except ProbKBError:
                 with passing(written.place, at):
                     raise
             place = Place(*written.place[:4], str(at)) if at else written.place
             yield Instance(statement, place, written.number, rows)
+
+    def _instance(
+        self, resolver: Resolver, written: Written, at: Bindings
+    ) -> tuple[Statement, list[object]]:
+        """The ordinary statement, and a key for each row that is the same as others' from this line."""
+
+        def named(head: Atom) -> Name:
+            return Name(resolver.head(head, at))
+
+        def shared(row: Expr) -> Expr:
+            return (
+                row
+                if row is getattr(written.statement, "row", None)
+                else self._rows.setdefault(row, row)
+            )
+
+        match written.statement:
+            case line.ProbabilityLine(head, given, row):
+                head = named(head) if isinstance(head, Name) else resolver.sentence(head, at)
+                given = given and resolver.sentence(given, at)
+                if not (is_whole_row(row) and any(isinstance(x, Pair | Each) for x in row.args)):
+                    row = shared(
+                        row.map(lambda x: resolver.row(x, at))
+                        if is_whole_row(row)
+                        else resolver.row(row, at)
+                    )
+                    return line.ProbabilityLine(head, given, row), [(written.number, row is written.statement.row or row)]
+                parts, keys = [], list[object]()
+                for i, argument in enumerate(row.args):
+                    for part, inner in _pairs(resolver, argument, at):
+                        entry = shared(
+                            resolver.row(part.args[1] if isinstance(part, Pair) else part, inner)
+                        )
+                        parts.append(
+                            Pair((resolver.one(part.args[0], inner), entry))
+                            if isinstance(part, Pair)
+                            else entry
+                        )
+                        keys.append((written.number, i, entry))
+                row = Call(tuple(parts) or (Pair((FALSE, ZERO)),), row.word)
+                return line.ProbabilityLine(head, given, row), keys or [None]
+            case line.DefinitionLine(head, meaning):
+                return line.DefinitionLine(named(head), resolver.definition(meaning, at)), []
+            case line.DecisionLine(head, options, after):
+                options = tuple(resolver.state(option, at) for option in options)
+                seen = (
+                    Name(resolver.variable(x, own))
+                    for x, own in resolver.spread(after, at)
+                    if isinstance(x, Atom)
+                )
+                return line.DecisionLine(named(head), options, tuple(seen)), []
+            case line.UtilityLine(sentence, value):
+                return line.UtilityLine(
+                    resolver.sentence(sentence, at), resolver.term(value, at, Where.TERM)
+                ), []
+        raise AssertionError(written)
+
+
+def _pairs(resolver: Resolver, argument: Expr, at: Bindings) -> Iterator[tuple[Expr, Bindings]]:
+    """The passes of `cause: strength`. From Python, the clauses come inside the cause."""
+    if isinstance(argument, Pair) and isinstance(cause := argument.args[0], Each):
+        argument = Each((Pair((*cause.args, argument.args[1])),), cause.clauses)
+    return resolver.instances(argument, at)
 
 
 def _refuse_look_forward(timeline: Timeline, names: Iterable[str], step: int) -> None:
@@ -292,36 +363,3 @@ def _refuse_look_forward(timeline: Timeline, names: Iterable[str], step: int) ->
                 f"step {step} looks forward in time, to {name}: a step may depend only on itself "
                 "and on earlier steps. Give the later variable in terms of the earlier"
             )
-
-
-def _instance(expander: Expander, written: Written, at: Bindings) -> tuple[Statement, list[object]]:
-    """The ordinary statement, and a key for each row that is the same as others' from this line."""
-    match written.statement:
-        case line.ProbabilityLine(term, row):
-            if is_name(term.sentence):
-                head = sympy.Symbol.__xnew__(sympy.Symbol, expander.head(term.sentence.name, at))
-            else:
-                head = expander.sentence(term.sentence, at)
-            given = None if term.given is None else expander.sentence(term.given, at)
-            if not isinstance(row, line.NoisyOrCall):
-                made = expander.expression(row, at)
-                keys: list[object] = [(written.number, made is row or str(made))]
-                return line.ProbabilityLine(Probability(head, given), made), keys
-            causes, keys = [], []
-            for i, (cause, strength) in enumerate(row.causes):
-                for sentence, inner in expander.instances(cause, at):
-                    causes.append((sentence, made := expander.expression(strength, inner)))
-                    keys.append((written.number, i, made is strength or str(made)))
-            if not causes:
-                causes, keys = [(sympy.false, Fraction(0))], [None]
-            return line.ProbabilityLine(Probability(head, given), line.NoisyOrCall(causes)), keys
-        case line.DefinitionLine(name, sentence):
-            return line.DefinitionLine(expander.head(name, at), expander.sentence(sentence, at)), []
-        case line.DecisionLine(name, options, after):
-            options = tuple(expander.state(option, at) for option in options)
-            name, after = expander.head(name, at), expander.listed(after, at)
-            return line.DecisionLine(name, options, after), []
-        case line.UtilityLine(sentence, value):
-            sentence, value = expander.sentence(sentence, at), expander.expression(value, at)
-            return line.UtilityLine(sentence, value), []
-    raise AssertionError(written)

@@ -7,18 +7,15 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal
 
-import sympy
-
 from probkb.errors import ModelError
-from probkb.logic.atoms import Is
-from probkb.logic.connectives import Sentence, negation
-from probkb.logic.printing import text
-from probkb.logic.sentences import SentenceLike, as_sentence, is_name, spelled
-from probkb.logic.words import listed, number_text, quote, quote_state
+from probkb.logic.convert import SentenceLike, as_sentence
+from probkb.logic.sentences import negation
+from probkb.logic.tree import Is, Name, Sentence
+from probkb.logic.words import listed, number_text, quote, quote_state, spelled
 from probkb.model.entries import number_of
 from probkb.model.names import repeated
 from probkb.model.network import Network
-from probkb.model.resolution import resolved
+from probkb.model.resolution import resolved, within_text
 from probkb.model.rows import checked_row
 
 
@@ -57,8 +54,8 @@ class Fact:
 
     def cases(self) -> list[Sentence]:
         """The sentences that the weights go with. They exclude one another and cover all."""
-        if self.states:
-            return [Is(self.sentence.name, state) for state in self.states]
+        if self.states and isinstance(self.sentence, Name):
+            return [Is(self.sentence.variable, (state,)) for state in self.states]
         return [self.sentence, negation(self.sentence)]
 
     def __str__(self) -> str:
@@ -66,11 +63,11 @@ class Fact:
         weights = list(map(number_text, self.weights))
         if self.states:
             pairs = (f"{quote_state(s)}: {w}" for s, w in zip(self.states, weights))
-            return f"{text(self.sentence)} {self.kind} {{{', '.join(pairs)}}}"
+            return f"{self.sentence} {self.kind} {{{', '.join(pairs)}}}"
         if self.kind == "hard":
-            return text(self.sentence)
+            return str(self.sentence)
         shown = " : ".join(weights) if self.kind == "likelihood" else weights[0]
-        return f"{text(self.sentence)} {self.kind} {shown}"
+        return f"{self.sentence} {self.kind} {shown}"
 
     def __repr__(self) -> str:
         return f"<Fact {self}>"
@@ -91,11 +88,13 @@ def make_fact(
     if hasattr(given, "items"):
         given = dict(given.items())
     if isinstance(given, Mapping) and isinstance(told, str) and told in network.names.exact:
-        told = sympy.Symbol(told)
-    sentence = as_sentence(told)
-    if network.has_families:
-        network, (sentence,) = resolved(network, [sentence], lasting=True)
-    sentence = network.oriented(sentence)
+        told = Name(told)
+    written = as_sentence(told)
+    with within_text(told):
+        network, sentence = resolved(
+            network, lambda by: by.sentence(written, by.start), lasting=True
+        )
+    network.mentioned(sentence)  # It raises for a param, which is a number by the time of binding.
     if given is None:
         return Fact(sentence)
     states: tuple[str, ...] = ()
@@ -114,9 +113,9 @@ def make_fact(
         )
     weights = list(map(_weight, given))
     if kind == "probability":
-        weights = checked_row(weights, lambda: f"the probability told for {text(sentence)}")
+        weights = checked_row(weights, lambda: f"the probability told for {sentence}")
     elif not any(weights):
-        raise ModelError(f"the likelihoods of {text(sentence)} are all 0: one must be positive")
+        raise ModelError(f"the likelihoods of {sentence} are all 0: one must be positive")
     return Fact(sentence, kind, tuple(map(Fraction, weights)), states)
 
 
@@ -133,17 +132,17 @@ def _is_list(given: object) -> bool:
 
 def _lists_states(network: Network, sentence: Sentence, given: object) -> bool:
     """A list for a variable that is not true or false can only follow the order of its states."""
-    if not (_is_list(given) and is_name(sentence)):
+    if not (_is_list(given) and isinstance(sentence, Name)):
         return False
-    return network.variables[network.index(sentence)].true_state is None
+    return network.variable(sentence.variable).true_state is None
 
 
 def _by_state(
     network: Network, sentence: Sentence, given: Any
 ) -> tuple[Sentence, tuple[str, ...], list[object]]:
-    if not is_name(sentence) or network.index(sentence) in network.continuous:
-        raise ModelError(f"a weight for each state needs a discrete variable, not {text(sentence)}")
-    variable = network.variables[network.index(sentence)]
+    if not isinstance(sentence, Name) or network.index(sentence.variable) in network.continuous:
+        raise ModelError(f"a weight for each state needs a discrete variable, not {sentence}")
+    variable = network.variable(sentence.variable)
     if isinstance(given, Mapping):
         weights = {variable.index(spelled(state)): weight for state, weight in given.items()}
     else:
@@ -153,7 +152,7 @@ def _by_state(
             f"give one weight for each state of {quote(variable.name)}: "
             f"{listed(map(quote_state, variable.states))}"
         )
-    return sympy.Symbol(variable.name), variable.states, [weights[i] for i in sorted(weights)]
+    return Name(variable.name), variable.states, [weights[i] for i in sorted(weights)]
 
 
 def _weight(value: object) -> Fraction:

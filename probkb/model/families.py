@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from probkb.errors import ModelError, Place, UnknownName
-from probkb.logic.indices import EVERY, Set, Value, member_name
-from probkb.logic.statements import Statement
+from probkb.errors import ModelError, UnknownName
+from probkb.logic.indices import STAR, Set, Value, member_name
+from probkb.logic.statements import Written
 from probkb.logic.words import INDEX, WORD, listed
 from probkb.model.names import Names, folded
 
@@ -28,15 +28,6 @@ def member_of(name: str) -> Member | None:
         return None
     indices = [int(x) if x[0] in "-0123456789" else x for x in _INDICES(found[2])]
     return Member(found[1], tuple(indices))
-
-
-class Written(NamedTuple):
-    """A statement before it is written out. `number` tells it from the others of its model."""
-
-    statement: Statement
-    clauses: str
-    place: Place
-    number: int
 
 
 @dataclass(frozen=True)
@@ -131,7 +122,7 @@ class Members:
 
     def matching(self, name: str, pattern: Sequence[Value]) -> list[str]:
         family = self.family(name)
-        fixed = tuple(i for i, value in enumerate(pattern) if value != EVERY)
+        fixed = tuple(i for i, value in enumerate(pattern) if value != STAR)
         if (key := (family, len(pattern), fixed)) not in self._groups:
             groups: dict[tuple[Value, ...], list[str]] = {}
             for member, indices in self.families.get(family or "", {}).items():
@@ -153,7 +144,7 @@ def refuse_every_step(timeline: Timeline | None, family: str, pattern: Sequence[
     """A statement or a fact lasts, so its meaning may not hang on the steps mentioned so far."""
     if timeline and timeline.step_of(member_name(family, [0] * len(pattern))) is not None:
         axis = timeline.axis_of(family) or 0
-        if pattern[axis] == EVERY:
+        if pattern[axis] == STAR:
             named = member_name(family, ["t" if i == axis else x for i, x in enumerate(pattern)])
             raise ModelError(
                 f"the steps of {family} have no end, so a statement or a fact cannot be about "

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from probkb.errors import ModelError
-from probkb.logic.sentences import spelled
-from probkb.logic.words import quote
+from probkb.logic.words import quote, spelled
 from probkb.model.numbers import Objects
 from probkb.model.variable import Variable
 

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from probkb.errors import ModelError
-from probkb.logic.atoms import Is, variable_of
-from probkb.logic.connectives import Not, Sentence, atoms, conjuncts
-from probkb.logic.printing import text
+from probkb.logic.sentences import conjuncts
+from probkb.logic.tree import Atom, Is, Not, Sentence
 from probkb.logic.words import NUMERAL, listed, numeral, quote
 from probkb.model.binding import bind
 from probkb.model.cpds import TabularCPD
@@ -20,7 +19,7 @@ from probkb.model.variable import Variable
 def intervene(network: Network, do: Sentence) -> Network:
     """The network in which each variable named has no parents, and the state given for certain."""
     settings: dict[int, tuple[Variable, int]] = {}
-    for literal in conjuncts(network.oriented(do)):
+    for literal in conjuncts(do):
         v, setting = _setting(network, literal)
         if settings.setdefault(v, setting) != setting:
             raise ModelError(f"do sets {quote(setting[0].name)} to two states: choose one")
@@ -35,17 +34,16 @@ def intervene(network: Network, do: Sentence) -> Network:
 
 def settings_above(network: Network, sentences: Iterable[Sentence]) -> str:
     """What `do` has set among the variables that the sentences depend on, as text."""
-    named = [atom for sentence in sentences for atom in atoms(network.oriented(sentence))]
     return listed(
         network.variables[v].literal(int(cpd.numbers.exact.argmax()))
-        for v in sorted(network.ancestors(network.index(variable_of(atom)) for atom in named))
+        for v in sorted(network.ancestors(network.mentioned(*sentences)))
         if (cpd := network.cpds[v]).is_forced
     )
 
 
 def _setting(network: Network, literal: Sentence) -> tuple[int, tuple[Variable, int]]:
     atom = literal.args[0] if isinstance(literal, Not) else literal
-    if atom.is_Symbol and (v := network.index(variable_of(atom))) not in network.continuous:
+    if isinstance(atom, Atom) and (v := network.index(atom.variable)) not in network.continuous:
         states = bind(literal, network)[1]
         if isinstance(states, int) and states.bit_count() == 1:
             return v, (network.variables[v], states.bit_length() - 1)
@@ -54,5 +52,5 @@ def _setting(network: Network, literal: Sentence) -> tuple[int, tuple[Variable, 
         return v, (Variable(network.variables[v].name, literal.states, value), 0)
     raise ModelError(
         f"do sets each variable to one state, as in {{'Weather': 'rain'}} or "
-        f'"Sprinkler, not Rain"; {text(literal)} does not'
+        f'"Sprinkler, not Rain"; {literal} does not'
     )

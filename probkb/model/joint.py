@@ -8,15 +8,15 @@ from itertools import product
 from math import prod
 
 import numpy as np
-import sympy
 
+from probkb.deferred import sympy
 from probkb.errors import ModelError, Place
-from probkb.logic.atoms import Is, Threshold, variable_of
-from probkb.logic.connectives import Not, Sentence, conjuncts
-from probkb.logic.printing import text
+from probkb.logic.arithmetic import tidy
+from probkb.logic.sentences import conjuncts
+from probkb.logic.tree import Is, Name, Not, Sentence
 from probkb.logic.words import listed, quote
 from probkb.model.cpds import TabularCPD
-from probkb.model.numbers import Exact, Number, Objects, tidy
+from probkb.model.numbers import Exact, Number, Objects
 from probkb.model.rows import checked_row
 from probkb.model.variable import BOOLEAN, Variable
 
@@ -35,14 +35,14 @@ def world_of(sentence: Sentence) -> dict[str, str]:
         if isinstance(atom, Is) and atom is literal and len(atom.states) == 1:
             state = atom.states[0]
             state = state.lower() if state.lower() in BOOLEAN else state
-        elif atom.is_Symbol and not isinstance(atom, Is | Threshold):
+        elif isinstance(atom, Name):
             state = BOOLEAN[atom is not literal]
         else:
             break
-        world[variable_of(atom)] = state
+        world[atom.variable] = state
     if not world or len(world) < len(conjuncts(sentence)):
         raise ModelError(
-            f"P({text(sentence)}) cannot be set. Give a variable, as in P(Rain | Cloudy), or one "
+            f"P({sentence}) cannot be set. Give a variable, as in P(Rain | Cloudy), or one "
             "world of a joint table, as in P(Rain, not Wind); to check a value, use expect"
         )
     return world

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from fractions import Fraction
 
 from probkb.errors import UnknownName
-from probkb.logic.words import listed, number_text, quote_state
+from probkb.logic.words import listed, number_text, quote, quote_state
 
 
 def folded(name: str) -> str:
@@ -46,6 +46,16 @@ class Names:
 
         keys = set(get_close_matches(folded(name)[:100], set(map(folded, self.names)), n=3))
         return [known for known in self.names if folded(known) in keys]
+
+    def missing(self, name: str, params: Container[str] = (), advice: str = "") -> UnknownName:
+        """The error for a variable that is not here."""
+        if name in params and not advice:
+            advice = (
+                "it is a param, which stands for a number and not for a sentence. Only a float "
+                "answer or a utility can have it in a term: write its number here"
+            )
+        message = f"there is no variable {quote(name)}: {advice or self.advice(name, 'variables')}"
+        return UnknownName(message, name=name)
 
     def advice(self, name: str, plural: str) -> str:
         """The end of a message about a name that is not here."""

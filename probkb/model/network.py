@@ -2,35 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import zip_longest
-from typing import Any, TypeVar
 
-import sympy
-
-from probkb.errors import ModelError, UnknownName, located
-from probkb.logic.connectives import Sentence
-from probkb.logic.sentences import spelled
-from probkb.logic.words import listed, quote, quote_state
+from probkb.deferred import sympy
+from probkb.errors import ModelError, located
+from probkb.logic.words import listed, quote
 from probkb.model.conditions import lines_of
-from probkb.model.cpds import CPD, Decision, DensityCPD, Utility
-from probkb.model.equations import Equations
-from probkb.model.families import Extent, Families, Members
-from probkb.model.names import Names, Params, repeated
+from probkb.model.cpds import CPD, Decision, DensityCPD
+from probkb.model.families import Extent, Families
+from probkb.model.graph import Graph
 from probkb.model.numbers import Exact, Objects
 from probkb.model.unvalued import guarded
-from probkb.model.utilities import with_params
+from probkb.model.utilities import Utility, with_params
 from probkb.model.variable import Variable
 
-T = TypeVar("T")
 
-
-class Network:
-    """Immutable. Variables are known by their position in `variables`.
+class Network(Graph):
+    """A graph with a CPD for each variable. It is immutable.
 
     `parents[v]` is empty for a decision: what it may observe is not a cause of it.
     """
@@ -46,16 +39,9 @@ class Network:
         parents: Iterable[tuple[int, ...] | None] = (),
     ) -> None:
         """`parents` may give those of the first variables, where they are known already."""
-        self.families = families or Families()
-        self.variables, self.cpds = tuple(variables), tuple(cpds)
-        self.params = Params({} if params is None else params)
-        self.utilities, self.name = tuple(utilities), name
-        self.names = Names([variable.name for variable in self.variables])
-        if len(self.names.exact) < len(self.variables):
-            raise ModelError(
-                f"there are two variables named {quote(repeated(self.names.names) or '')}"
-            )
-        self.sizes = tuple([len(variable.states) for variable in self.variables])
+        super().__init__(variables, params)
+        self.cpds, self.utilities = tuple(cpds), tuple(utilities)
+        self.name, self.families = name, families or Families()
         self.decisions = tuple([v for v, t in enumerate(self.cpds) if type(t) is Decision])
         self.continuous = tuple([v for v, t in enumerate(self.cpds) if type(t) is DensityCPD])
         self.parents = tuple(
@@ -65,43 +51,10 @@ class Network:
             ]
         )
         self.order = self._topological_order()
-        self._derived: dict[object, Any] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
         parts = self.variables, self.cpds, self.params, self.utilities, self.name, self.families
         return Network, parts
-
-    def __len__(self) -> int:
-        return len(self.variables)
-
-    def index(self, name: object) -> int:
-        """The position of the variable with this name (text or a sympy symbol)."""
-        word = name if isinstance(name, str) else spelled(name)
-        if (found := self.names.find(word)) is not None:
-            return found
-        raise UnknownName(f"there is no variable {quote(word)}: {self._advice(word)}", name=word)
-
-    def _advice(self, word: str) -> str:
-        if word == "otherwise":
-            return "the word is a whole condition of a row, as in P(Wet | otherwise) = 0.1"
-        if word in self.params.fixed:
-            return self.params.missing(word).message
-        if word in self.params:
-            return "it is a param, which stands for a number and not for a sentence"
-        family, bracket, _ = word.partition("[")
-        if members := self.members.advice(family):
-            return f"{'no statement defines it' if bracket else 'it needs indices'}; {members}"
-        if bracket and family in ("P", "Pr"):
-            return "for a probability, use round brackets"
-        advice = self.names.advice(word, "variables")
-        if owner := next((each for each in self.variables if word in each.states), None):
-            return f"{advice} ({quote(owner.name)} = {quote_state(word)} names that state)"
-        return advice
-
-    @cached_property
-    def members(self) -> Members:
-        """`members.families[family][name]` is the indices of each variable that has some."""
-        return Members(self.names.names)
 
     @cached_property
     def has_families(self) -> bool:
@@ -124,37 +77,6 @@ class Network:
                 if condition.origin is not None:
                     groups.setdefault(condition.origin, []).append((v, row))
         return [group for group in groups.values() if len(group) > 1]
-
-    def oriented(self, sentence: Sentence) -> Sentence:
-        """The sentence with each equation's variable on the left."""
-        return self._equations.oriented(sentence)
-
-    @cached_property
-    def _equations(self) -> Equations:
-        return Equations(self.variables)
-
-    def derived(self, make: Callable[[Network], T]) -> T:
-        """`make(self)`, worked out once."""
-        if make not in self._derived:
-            self._derived.setdefault(make, make(self))
-        result: T = self._derived[make]
-        return result
-
-    @cached_property
-    def children(self) -> tuple[tuple[int, ...], ...]:
-        children: list[list[int]] = [[] for _ in self.variables]
-        for child, parents in enumerate(self.parents):
-            for parent in parents:
-                children[parent].append(child)
-        return tuple(map(tuple, children))
-
-    def ancestors(self, variables: Iterable[int]) -> set[int]:
-        """These variables and all that they depend on."""
-        return reachable(variables, self.parents)
-
-    def descendants(self, variables: Iterable[int]) -> set[int]:
-        """These variables and all that depend on them."""
-        return reachable(variables, self.children)
 
     def replacing(
         self, cpds: Mapping[int, CPD], variables: Mapping[int, Variable] | None = None
@@ -263,14 +185,3 @@ def substituted(
         if (key := (len(cpd.conditions), *cpd.numbers.exact.flat)) not in done:
             done[key] = cpd.substituted(numbers, name).numbers.exact
         yield cpd.with_numbers(Exact(done[key]))
-
-
-def reachable(start: Iterable[int], links: Sequence[Sequence[int]]) -> set[int]:
-    found = set(start)
-    waiting = list(found)
-    while waiting:
-        for v in links[waiting.pop()]:
-            if v not in found:
-                found.add(v)
-                waiting.append(v)
-    return found

@@ -12,18 +12,18 @@ from numbers import Rational
 from typing import Any, TypeAlias
 
 import numpy as np
-import sympy
 from numpy.typing import ArrayLike, NDArray
 
+from probkb.deferred import SympyExpr, sympy
 from probkb.errors import ModelError
+from probkb.logic.arithmetic import settled, tidy
 from probkb.logic.words import NUMERAL, Numeral, number_text, numeral
-from probkb.model.functions import settled
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 Objects: TypeAlias = NDArray[Any]
-Number: TypeAlias = Any  # a Fraction, or a sympy expression in the params
+Number: TypeAlias = Fraction | SympyExpr  # The expression has params, or exp, log or sqrt.
 
 # A positive number never becomes the float 0, so a 0 in a table is always a true one.
 SMALLEST = 1e-300
@@ -37,19 +37,20 @@ def exact_number(value: object) -> Number:
         return value
     if isinstance(value, Rational):
         return Fraction(int(value.numerator), int(value.denominator))
+    if isinstance(value, float | np.floating | Decimal) and NUMERAL.fullmatch(str(value)):
+        return numeral(str(value))
     if isinstance(value, sympy.Expr) and value.free_symbols:
         plain = {symbol: sympy.Symbol(symbol.name) for symbol in value.free_symbols}
         written = {f: sympy.Rational(exact_number(f)) for f in value.atoms(sympy.Float)}
         return value.xreplace(plain | written)
-    text = str(float(value) if isinstance(value, sympy.Float) else value)
-    if isinstance(value, float | np.floating | Decimal | sympy.Float) and NUMERAL.fullmatch(text):
-        return numeral(text)
+    if isinstance(value, sympy.Float):
+        return exact_number(float(value))
     raise ModelError(f"{reprlib.repr(value)} is not a finite number")
 
 
-def tidy(value: Number) -> Number:
-    """A Fraction where a sympy expression has come out as a plain number."""
-    return Fraction(value.p, value.q) if isinstance(value, sympy.Rational) else value
+def floated(row: Iterable[Number]) -> list[Number]:
+    """With a sympy Float for each irrational number, as for the areas under a density."""
+    return [x if (near := settled(x)) is x else sympy.Float(sympy.Rational(near), 30) for x in row]
 
 
 def are_fractions(values: Iterable[object]) -> bool:

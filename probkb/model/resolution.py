@@ -1,42 +1,37 @@
-"""The way in for questions and facts: indices, `*` and clauses are resolved against a network.
-
-Afterwards they name ordinary variables, and the network has every step that they mention.
-"""
+"""Resolving trees against a network, which then has every step in time that they mention."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TypeVar
 
-import sympy
-
-from probkb.errors import ParseError
-from probkb.logic.atoms import variable_of
-from probkb.logic.claims import with_sentences
-from probkb.logic.connectives import Sentence, atoms, conjuncts
-from probkb.logic.expansion import Expander
-from probkb.logic.indices import Bindings, Loops, Value
-from probkb.logic.patterns import has_patterns
-from probkb.logic.questions import Claim
-from probkb.logic.sentences import as_sentence, is_name
-from probkb.model.expansion import Probe, passes
+from probkb.errors import Place, ProbKBError, located
+from probkb.logic.claims import QuestionResolver
+from probkb.logic.indices import Value
+from probkb.logic.sentences import names_in
+from probkb.logic.tree import Sentence
+from probkb.model.expansion import Probe
 from probkb.model.families import refuse_every_step
 from probkb.model.network import Network
+from probkb.model.scope import VariableScope
 from probkb.model.unrolling import unrolled
 
-
-class Listed(tuple[Any, ...]):
-    """An argument that lists variables: names, patterns, text with commas, or lists of those."""
-
-    __slots__ = ()
+T = TypeVar("T")
 
 
-class _Directory:
-    def __init__(self, network: Network, lasting: bool) -> None:
-        self._network, self._lasting = network, lasting
+class NetworkScope(VariableScope):
+    """A finished network's names. A `lasting` sentence, such as a fact, outlives the question."""
 
-    def declares(self, name: str) -> bool:
-        return self._network.names.find(name) is not None
+    def __init__(self, network: Network, *, lasting: bool = False, at_values: bool = False) -> None:
+        super().__init__(network.variables, network.params, network.names)
+        self._network, self._lasting, self.sets = network, lasting, network.families.sets
+        self.index_names = network.derived(_IndexNames)
+        if at_values:
+            self.param_values = {
+                x: value for x, value in network.params.items() if value is not None
+            }
 
     def matching(self, family: str, pattern: Sequence[Value]) -> list[str]:
         if self._lasting:
@@ -44,31 +39,37 @@ class _Directory:
         return self._network.members.matching(family, pattern)
 
 
+class _IndexNames:
+    """The names that a network's sets and members have. They are found only if one is asked for."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return self._network.families.names() | self._network.members.index_names()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+
 def resolved(
-    network: Network, parts: Sequence[object], *, lasting: bool = False, clauses: str = ""
-) -> tuple[Network, list[Any]]:
-    """The network, unrolled as far as needed, and the parts written out.
+    network: Network,
+    resolve: Callable[[QuestionResolver], T],
+    *,
+    lasting: bool = False,
+    at_values: bool = False,
+) -> tuple[Network, T]:
+    """The network, unrolled as far as needed, and what `resolve` makes with a resolver for it.
 
-    A part is None, a sentence, a question, a claim, a row of weights or `Listed`. With `clauses`,
-    the parts follow one another for each pass. A fact is `lasting`.
+    In a model without end, `resolve` first runs with a probe, to find the last step. With
+    `at_values`, a param in a term stands for its value.
     """
-    sets, names = network.families.sets, network.derived(index_names)
-
-    def expanded(expander: Expander) -> list[object]:
-        return [_part(expander, part, at) for at in passes(expander, clauses) for part in parts]
-
     if timeline := network.families.timeline:
-        probe = Expander(Loops(sets, names), Probe(_Directory(network, lasting).declares))
-        probe.mentioned = []
-        expanded(probe)
-        network = unrolled(network, timeline.last_of(probe.mentioned, network.families.last))
-    return network, expanded(Expander(Loops(sets, names), _Directory(network, lasting)))
-
-
-def in_model(claim: Claim, network: Network) -> Claim:
-    """The claim, where `X > 3` is a sentence if X is a variable and no param has that name."""
-    params = {*network.params, *network.params.fixed}
-    return with_sentences(claim, lambda x: x not in params and network.names.find(x) is not None)
+        resolve(probe := Probe(NetworkScope(network, at_values=at_values)))
+        network = unrolled(network, timeline.last_of(probe.mentioned or (), network.families.last))
+    scope = NetworkScope(network, lasting=lasting, at_values=at_values)
+    return network, resolve(QuestionResolver(scope))
 
 
 def covering(network: Network, sentences: Iterable[Sentence]) -> Network:
@@ -76,35 +77,15 @@ def covering(network: Network, sentences: Iterable[Sentence]) -> Network:
     families = network.families
     if families.timeline is None:
         return network
-    names = (variable_of(atom) for sentence in sentences for atom in atoms(sentence))
-    return unrolled(network, families.timeline.last_of(names, families.least.step))
+    return unrolled(network, families.timeline.last_of(names_in(*sentences), families.least.step))
 
 
-def index_names(network: Network) -> frozenset[str]:
-    return frozenset(network.families.names() | network.members.index_names())
-
-
-def _part(expander: Expander, part: object, at: Bindings) -> object:
-    if isinstance(part, sympy.Basic):
-        return expander.sentence(part, at)
-    if isinstance(part, Listed):
-        return Listed(found for each in part for found in _listed(expander, each, at))
-    return expander.expression(part, at)
-
-
-def _listed(expander: Expander, given: object, at: Bindings) -> list[object]:
-    """The variables one by one. What has no indices is left for the call to read."""
-    if given is None or (isinstance(given, str) and expander.directory.declares(given)):
-        return [given]
-    if isinstance(given, Iterable) and not isinstance(given, str | Mapping):
-        each = sorted(given, key=str) if isinstance(given, set | frozenset) else given
-        return [found for one in each for found in _listed(expander, one, at)]
+@contextmanager
+def within_text(argument: object) -> Iterator[None]:
+    """If an argument was text, show where in it the culprit of an error stands."""
     try:
-        sentence = as_sentence(given)
-    except ParseError:
-        return [given]
-    if not has_patterns(sentence) and not any(
-        variable_of(x).endswith("]") for x in atoms(sentence)
-    ):
-        return [given]
-    return [x.name if is_name(x) else x for x in conjuncts(expander.sentence(sentence, at))]
+        yield
+    except ProbKBError as error:
+        is_known = isinstance(argument, str) and error.at is not None
+        with located(Place(text=str(argument)) if is_known else None):
+            raise

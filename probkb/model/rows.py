@@ -9,8 +9,8 @@ from fractions import Fraction
 import numpy as np
 
 from probkb.errors import ModelError
+from probkb.logic.arithmetic import settled
 from probkb.logic.words import numeral, quote
-from probkb.model.functions import settled
 from probkb.model.numbers import (
     SMALLEST,
     Decimals,

@@ -27,7 +27,7 @@ def unrolled(network: Network, step: int) -> Network:
         elif step < families.last:
             found = unrolled(network.derived(_shortest), step)
         else:
-            expansion = Expansion(families, network.names.names)
+            expansion = Expansion(families, network.names.names, network.params)
             expansion.add_steps(range(families.last + 1, step + 1))
             found = Model._extended(network, expansion.instances(), replace(families, last=step))
         if len(known) >= _REMEMBERED:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 from functools import cached_property
 
-import sympy
-
+from probkb.deferred import sympy
 from probkb.errors import ModelError
 from probkb.logic.words import listed
 from probkb.model.cpds import CPD

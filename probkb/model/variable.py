@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Final
+from itertools import takewhile
+from typing import Final, cast
 
 from probkb.errors import ModelError, UnknownName
-from probkb.logic.atoms import Threshold
-from probkb.logic.questions import RELATIONS
-from probkb.logic.words import NUMERAL, listed, numeral, quote, quote_state
+from probkb.logic.arithmetic import RELATIONS
+from probkb.logic.tree import Is, Name, Not, Sentence, Threshold
+from probkb.logic.words import NUMERAL, listed, number_in, numeral, quote, quote_state
 from probkb.model.intervals import Interval, intervals_in, label_of
 from probkb.model.names import Names, folded, repeated
 
@@ -40,9 +41,10 @@ class Variable:
     @cached_property
     def values(self) -> tuple[Fraction, ...] | None:
         """The number that each state stands for, if all do."""
-        if self.points is None and all(NUMERAL.fullmatch(s.strip()) for s in self.states):
-            return tuple(numeral(state.strip()) for state in self.states)
-        return self.points
+        if self.points is not None:
+            return self.points
+        numbers = tuple(takewhile(lambda x: x is not None, map(number_in, self.states)))
+        return cast("tuple[Fraction, ...]", numbers) if len(numbers) == len(self.states) else None
 
     @cached_property
     def intervals(self) -> tuple[Interval, ...] | None:
@@ -95,6 +97,15 @@ class Variable:
             name=state,
         )
 
+    def is_other_value(self, state: str) -> bool:
+        """Whether `do` has set this continuous variable to another number."""
+        is_forced = self.points is not None and type(self) is Variable
+        return (
+            is_forced
+            and bool(NUMERAL.fullmatch(state))
+            and numeral(state) not in (self.points or ())
+        )
+
     def outside(self, number: str) -> str:
         """The message for a number that no interval holds."""
         return f"{number:.60} is outside the intervals of {quote(self.name)}: {self._edges()}"
@@ -109,7 +120,7 @@ class Variable:
         if self.values is None:
             name = quote(self.name)
             raise ModelError(
-                f"{threshold.name} needs states that are all numbers, but {name} has "
+                f"{threshold} needs states that are all numbers, but {name} has "
                 f"{listed(map(quote_state, self.states))}: write {name} in {{…}}"
             )
         compare = RELATIONS[threshold.relation]
@@ -122,12 +133,18 @@ class Variable:
             split, advice = intervals[above.index(None)], "Compare with an edge"
             if x in (split.low, split.high):
                 other = Threshold(self.name, relation[0] + "=" * (len(relation) == 1), x)
-                advice = f"That one holds its edge, so write {other.name}"
+                advice = f"That one holds its edge, so write {other}"
             raise ModelError(
-                f"{threshold.name} holds in only a part of {split}, and the model knows only the "
+                f"{threshold} holds in only a part of {split}, and the model knows only the "
                 f"intervals of {quote(self.name)}: {self._edges()}. {advice}"
             )
         return {i for i, is_above in enumerate(above) if is_above == (relation[0] == ">")}
+
+    def sentence(self, state: int) -> Sentence:
+        """The sentence that it is in this state."""
+        if self.states == BOOLEAN:
+            return Not((Name(self.name),)) if state else Name(self.name)
+        return Is(self.name, (self.states[state],))
 
     def literal(self, state: int) -> str:
         """`Rain`, `not Rain` or `Weather = snow`."""

@@ -11,7 +11,7 @@ from fractions import Fraction
 from math import prod
 
 from probkb.errors import ImpossibleEvidence, TooLarge
-from probkb.logic.connectives import Sentence
+from probkb.logic.tree import Sentence
 from probkb.logic.formula import holds
 from probkb.model.binding import bind
 from probkb.model.facts import Fact

@@ -6,33 +6,22 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import mpmath
-
+from probkb.deferred import mpmath
 from probkb.display.numbers import plain
-from probkb.engine import (
-    Beliefs,
-    Inference,
-)
+from probkb.engine import Inference
 from probkb.errors import ModelError
-from probkb.logic.connectives import Sentence
-from probkb.logic.printing import text
-from probkb.logic.words import quote
 from probkb.model.discretised import Discretised
 from probkb.model.exact import to_exact, to_sympy
 from probkb.model.numbers import mapped
-from probkb.queries.results import Distribution, Name, Normaliser, Posteriors, Value
+from probkb.queries.query import Query
+from probkb.queries.results import Distribution, Normaliser, Posteriors, Value
 from probkb.queries.spread import of_density
 
 
-def distribution(
-    beliefs: Beliefs,
-    names: Sequence[Name],
-    given: Sentence | None = None,
-    do: Sentence | None = None,
-    exact: bool = False,
-) -> Distribution:
-    inference = beliefs.prepare(given=given, do=do, exact=exact)
-    if not (axes := chosen(inference, names)):
+def distribution(query: Query) -> Distribution:
+    """The joint table of the query's variables."""
+    inference = query.prepare()
+    if not (axes := chosen(inference, query.variables)):
         raise ModelError("name at least one variable; for all of them, ask for posteriors")
     weights = inference.joint(axes)
     total, variables = weights.cells.sum(), [inference.network.variables[v] for v in axes]
@@ -40,29 +29,25 @@ def distribution(
     logs = weights.logs if weights.needed_logs else None
     is_density = len(axes) == 1 and isinstance(variables[0], Discretised)
     density = partial(of_density, inference, axes[0]) if is_density else None
-    header = Normaliser(partial(_header, inference, do, total, weights.scales))
+    header = Normaliser(partial(_header, inference, query, total, weights.scales))
     return Distribution(variables, cells, header, logs, density)
 
 
-def posteriors(
-    beliefs: Beliefs, given: Sentence | None = None, do: Sentence | None = None, exact: bool = False
-) -> Posteriors:
-    inference = beliefs.prepare(given=given, do=do, exact=exact)
+def posteriors(query: Query) -> Posteriors:
+    """Every variable's distribution, from one backward pass."""
+    inference = query.prepare()
     found = inference.marginals()
-    if exact:
+    if query.exact:
         found = found._replace(probabilities=shown(inference, found.probabilities))
-    header = Normaliser(partial(_header, inference, do, found.total, found.scale))
+    header = Normaliser(partial(_header, inference, query, found.total, found.scale))
     return Posteriors(inference, found, header)
 
 
-def chosen(inference: Inference, names: Sequence[Name]) -> tuple[int, ...]:
-    """The variables that a call names, one by one or as one list."""
-    if len(names) == 1 and isinstance(names[0], list | tuple):
-        names = names[0]
-    variables = tuple(map(inference.network.index, names))
+def chosen(inference: Inference, variables: Sequence[int]) -> Sequence[int]:
+    """The variables that a call names, if each is named once and waits on no decision."""
     if len(set(variables)) < len(variables):
         twice = next(v for v in variables if variables.count(v) > 1)
-        raise ModelError(f"{quote(inference.network.variables[twice].name)} is named twice")
+        raise ModelError(f"{inference.network.quoted(twice)} is named twice")
     inference.require_decided(variables)
     return variables
 
@@ -73,16 +58,7 @@ def shown(inference: Inference, cells: Any) -> Any:
     return mapped(partial(to_sympy, params=params), cells) if inference.exact else cells
 
 
-def condition_text(given: Sentence | None, do: Sentence | None = None, told: bool = False) -> str:
-    """What an answer is conditioned on, to follow its question."""
-    parts = ([] if given is None else [text(given)]) + ["the facts told"] * told
-    after = "" if do is None else f" after do({text(do)})"
-    return (" given " + ", and ".join(parts) if parts else "") + after
-
-
-def _header(
-    inference: Inference, do: Sentence | None, total: Any, log_scale: float
-) -> tuple[Value, str]:
+def _header(inference: Inference, query: Query, total: Any, log_scale: float) -> tuple[Value, str]:
     """The normalising constant, and the condition in words."""
     scale, params = inference.total_scale(), tuple(inference.network.params)
     if inference.exact:
@@ -90,4 +66,4 @@ def _header(
     else:
         alpha = 1 / (mpmath.mpf(total) * mpmath.exp(log_scale) * mpmath.mpmathify(scale))
         alpha = plain(alpha)
-    return alpha, condition_text(inference.given, do, bool(inference.evidence))
+    return alpha, query.condition_text(bool(inference.evidence))

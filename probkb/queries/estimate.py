@@ -11,11 +11,8 @@ import numpy as np
 
 from probkb.display.numbers import number
 from probkb.display.report import Report, Result
-from probkb.engine import Beliefs
 from probkb.errors import TooLarge, whole_number
-from probkb.logic.connectives import Sentence
-from probkb.logic.questions import Probability, expression_text
-from probkb.queries.distributions import condition_text
+from probkb.queries.query import Query
 from probkb.queries.sampling import generator
 
 FEWEST = 100  # effective samples
@@ -75,16 +72,10 @@ class Estimate(Result):
         return dict(self.__dict__)
 
 
-def estimate(
-    beliefs: Beliefs,
-    asked: Probability,
-    do: Sentence | None = None,
-    samples: int = 100_000,
-    seed: int | None = 0,
-) -> Estimate:
+def estimate(query: Query, samples: int, seed: int | None) -> Estimate:
     n, random = whole_number(samples, "the number of samples", FEWEST), generator(seed)
-    inference = beliefs.prepare(asked.sentence, given=asked.given, do=do)
-    sums = inference.importance_sample(inference.bind(asked.sentence), n, random)
+    inference, formula = query.bound()
+    sums = inference.importance_sample(formula, n, random)
     total, squares = sum(sums.weights), sum(sums.squares)
     effective = round(total**2 / squares) if squares else 0
     if effective < FEWEST or total < _LIGHTEST:
@@ -94,8 +85,7 @@ def estimate(
         (hits, misses), squared = sums.weights[::side], sums.squares[::side]
         test = _binomial_tail if sums.exact else partial(_betting_tail, squared)
         ends.append(_lower(partial(test, n, hits, misses), hits / total))
-    question = expression_text(asked) + condition_text(None, do)
-    return Estimate(question, sums.weights[0] / total, ends[0], 1 - ends[1], n, effective)
+    return Estimate(str(query), sums.weights[0] / total, ends[0], 1 - ends[1], n, effective)
 
 
 def _lower(log_p_value: Callable[[float], float], share: float) -> float:

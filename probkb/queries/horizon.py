@@ -7,10 +7,10 @@ from functools import cached_property
 
 from probkb.engine import Beliefs
 from probkb.errors import ProbKBError
-from probkb.logic.atoms import variable_of
-from probkb.logic.connectives import atoms
+from probkb.logic.sentences import names_in
 from probkb.model.facts import Fact
 from probkb.model.network import Network
+from probkb.model.resolution import covering
 from probkb.model.unrolling import unrolled
 from probkb.queries import revision
 
@@ -38,7 +38,7 @@ class Horizon:
         if (timeline := network.families.timeline) is None:
             return Horizon(revision.tell(self.ahead, fact))
         last = network.families.last if self.last is None else self.last
-        last = timeline.last_of(map(variable_of, atoms(fact.sentence)), last)
+        last = timeline.last_of(names_in(fact.sentence), last)
         if last > network.families.last:
             network = unrolled(network, last)
             try:
@@ -47,6 +47,11 @@ class Horizon:
             except ProbKBError:
                 can_double = False
         return Horizon(revision.tell(on(self.ahead, network), fact), last, can_double)
+
+
+def for_facts(beliefs: Beliefs) -> Beliefs:
+    """The beliefs with just the steps that their facts mention."""
+    return on(beliefs, covering(beliefs.network, (fact.sentence for fact in beliefs.facts)))
 
 
 def on(beliefs: Beliefs, network: Network) -> Beliefs:

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from probkb.display.report import Report, Result
-from probkb.engine import Beliefs
-from probkb.errors import ModelError, ParseError
+from probkb.errors import ModelError
 from probkb.logic import formula
-from probkb.logic.atoms import Is, variable_of
-from probkb.logic.connectives import Sentence, atoms, conjuncts
-from probkb.logic.questions import Independence
-from probkb.logic.sentences import SentenceLike, as_sentence, is_name
-from probkb.logic.words import quote
+from probkb.logic.sentences import conjuncts
+from probkb.logic.tree import Independence, Is, Name
 from probkb.model.binding import bind
 from probkb.model.facts import Fact
 from probkb.model.network import Network
+from probkb.model.unrolling import memory, unrolled
+from probkb.queries.query import Query
 
 Visit = tuple[int, bool]  # a node, and whether it was entered from one of its parents
 
@@ -75,10 +73,10 @@ class EvidenceGraph:
     def add(self, fact: Fact) -> None:
         network = self.network
         if fact.kind != "hard":
-            self._add_child(fact, mentioned(network, fact.sentence))
+            self._add_child(fact, network.mentioned(fact.sentence))
             return
         for part in conjuncts(fact.sentence):
-            variables = mentioned(network, part)
+            variables = network.mentioned(part)
             if all(network.sizes[v] for v in variables):
                 for each in formula.conjuncts(bind(part, network)):
                     if isinstance(each, formula.Atom) and each.states.bit_count() == 1:
@@ -137,70 +135,41 @@ class EvidenceGraph:
     def arrows(self, path: Sequence[Visit]) -> str:
         steps = [
             (" -> " if from_parent else " <- ") * (i > 0)
-            + (f"[{self.facts[v]}]" if v in self.facts else quote(self.network.variables[v].name))
+            + (f"[{self.facts[v]}]" if v in self.facts else self.network.quoted(v))
             for i, (v, from_parent) in enumerate(path)
         ]
         return "".join(steps if len(steps) <= 20 else [*steps[:10], " …", *steps[-5:]])
 
 
-def independent(beliefs: Beliefs, x: object, y: object, given: object = ()) -> Separation:
-    """Whether x and y, each a variable or several, are d-separated by `given` and the facts."""
-    network, graph = beliefs.network, EvidenceGraph(beliefs.network, beliefs.facts)
-    xs, ys = variables_named(network, x), variables_named(network, y)
+def independent(query: Query) -> Separation:
+    """Whether the query's first two lists are d-separated by its third, and by the facts."""
+    network, graph = query.network, EvidenceGraph(query.network, query.beliefs.facts)
+    x, y, given = query.lists
+    xs, ys = query.positions(x), query.positions(y)
     if not xs or not ys:
         raise ModelError("independence is between two groups of variables: name one on each side")
-    conditions = []
-    for part in _parts(network, given):
-        if isinstance(part, int):
-            graph.observe(part)
-            conditions.append(quote(network.variables[part].name))
+
+    def spelled(v: int) -> Name:
+        return Name(network.variables[v].name)
+
+    conditions = list(given)
+    for i, part in enumerate(given):
+        if isinstance(part, Name):
+            graph.observe(v := network.index(part.variable))
+            conditions[i] = spelled(v)
         else:
             graph.add(Fact(part))
-            conditions.append(str(Fact(part)))
     path = graph.open_path(xs, set(ys))
-    sides = (tuple(network.variables[v].name for v in side) for side in (xs, ys))
-    claim = str(Independence(*sides)) + " given " * bool(conditions) + ", ".join(conditions)
+    claim = Independence(tuple(map(spelled, xs)), tuple(map(spelled, ys)), tuple(conditions))
     names = tuple(network.variables[v].name for v, _ in path if v not in graph.facts)
-    return Separation(claim, names, graph.arrows(path))
+    return Separation(str(claim), names, graph.arrows(path))
 
 
-def markov_blanket(beliefs: Beliefs, x: object) -> set[str]:
+def markov_blanket(query: Query) -> set[str]:
     """The parents, children and children's other parents, with each fact as a child."""
-    network, graph = beliefs.network, EvidenceGraph(beliefs.network, beliefs.facts)
-    own = set(variables_named(network, x))
+    network = query.network  # In time, a variable's children are in later steps too.
+    network = unrolled(network, network.families.last + (memory(network) or 0))
+    graph, own = EvidenceGraph(network, query.beliefs.facts), set(query.variables)
     family = own | {child for v in own for child in graph.children[v]}
     blanket = family.union(*(graph.parents[v] for v in family)) - own
     return {network.variables[v].name for v in blanket if v not in graph.facts}
-
-
-def mentioned(network: Network, sentence: Sentence) -> list[int]:
-    """The variables of a sentence in written order, without repeats."""
-    named = map(variable_of, atoms(network.oriented(sentence)))
-    return list(dict.fromkeys(map(network.index, named)))
-
-
-def variables_named(network: Network, names: object) -> list[int]:
-    """The variables that an argument names: one, a collection, or text with commas."""
-    parts = _parts(network, names)
-    for part in parts:
-        if not isinstance(part, int):
-            raise ModelError(f'"{Fact(part)}" is a sentence: name variables here, without states')
-    return parts
-
-
-def _parts(network: Network, given: SentenceLike) -> list[int | Sentence]:
-    """The position of each variable named, and each conjunct that is more than a name."""
-    if isinstance(given, str):
-        if (v := network.names.find(given)) is not None:
-            return [v]
-        try:
-            given = as_sentence(given)
-        except ParseError:
-            return [network.index(given)]
-    elif given is None:
-        return []
-    elif isinstance(given, Iterable) and not isinstance(given, Mapping):
-        each = sorted(given, key=str) if isinstance(given, set | frozenset) else given
-        return [part for one in each for part in _parts(network, one)]
-    parts = conjuncts(network.oriented(as_sentence(given)))
-    return [network.index(part) if is_name(part) else part for part in parts]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
-from typing import Any
+from typing import NoReturn
 
 import mpmath
 from mpmath import iv
@@ -12,8 +12,8 @@ from mpmath.ctx_iv import ivmpf
 
 from probkb.display.numbers import number
 from probkb.engine import Weights
-from probkb.logic.questions import extreme, function_of
-from probkb.model.functions import enclosure, ends_of, rational_value
+from probkb.logic.arithmetic import extreme, fraction_of, function_of, sign_of
+from probkb.logic.functions import enclosure, ends_of, rational_value
 
 WANTED_ERROR = 1e-9  # past this, arithmetic is done again in fractions
 TOLERATED_ERROR = 1e-6  # where there are none: the digits that are printed
@@ -24,7 +24,7 @@ _ZERO, _NOTHING = Fraction(0), iv.mpf(0)
 
 
 class MayBeZero(ArithmeticError):
-    """A divisor's bounds lie on both sides of 0."""
+    """The bounds are too wide to go on, as when a divisor's lie on both sides of 0."""
 
 
 class Bounded:
@@ -114,6 +114,8 @@ def _(x: Bounded, word: str) -> Bounded:
         return Bounded(x.exact, x.rest + _interval(x.exact) * iv.mpf([-1e-20, 1e-20]))
     low, high = (x.exact + end for end in ends_of(x.rest))
     rational_value(word, high)  # may raise
+    if word == "floor":
+        return Bounded(Fraction(math.floor(low))) if low >= math.floor(high) else _unsure()
     if word != "exp" and low <= 0 and low < high:
         raise MayBeZero
     # What is near 1 is 1 plus a small rest, so that 1 - exp(-p) keeps its digits.
@@ -123,15 +125,29 @@ def _(x: Bounded, word: str) -> Bounded:
 
 
 @extreme.register
-def _(x: Bounded, word: str, other: Any = None) -> Bounded:
+def _(x: Bounded, other: Bounded, word: str) -> Bounded:
     """One of the two, if their bounds show which. Otherwise, bounds round both."""
-    other = Bounded() - x if word == "abs" else other
     low, high = (x - other).ends
     if low >= 0 or high <= 0:
         chosen: Bounded = x if (low >= 0) == (word != "min") else other
         return chosen
     pick = min if word == "min" else max
     return Bounded(rest=iv.mpf([pick(ends) for ends in zip(x.ends, other.ends)]))
+
+
+@sign_of.register
+def _(x: Bounded, word: str = "") -> int:
+    low, high = x.ends
+    return 1 if low > 0 else -1 if high < 0 else 0 if low == high else _unsure()
+
+
+@fraction_of.register
+def _(x: Bounded, word: str) -> Fraction:
+    return x.exact if x.rest == _NOTHING else _unsure()
+
+
+def _unsure() -> NoReturn:
+    raise MayBeZero
 
 
 def bounded_weights(weights: Weights, steps: int, least: float = 0) -> list[Bounded]:

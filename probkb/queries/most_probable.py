@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import exp, prod
 
-import mpmath
-
+from probkb.deferred import mpmath
 from probkb.display.report import Chance, Report, Result
 from probkb.engine import (
-    Beliefs,
     Inference,
     Limits,
 )
 from probkb.errors import ModelError, TooLarge, whole_number
-from probkb.logic.connectives import Sentence
-from probkb.logic.words import quote
 from probkb.model.exact import to_sympy
-from probkb.queries.distributions import chosen, condition_text
-from probkb.queries.results import Name, Value, World, left_out
+from probkb.queries.distributions import chosen
+from probkb.queries.query import Query
+from probkb.queries.results import Value, World, left_out
 
 _BYTES_A_STATE, _BYTES_A_WORLD = 150, 600
 
@@ -62,26 +60,18 @@ class Ranking(Result, list[World]):
         return [world.to_json() for world in self]
 
 
-def most_probable(
-    beliefs: Beliefs,
-    names: Sequence[Name] = (),
-    given: Sentence | None = None,
-    do: Sentence | None = None,
-    k: int = 1,
-    exact: bool = False,
-) -> Ranking:
+def most_probable(query: Query, k: int) -> Ranking:
     """The most probable first. There may be fewer than k, as none has probability 0."""
-    k, params = whole_number(k, "k", 1), tuple(beliefs.network.params)
-    numeric = beliefs.at_values()
-    inference = numeric.prepare(given=given, do=do, exact=exact)
-    variables = _variables(inference, names, beliefs.after(do))
+    k, params, exact = whole_number(k, "k", 1), tuple(query.network.params), query.exact
+    inference = replace(query, beliefs=query.beliefs.at_values()).prepare()
+    variables = _variables(inference, query)
     _check_room(inference, variables, k)
     found = [
         (weight, {v: states.get(v, 0) for v in variables})
         for weight, states in inference.most_probable(variables, min(k, 1 << 62))
     ]
     if exact and params:  # ranked at the params' values, and stated in their symbols
-        inference = beliefs.prepare(given=given, do=do, exact=True)
+        inference = query.prepare()
         found = [(inference.weight_of(states), states) for _, states in found]
     total = inference.joint()
     worlds = Ranking(
@@ -94,15 +84,15 @@ def most_probable(
         )
         for weight, states in found
     )
-    worlds._condition = condition_text(given, do)
+    worlds._condition = query.condition_text()
     return worlds
 
 
-def _variables(inference: Inference, names: Sequence[Name], beliefs: Beliefs) -> Sequence[int]:
-    network = beliefs.network
-    variables = chosen(inference, names)
+def _variables(inference: Inference, query: Query) -> Sequence[int]:
+    network = query.after.network
+    variables = chosen(inference, query.variables)
     for v in set(variables).intersection(network.continuous):
-        name = quote(network.variables[v].name)
+        name = network.quoted(v)
         raise ModelError(
             f"{name} is continuous, so each of its values has probability 0: "
             f"name a definition instead, such as High := {name} > 10"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
 from math import prod
@@ -23,14 +23,14 @@ from probkb.model.families import Families
 from probkb.model.names import repeated
 from probkb.model.network import Network
 from probkb.model.numbers import Exact, Ints, Number, Objects, mapped
-from probkb.queries.independence import EvidenceGraph, variables_named
+from probkb.queries.independence import EvidenceGraph
 
 _ENTRY_BYTES = 2048  # a fraction of some hundred digits, in each form that it passes through
 
 
-def reorder(network: Network, order: Iterable[object], limits: Limits) -> Network:
+def reorder(network: Network, variables: list[int], limits: Limits) -> Network:
     """Each variable given the fewest of those before it that make the others irrelevant."""
-    variables = _permutation(network, order)
+    _require_permutation(network, variables)
     families = _new_families(network, variables, limits)
     _check_meaning(network, variables, families)
     beliefs = Beliefs(network, (), limits)
@@ -49,16 +49,12 @@ def reorder(network: Network, order: Iterable[object], limits: Limits) -> Networ
     )
 
 
-def _permutation(network: Network, order: Iterable[object]) -> list[int]:
-    if isinstance(order, set | frozenset):
-        raise ModelError("a set has no order: give the variables as a list")
-    variables = variables_named(network, order)
+def _require_permutation(network: Network, variables: list[int]) -> None:
     names = [quote(variable.name) for variable in network.variables]
     if twice := repeated([names[v] for v in variables]):
         raise ModelError(f"the order names {twice} twice: name each variable once")
     if missing := sorted(set(range(len(network))) - set(variables)):
         raise ModelError(f"the order needs every variable: add {listed(names[v] for v in missing)}")
-    return variables
 
 
 def _new_families(network: Network, order: Sequence[int], limits: Limits) -> dict[int, list[int]]:

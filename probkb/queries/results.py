@@ -10,11 +10,10 @@ from heapq import nlargest
 from itertools import islice, product
 from typing import Any, TypeAlias
 
-import mpmath
 import numpy as np
-import sympy
 from numpy.typing import NDArray
 
+from probkb.deferred import SympyBasic, SympyExpr, mpmath
 from probkb.display.numbers import json_number, number, plain, rank
 from probkb.display.report import Chance, Report, Result
 from probkb.engine import (
@@ -22,16 +21,15 @@ from probkb.engine import (
     Marginals,
 )
 from probkb.errors import ModelError, UnknownName
-from probkb.logic.sentences import spelled
-from probkb.logic.words import listed, quote
+from probkb.logic.words import listed, quote, spelled
 from probkb.model.discretised import Discretised
 from probkb.model.network import Network
 from probkb.model.numbers import Floats
 from probkb.model.variable import Variable
 from probkb.queries.spread import Spread, of_density, of_states
 
-Name: TypeAlias = str | sympy.Symbol  # of a variable
-Value: TypeAlias = float | sympy.Expr  # sympy if exact; an mpmath float past the range of floats
+Name: TypeAlias = str | SympyBasic  # of a variable
+Value: TypeAlias = float | SympyExpr  # sympy if exact; an mpmath float past the range of floats
 
 
 def left_out(shown: int, total: int, what: str) -> list[str]:
@@ -45,7 +43,7 @@ def with_rare(cells: list[float], logs: Floats) -> list[Value]:
 
 @dataclass(frozen=True, repr=False)
 class Answer(Result):
-    """A question, as it was read, and its value: sympy if exact, else an mpmath float."""
+    """A question, as it was read, and its value: sympy if exact, else a float, or mpmath's."""
 
     question: str
     value: Value

@@ -11,11 +11,10 @@ from typing import Any
 from probkb.engine import Beliefs
 from probkb.errors import ModelError, ParseError, Place, ProbKBError, UnknownName, located
 from probkb.formats.kb import read_fact
-from probkb.logic.atoms import Is, Threshold, variable_of
-from probkb.logic.connectives import Sentence, atoms, ordinary
+from probkb.logic import tree
 from probkb.logic.formula import Atom, Formula
-from probkb.logic.sentences import is_name
-from probkb.logic.words import NUMERAL, listed, numeral
+from probkb.logic.tree import And, Iff, Is, Name, Or, Sentence, Threshold, Xor
+from probkb.logic.words import listed, number_in
 from probkb.model.binding import bind
 from probkb.model.facts import Fact, checked_fact, make_fact
 from probkb.model.network import Network
@@ -84,7 +83,7 @@ def position(beliefs: Beliefs, which: object) -> int:
             return at
     if same and not wanted.weights:
         return same[0]
-    if is_name(wanted.sentence) and not wanted.weights:
+    if isinstance(wanted.sentence, Name) and not wanted.weights:
         about = only_about(beliefs, wanted.sentence)
         if len({facts[at] for at in about}) > 1:
             raise UnknownName(
@@ -100,7 +99,7 @@ def only_about(beliefs: Beliefs, sentence: Sentence) -> list[int]:
     network = covering(beliefs.network, [sentence, *(fact.sentence for fact in beliefs.facts)])
 
     def variables(sentence: Sentence) -> set[int]:
-        return {network.index(variable_of(atom)) for atom in atoms(network.oriented(sentence))}
+        return set(network.mentioned(sentence))
 
     own = variables(sentence)
     return [at for at, fact in enumerate(beliefs.facts) if set() < variables(fact.sentence) <= own]
@@ -120,21 +119,26 @@ def _as_fact(beliefs: Beliefs, which: object) -> Fact:
 def _meaning(beliefs: Beliefs, sentence: Sentence) -> Any:
     """The same for sentences that differ only in spelling and in the order of operands."""
     network = beliefs.network
-    if is_name(sentence) and network.variables[network.index(sentence)].true_state is None:
-        return network.index(sentence)
-    if any(network.index(variable_of(atom)) in network.continuous for atom in atoms(sentence)):
-        return ordinary(sentence.xreplace({a: _respelled(network, a) for a in atoms(sentence)}))
+    if isinstance(sentence, Name) and network.variable(sentence.variable).true_state is None:
+        return network.index(sentence.variable)
+    if not set(network.continuous).isdisjoint(network.mentioned(sentence)):
+        return _respelled(network, sentence)
     return _unordered(bind(sentence, network))
 
 
-def _respelled(network: Network, atom: Sentence) -> Sentence:
-    v = network.index(variable_of(atom))
-    if isinstance(atom, Threshold):
-        return Threshold(str(v), atom.relation, atom.value)
-    if v not in network.continuous:
-        return Is(_unordered(bind(atom, network)))
-    states = getattr(atom, "states", ())
-    return Is(str(v), *(str(numeral(s)) if NUMERAL.fullmatch(s) else s for s in states))
+def _respelled(network: Network, part: Sentence) -> object:
+    """For a sentence about a continuous variable, which has no states to bind to."""
+    if set(network.continuous).isdisjoint(network.mentioned(part)):
+        return _unordered(bind(part, network))
+    if not isinstance(part, tree.Atom):
+        inside = [_respelled(network, each) for each in part.args]
+        is_symmetric = isinstance(part, And | Or | Xor | Iff)
+        return part.map(lambda _: tree.TRUE), frozenset(inside) if is_symmetric else tuple(inside)
+    v = network.index(part.variable)
+    if isinstance(part, Threshold):
+        return v, part.relation, part.value
+    states = part.states if isinstance(part, Is) else ()
+    return v, frozenset(state if (x := number_in(state)) is None else x for state in states)
 
 
 def _unordered(formula: Formula) -> str:

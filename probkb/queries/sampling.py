@@ -11,16 +11,14 @@ from numpy.typing import NDArray
 
 from probkb.display.report import Report, Result
 from probkb.engine import (
-    Beliefs,
     Limits,
 )
 from probkb.errors import TooLarge, whole_number
-from probkb.logic.connectives import Sentence
 from probkb.model.network import Network
 from probkb.model.numbers import Ints
 from probkb.model.values import draw_within
 from probkb.model.variable import Variable
-from probkb.queries.distributions import condition_text
+from probkb.queries.query import Query
 from probkb.queries.results import left_out
 
 
@@ -101,15 +99,9 @@ def generator(seed: object) -> np.random.Generator:
     return np.random.default_rng(None if seed is None else whole_number(seed, "a seed", 0))
 
 
-def sample(
-    beliefs: Beliefs,
-    n: int,
-    given: Sentence | None = None,
-    do: Sentence | None = None,
-    seed: int | None = None,
-) -> Samples:
+def sample(query: Query, n: int, seed: int | None) -> Samples:
     n, random = whole_number(n, "the number of samples", 0), generator(seed)
-    inference = beliefs.prepare(given=given, do=do)
+    inference = query.prepare()
     network, limits = inference.network, inference.limits
     inference.require_decided(network.decisions)
     real = [variable.points is not None for variable in network.variables]
@@ -125,7 +117,7 @@ def sample(
     for at, states in inference.samples(n, random):
         for v, column in enumerate(drawn):
             column[at] = _values(network, v, states, len(at), random) if real[v] else states[v]
-    return Samples(network.variables, drawn, n, condition_text(given, do))
+    return Samples(network.variables, drawn, n, query.condition_text())
 
 
 def _values(

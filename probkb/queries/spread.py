@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import NamedTuple, SupportsFloat
 
-import mpmath
-
+from probkb.deferred import mpmath
 from probkb.display.numbers import number, plain
 from probkb.engine import Inference
 from probkb.model.discretised import Discretised

@@ -1,121 +1,150 @@
-"""`E`, `Var`, `H` and `I`, written out as arithmetic over P terms."""
+"""`E`, `Var`, `Cov`, `H` and `I`, written out as arithmetic over P terms."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
-import sympy
 
 from probkb.engine import Beliefs
 from probkb.errors import ModelError
-from probkb.logic.atoms import Threshold
-from probkb.logic.connectives import And, Or, Sentence, conjuncts, joined, negation
-from probkb.logic.parser import with_products
-from probkb.logic.questions import (
+from probkb.logic.arithmetic import evaluate, settled
+from probkb.logic.questions import map_terms, operation, total
+from probkb.logic.sentences import both, conjuncts, joined, negation
+from probkb.logic.tree import (
+    ONE,
+    TRUE,
+    ZERO,
+    And,
     Arithmetic,
-    Claim,
-    Do,
-    Expression,
+    Call,
+    Expr,
+    Labelled,
+    Name,
+    Number,
+    Or,
     Probability,
+    Sentence,
     Statistic,
-    evaluate,
-    map_sides,
-    map_terms,
-    seen_and_done,
+    Threshold,
 )
-from probkb.logic.terms import Term
-from probkb.logic.words import quote
 from probkb.model.discretised import Discretised
 from probkb.model.facts import Fact
 from probkb.model.moments import Moments, moments
-from probkb.model.terms import addends, numbers_of, step_of, term_of
+from probkb.model.terms import addends, factored, has_no_variable, no_value, normal, numbers_of
 from probkb.queries.cells import Table
 from probkb.queries.independence import independent
-from probkb.queries.probability import Terms
+from probkb.queries.precision import Terms, bounded
+from probkb.queries.query import Query
 
-Cases = list[tuple[Expression, Moments]]  # each one's probability, and the term's moments in it
-_ZERO, _ONE = Fraction(0), Fraction(1)
+Cases: TypeAlias = list[
+    tuple[Expr, Moments]
+]  # each one's probability, and the term's moments in it
+
+_TWO = Number(Fraction(2))
 
 
-def written_out(beliefs: Beliefs, question: Any, do: Sentence | None = None) -> Any:
+def written_out(query: Query) -> Query:
+    """The query with P terms alone in its question."""
+    if query.question is None:
+        return query
+    return replace(query, question=as_terms(query.beliefs, query.question, query.do))
+
+
+def as_terms(beliefs: Beliefs, tree: Expr, do: Sentence | None = None) -> Expr:
     """The question or claim with P terms alone. Each statistic still prints as it was asked."""
 
-    def plain(term: Probability | Statistic) -> Expression:
+    def plain(term: Probability | Statistic) -> Expr:
         if isinstance(term, Probability):
             return term
-        make = _information if term.word in ("H", "I") else _moment
-        seen, done = seen_and_done(term.given)
-        made = make(beliefs.after(do).after(done), replace(term, given=seen))
-        if done is not None:
-            made = map_terms(made, lambda p: Probability(p.sentence, forced(p.given, done)))
-        return Arithmetic(made, (("+", _ZERO),), str(term))
+        query = Query(beliefs, do=do)
+        made = (_information if term.word in ("H", "I") else _moment)(query, term)
+        return Labelled((made,), str(term))
 
-    def forced(seen: Sentence | None, done: Sentence) -> Sentence:
-        return Do(done) if seen is None else joined(And, [Do(done), seen])
-
-    params = beliefs.network.params
-    question = with_products(question, [*params, *params.fixed])
-    if isinstance(question, Claim):
-        return map_sides(question, lambda side: map_terms(side, plain))
-    return map_terms(question, plain)
+    return map_terms(tree, plain)
 
 
-def _total(parts: Iterable[Expression]) -> Expression:
-    first, *rest = list(parts) or [_ZERO]
-    return Arithmetic(first, tuple(("+", part) for part in rest)) if rest else first
+def _after(query: Query, asked: Statistic) -> Beliefs:
+    return query.beliefs.after(both(query.do, asked.do))
 
 
-def _moment(beliefs: Beliefs, asked: Statistic) -> Expression:
-    term = beliefs.network.oriented(asked.of[0])
-    if asked.word == "E":  # a mean is the sum of the parts' means, however they depend
-        parts = map(term_of, addends(step_of(term)))
-        return _total(_mean(_cases(beliefs, part, asked.given)) for part in parts)
-    cases = _cases(beliefs, term_of(step_of(term)), asked.given)
+def _moment(query: Query, asked: Statistic) -> Expr:
+    def variance(term: Expr) -> Expr:
+        return _variance(query, asked, term)
+
+    if asked.word == "E":  # A mean is the sum of the parts' means, however they depend.
+        parts = map(factored, addends(asked.of[0]))
+        return total(operation(times, "*", _mean(_cases(query, asked, x))) for times, x in parts)
+    if asked.word == "Var":
+        return variance(asked.of[0])
+    # The polarisation identity: Var(X + Y) = Var(X) + Var(Y) + 2 Cov(X, Y).
+    x, y = asked.of
+    parts = variance(operation(_TWO, "*", x) if x == y else total([x, y])), variance(x), variance(y)
+    return operation(Arithmetic(parts, ("-", "-")), "/", _TWO)
+
+
+def _variance(query: Query, asked: Statistic, term: Expr) -> Expr:
+    """Constants are taken out first, so that a continuous variable may be scaled and shifted."""
+    moving = [part for part in addends(term) if not has_no_variable(part)]
+    times, term = factored(total(moving) if moving else term)
+    cases = _cases(query, asked, term)
     # Any centre gives the same variance. One near the mean keeps the subtraction's digits.
-    with suppress(ModelError):  # a param has no value
-        mean = evaluate(_mean(cases), Terms(beliefs).rough).middle
+    with suppress(ModelError):  # A param has no value.
+        mean = evaluate(_mean(cases), Terms(query).rough).middle
         centre = min((own.first for _, own in cases), key=lambda x: abs(mean - x))
         cases = [(p, own.about(centre)) for p, own in cases]
     squares = _mean([(p, own._replace(first=own.second)) for p, own in cases])
-    return Arithmetic(squares, (("-", Arithmetic(_mean(cases), (("**", Fraction(2)),))),))
+    spread = operation(squares, "-", operation(_mean(cases), "**", _TWO))
+    return operation(operation(times, "**", _TWO), "*", spread)
 
 
-def _mean(cases: Cases) -> Expression:
-    return _total(Arithmetic(p, (("*" if x.is_exact else "about", x.first),)) for p, x in cases)
+def _mean(cases: Cases) -> Expr:
+    def value(own: Moments) -> Expr:
+        return Number(own.first) if own.is_exact else Call((Number(own.first),), "about")
+
+    return total(operation(p, "*", value(own)) for p, own in cases)
 
 
-def _cases(beliefs: Beliefs, term: Sentence, given: Sentence | None) -> Cases:
-    network = beliefs.network
-    if not term.is_Symbol:
+def _cases(query: Query, asked: Statistic, term: Expr) -> Cases:
+    """The values of a term, or the pieces of a continuous variable, with their probabilities."""
+    network, certain = _after(query, asked).network, Probability(TRUE, asked.given, asked.do)
+    if not isinstance(term, Name):
+        normal(term, network.variable)  # It refuses sentences and words.
         table = Table(network, [term])
         values = table.terms[term].values
-    elif (v := network.index(term)) in network.continuous:
-        return _pieces(beliefs, v, given)
-    elif points := network.variables[v].points:  # set by `do`
-        return [(Probability(sympy.true, given), Moments(points[0], points[0] ** 2))]
+    elif (v := network.index(term.variable)) in network.continuous:
+        return _pieces(_after(query, asked), asked, v)
+    elif points := network.variables[v].points:  # It is set by `do`.
+        return [(certain, Moments(points[0], points[0] ** 2))]
     else:
         table, values = Table(network, [term]), numbers_of(network.variables[v])
-    return [(p, Moments(Fraction(x), Fraction(x * x))) for p, x in zip(table.cells(given), values)]
+    cases: Cases = []
+    for cell, value in zip(table.cells(asked), values):
+        if value is not None:
+            x = Fraction(settled(value))
+            cases.append((cell, Moments(x, x * x, isinstance(value, int | Fraction))))
+        elif bounded(query, cell):
+            raise no_value(term)
+    return cases
 
 
-def _pieces(beliefs: Beliefs, v: int, given: Sentence | None) -> Cases:
+def _pieces(beliefs: Beliefs, asked: Statistic, v: int) -> Cases:
     """Within one piece of the line and one row, nothing else says more about the value."""
-    variable, cpd = beliefs.prepare(given=given).network.variables[v], beliefs.network.cpds[v]
+    variable, cpd = beliefs.prepare(given=asked.given).network.variables[v], beliefs.network.cpds[v]
     assert isinstance(variable, Discretised)
     for low, high in variable.bounds:
         if low == high:
-            return [(Probability(sympy.true, given), Moments(low, low**2))]
+            return [(Probability(TRUE, asked.given, asked.do), Moments(low, low**2))]
     stated = joined(Or, [c.sentence for c in cpd.conditions if c.sentence is not None])
     cases: Cases = []
     for condition, family, density in zip(cpd.conditions, variable.families, cpd.densities):
         assert family is not None
-        row = conjuncts(negation(stated) if condition.sentence is None else condition.sentence)
+        row = conjuncts(condition.sentence or negation(stated))
         for ends in variable.bounds:
             if own := moments(family, *ends):
                 inside = [
@@ -124,56 +153,54 @@ def _pieces(beliefs: Beliefs, v: int, given: Sentence | None) -> Cases:
                     if abs(end) != math.inf
                 ]
                 if not all(isinstance(x, Fraction) for x in density.parameters):
-                    own = own._replace(is_exact=False)  # it is at the params' values
-                cases.append((Probability(joined(And, row + inside), given), own))
+                    own = own._replace(is_exact=False)  # It is at the params' values.
+                cases.append((Probability(joined(And, row + inside), asked.given, asked.do), own))
     return cases
 
 
-def _information(beliefs: Beliefs, asked: Statistic) -> Expression:
+def _information(query: Query, asked: Statistic) -> Expr:
     """The mean of log p(z) / p(x, z), or of log p(x, y, z) p(z) / (p(x, z) p(y, z))."""
+    beliefs = _after(query, asked)
     network = beliefs.network
     *sides, z = ([_axis(beliefs, x) for x in conjuncts(each)] for each in (*asked.of, asked.over))
     axes = list(dict.fromkeys(x for group in (*sides, z) for x in group))
     whole = Table(network, axes)
-    cells, states = whole.cells(asked.given), np.indices(whole.shape).reshape(len(axes), -1)
-    if sides[1:] and _are_separated(beliefs, sides, z, asked.given):
-        return Arithmetic(cells[0], (("*", _ZERO),))  # which floats could not tell from a little
+    cells, states = whole.cells(asked), np.indices(whole.shape).reshape(len(axes), -1)
+    for axis, cpd in whole.terms.items():
+        if None in cpd.values:
+            _cases(query, asked, axis)  # It raises if that can happen.
+    if sides[1:] and _are_separated(beliefs, [*sides, z], asked.given):
+        return operation(cells[0], "*", ZERO)  # Floats could not tell that from a little.
 
-    def margin(group: Sequence[Sentence]) -> Sequence[Expression]:
+    def margin(group: Sequence[Expr]) -> Sequence[Expr]:
         kept = [i for i, axis in enumerate(axes) if axis in group]
         if len(kept) in (0, len(axes)):
-            return cells if kept else [_ONE] * len(cells)
+            return cells if kept else [ONE] * len(cells)
         table = Table(network, [axes[i] for i in kept])
-        own = table.cells(asked.given)
+        own = table.cells(asked)
         return [own[i] for i in np.ravel_multi_index(tuple(states[kept]), table.shape)]
 
-    above = [margin(z), *[cells] * (len(sides) - 1)]
-    below = [margin(side + z) for side in sides]
-    steps = [("*", each) for each in above[1:]] + [("/", each) for each in below]
-    return _total(
-        Arithmetic(p, (("log2", Arithmetic(above[0][i], tuple((op, x[i]) for op, x in steps))),))
-        for i, p in enumerate(cells)
-    )
+    factors = [margin(z), *[cells] * (len(sides) - 1), *(margin(side + z) for side in sides)]
+    signs = ("*",) * (len(sides) - 1) + ("/",) * len(sides)
+    ratios = (Arithmetic(own, signs) for own in zip(*factors))
+    return total(Call(pair, "weighted_log2") for pair in zip(cells, ratios))
 
 
-def _axis(beliefs: Beliefs, written: Sentence) -> Sentence:
-    network = beliefs.network
-    if type(axis := network.oriented(written)) is not sympy.Symbol:
-        return term_of(step_of(axis)) if isinstance(axis, Term) else axis
-    variable = network.variables[network.index(axis)]
+def _axis(beliefs: Beliefs, written: Expr) -> Expr:
+    if not isinstance(written, Name):
+        return written
+    variable = beliefs.network.variable(written.variable)
     if not variable.states:
-        name = quote(variable.name)
-        raise ModelError(f"{name} is continuous, so it has no entropy: ask about {name} > 0, say")
-    return sympy.Symbol(variable.name)
+        raise ModelError(
+            f"{written} is continuous, so it has no entropy: ask about {written} > 0, say"
+        )
+    return Name(variable.name)
 
 
-def _are_separated(
-    beliefs: Beliefs, sides: list[list[Sentence]], z: list[Sentence], given: Sentence | None
-) -> bool:
-    x, y = sides
-    every = [*x, *y, *z]
-    if len(set(every)) < len(every) or any(type(axis) is not sympy.Symbol for axis in every):
+def _are_separated(beliefs: Beliefs, groups: list[list[Expr]], given: Sentence | None) -> bool:
+    every = [axis for group in groups for axis in group]
+    if len(set(every)) < len(every) or not all(isinstance(axis, Name) for axis in every):
         return False
     if given is not None:
-        beliefs = beliefs.with_facts([*beliefs.facts, Fact(beliefs.network.oriented(given))])
-    return bool(independent(beliefs, *([axis.name for axis in each] for each in (x, y, z))))
+        beliefs = beliefs.with_facts([*beliefs.facts, Fact(given)])
+    return bool(independent(Query(beliefs, lists=groups)))

@@ -10,14 +10,13 @@ import numpy as np
 
 from probkb.display.report import Chance, Report, Result
 from probkb.engine import (
-    Beliefs,
     Weights,
 )
-from probkb.logic.connectives import Sentence
-from probkb.logic.printing import text
+from probkb.logic.tree import TRUE
 from probkb.model.cpds import Decision
 from probkb.model.network import Network
-from probkb.queries.distributions import condition_text, shown
+from probkb.queries.distributions import shown
+from probkb.queries.query import Query
 from probkb.queries.results import World, with_rare
 
 _BLOCK = 1024  # worlds worked out in one run
@@ -26,22 +25,12 @@ _BLOCK = 1024  # worlds worked out in one run
 class Worlds(Result, Iterator[World]):
     """The worlds in which a sentence holds, in the order of a truth table."""
 
-    def __init__(
-        self,
-        beliefs: Beliefs,
-        sentence: Sentence,
-        given: Sentence | None = None,
-        do: Sentence | None = None,
-        impossible: bool = False,
-        exact: bool = False,
-    ) -> None:
-        self._inference = inference = beliefs.prepare(sentence, given=given, do=do, exact=exact)
-        network, formula = inference.network, inference.bind(sentence)
+    def __init__(self, query: Query, impossible: bool = False) -> None:
+        inference, formula = query.bound()
+        self._inference, network = inference, inference.network
         inference.require_decided(network.decisions)
-        self._title = (
-            f"Worlds where {text(sentence)}" if sentence.args or sentence.is_Symbol else "Worlds"
-        )
-        self._title += condition_text(given, do, bool(beliefs.facts))
+        self._title = "Worlds" if query.sentence is TRUE else f"Worlds where {query.sentence}"
+        self._title += query.condition_text(bool(query.beliefs.facts))
         self._total, guide = inference.joint(), inference
         if impossible:  # then only the sentence decides which worlds are listed
             guide = inference.under((), network.derived(_unweighed))

@@ -25,7 +25,7 @@ def timed(call):
 
 def most_probable(kb):
     """With no peer: pyAgrum 3.3's mpe raises "Empty tensor" even on alarm."""
-    leaves = [x.name for x, below in zip(kb._network.variables, kb._network.children) if not below]
+    leaves = [x.name for x, below in zip(kb.network.variables, kb.network.children) if not below]
     cases = [{name: world[name] for name in leaves[:10]} for world in kb.sample(QUESTIONS, seed=0)]
     return timed(lambda: [kb.most_probable(given=given) for given in cases])[0] / QUESTIONS
 

@@ -53,7 +53,7 @@ def networks():
     yield "random, 17 digits", random_network(60, rounded=False, most_parents=7)
     paths = public_networks()
     for name in filter(paths.__contains__, PUBLIC):
-        yield name, probkb.load(paths[name])._network
+        yield name, probkb.load(paths[name]).network
 
 
 def seconds(read, path):

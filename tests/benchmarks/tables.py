@@ -38,7 +38,7 @@ STREAMED, PATIENCE = 10_000_000, 40  # rows, and seconds for a peer
 def ours(kb, frame, em):
     def run():
         options = {"iterations": ITERATIONS, "tolerance": 0} if em else {}
-        return fitted(kb._network, frame, smoothing=SMOOTHING, **options).network
+        return fitted(kb.network, frame, smoothing=SMOOTHING, **options).network
 
     with tuned(compiled=True):
         seconds, result = timed(run)
@@ -112,7 +112,7 @@ def contestant(tool, name, rows, gaps):
     columns = kb.sample(rows, seed=0).columns
     if gaps == "hidden":
         del columns[
-            max(kb.variables, key=lambda x: len(kb._network.children[kb._network.index(x)]))
+            max(kb.variables, key=lambda x: len(kb.network.children[kb.network.index(x)]))
         ]
     frame = pd.DataFrame(blanked(columns, 0.2) if gaps == "20% blank" else columns)
     seconds, result = tool(kb, frame, bool(gaps))

@@ -70,7 +70,7 @@ def network(name, seed):
 
 
 def from_file(path):
-    net, name = probkb.load(path)._network, path.name.partition(".")[0]
+    net, name = probkb.load(path).network, path.name.partition(".")[0]
     tables = [
         net.cpds[v].full_table(net, v).floats.reshape([net.sizes[u] for u in (*net.parents[v], v)])
         for v in range(len(net))

@@ -25,7 +25,7 @@ def assert_agrees(kb, sentence, given=None, **options):
     assert outcome(kb.P, sentence, given, exact=True, **options) == right
     for few in (0, 512):  # by a plan, and from the joint table where that is small
         with tuned(compiled=False, few_worlds=few):
-            plain = outcome(KnowledgeBase(kb._document).P, sentence, given, **options)
+            plain = outcome(KnowledgeBase(kb.document).P, sentence, given, **options)
         assert plain == (None if right is None else pytest.approx(float(right), rel=1e-12, abs=0))
     if right is not None:
         assert kb.entails(sentence, given, **options) == (right == 1)

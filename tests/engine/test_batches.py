@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from probkb import Limits
-from probkb.logic.sentences import as_sentence
+from probkb.logic.convert import as_sentence
 from probkb.model import worlds
 from probkb.tuning import tuned
 from tests.random_models import grid, random_kb, random_sentence
@@ -14,7 +14,7 @@ from tests.random_models import grid, random_kb, random_sentence
 
 def random_cases(random, kb, rows, gaps):
     variables = random.sample(range(len(kb.variables)), 4)
-    sizes = [kb._network.sizes[v] for v in variables]
+    sizes = [kb.network.sizes[v] for v in variables]
     cases = [
         [-1 if random.random() < gaps else random.randrange(k) for k in sizes] for _ in range(rows)
     ]
@@ -30,7 +30,7 @@ def matches(world, variables, case):
 def test_a_batch_gives_the_same_bits_compiled_or_not(seed, rows):
     random = Random(seed)
     kb = random_kb(random, 20, sizes=[1, 2, 3, 6])
-    inference = kb._beliefs.prepare()
+    inference = kb.beliefs.prepare()
     formula = inference.bind(as_sentence(random_sentence(random, kb.variables)))
     variables, cases = random_cases(random, kb, rows, gaps=0.2 * (seed % 2))
     results = []
@@ -45,7 +45,7 @@ def test_a_batch_gives_the_same_bits_compiled_or_not(seed, rows):
 def test_expected_counts(seed):
     random = Random(seed)
     kb = random_kb(random, 6)
-    network, inference = kb._network, kb._beliefs.prepare()
+    network, inference = kb.network, kb.beliefs.prepare()
     variables, cases = random_cases(random, kb, 30, gaps=0.3)
     with tuned(compiled=seed % 2 == 0):
         counts, logs = inference.expected_counts(variables, cases, np.ones(30))
@@ -67,7 +67,7 @@ def test_expected_counts(seed):
 
 def test_the_backward_pass_over_slices():
     kb = grid(9, Random(0))
-    inference, cases = kb._beliefs.prepare(), np.array([[0, 1], [1, -1]])
+    inference, cases = kb.beliefs.prepare(), np.array([[0, 1], [1, -1]])
     whole = inference.expected_counts([80, 3], cases, np.array([1.0, 2.0]))
     with tuned() as taken:
         small = inference.within(Limits(memory=20_000))

@@ -141,7 +141,7 @@ def test_slopes_are_those_of_tables(seed):
     sentence = random_sentence(random, kb.variables, 3)
 
     def slopes():
-        found = outcome(KnowledgeBase(kb._document).sensitivity, sentence, given, k=1000) or ()
+        found = outcome(KnowledgeBase(kb.document).sensitivity, sentence, given, k=1000) or ()
         return {e[1:4]: e.slope for e in found if abs(e.slope) > 1e-10}
 
     by_tables = slopes()

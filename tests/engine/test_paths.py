@@ -8,7 +8,7 @@ import pytest
 
 from probkb import ImpossibleEvidence, KnowledgeBase, Limits, TooLarge
 from probkb.logic.formula import holds
-from probkb.logic.sentences import as_sentence
+from probkb.logic.convert import as_sentence
 from probkb.model import worlds
 from probkb.model.binding import bind
 from probkb.tuning import tuned
@@ -34,7 +34,7 @@ def model(path, random):
         name = max(kb.variables, key=lambda name: len(kb.variables[name]))
         for state in kb.variables[name]:
             kb.tell({name: state}, likelihood=(Fraction(1, 10**400), 1))
-    return KnowledgeBase(kb._document)
+    return KnowledgeBase(kb.document)
 
 
 def asked(kb, path, call):
@@ -51,7 +51,7 @@ def asked(kb, path, call):
 
 
 def check(kb, path, sentence, given):
-    network, joint = kb._network, worlds.joint(kb._network, kb.facts)
+    network, joint = kb.network, worlds.joint(kb.network, kb.facts)
 
     def weight(text):
         formula = bind(as_sentence(text), network)

@@ -26,9 +26,9 @@ def case(request):
     observed = dict.fromkeys(random.sample(range(16), 3), 0)
     asked = random.sample(range(10, 16), 3)
     with tuned(compiled=compiled):
-        graph = kb._beliefs.prepare().factors()
+        graph = kb.beliefs.prepare().factors()
         graph.observed = observed
-        yield kb._network, observed, asked, graph.pruned(asked)
+        yield kb.network, observed, asked, graph.pruned(asked)
 
 
 def scopes_of(starts, flat):
@@ -187,7 +187,7 @@ def test_solving_subtrees_finds_the_best_of_all_small_trees(seed):
 
 
 def test_annealing_mends_a_bad_order():
-    tensors = grid(10, Random(0))._beliefs.prepare().factors().pruned([99])
+    tensors = grid(10, Random(0)).beliefs.prepare().factors().pruned([99])
     stages, turns = np.zeros(100, np.int64), 1 + 99 * np.random.default_rng(0).random(100)
     with tuned(compiled=True):
         bad = ordering.order_by(tensors, stages, ordering.AS_GIVEN, turns)

@@ -19,7 +19,7 @@ def test_random_sentences(name):
     ours = Probkb(net)
     among = None
     if name in SLOW_FOR_PYAGRUM:  # so ask about the top of the network only
-        among = [v for v in net.order if len(ours.kb._network.ancestors([v])) < 8]
+        among = [v for v in net.order if len(ours.kb.network.ancestors([v])) < 8]
     trees = workloads.questions(net, np.random.default_rng(0), 4, among)
     pytest.importorskip("pyagrum")
     for mine, theirs in zip(ours.ask(trees), Elimination(net).ask(trees)):

@@ -140,7 +140,7 @@ def test_posteriors_where_one_pass_over_all_leaves_would_be_too_wide():
 
 
 def test_extreme_evidence_is_refused_in_posteriors_from_several_passes_too():
-    text = write_text(diagnosis(Random(1), 100, 150)[0]._document)
+    text = write_text(diagnosis(Random(1), 100, 150)[0].document)
     kb = probkb.loads(text + "\nP(X | D0) = Normal(0, 1)\nP(X | not D0) = Normal(0, 1)")
     with pytest.raises(TooLarge, match="lose their digits"):
         kb.posteriors("X > 1e9")
@@ -284,6 +284,6 @@ def test_processes_compile_at_once_where_the_install_cannot_be_written(tmp_path)
 
 
 def test_a_rare_state_keeps_its_digits_in_posteriors_from_several_passes():
-    text = write_text(diagnosis(Random(1), 100, 150)[0]._document)
+    text = write_text(diagnosis(Random(1), 100, 150)[0].document)
     rare = probkb.loads("P(Rare) = 1e-400\n" + text).posteriors("S1 and not S2")["Rare"][True]
     assert float(rare * 10**400) == pytest.approx(1)

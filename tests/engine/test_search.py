@@ -75,7 +75,7 @@ def tangle(n):
     for v in range(n):
         parents = [f"X{u}" for u in random.sample(range(v), min(v, 2))]
         made.table(f"X{v}", np.full((2 ** len(parents), 2), 0.5), parents=parents)
-    return KnowledgeBase(made)._beliefs.prepare().factors(), Goal(also=tuple(range(n)))
+    return KnowledgeBase(made).beliefs.prepare().factors(), Goal(also=tuple(range(n)))
 
 
 def test_a_dear_question_gets_a_cheaper_plan_and_always_the_same():
@@ -113,7 +113,7 @@ def test_a_long_search_is_never_run_uncompiled(monkeypatch):
 
 def test_what_fits_in_memory_unsearched_is_not_sliced():
     for n in range(8, 16):
-        graph = grid(n, Random(0))._beliefs.prepare().factors()
+        graph = grid(n, Random(0)).beliefs.prepare().factors()
         graph.keep = (n * n - 1,)
         with tuned(compiled=True, search_above=np.inf):
             limits = Limits(memory=Plan(graph, Goal(), Limits()).bytes)

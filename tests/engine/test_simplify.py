@@ -58,7 +58,7 @@ def test_best_worlds_and_samples(seed):
     total = kb.P(given)
     right = {tuple(world.values()): world.p / total for world in kb.worlds(given)}
     with tuned(**FORCED) as taken:
-        kb = KnowledgeBase(kb._document)
+        kb = KnowledgeBase(kb.document)
         best = kb.most_probable(given=given, k=3)
         drawn = Counter(tuple(world.values()) for world in kb.sample(4000, given, seed=seed))
     assert taken["simplified"]
@@ -86,7 +86,7 @@ def test_an_entry_that_is_0_keeps_its_slope():
     with tuned(**FORCED):
         kb = probkb.loads("P(A) = 0\nP(B | A) = 0.75\nP(B | not A) = 0.25")
         assert kb.P("B") == 0.25
-        slopes = kb._beliefs.prepare().assuming(probkb.parse("B")).gradients().by_cpd[0]
+        slopes = kb.beliefs.prepare().assuming(probkb.parse("B")).gradients().by_cpd[0]
     assert slopes.tolist() == [[3, 1]]
 
 

@@ -68,13 +68,13 @@ def test_filtering_agrees_with_the_whole_graph(seed):
         near = [f"Y{i}", f"Y{i + 1}", f"Y{draw.randint(0, i)}"][: 2 + (draw.random() < 0.03)]
         hidden = ["C"] if seed % 2 else [f"X{i}", f"X{i + 1}", "X0"]
         told, weights = sentence(draw, near, 3), how(draw)
-        whole = probkb.KnowledgeBase(kb._document)
+        whole = probkb.KnowledgeBase(kb.document)
         assert bool(try_to_tell(kb, told, **weights)) == bool(try_to_tell(whole, told, **weights))
         asked, given = sentence(draw, near + hidden, 3), draw.choice([None, hidden[0]])
         with tuned() as taken:
             p = kb.P(asked, given)
         filtered += taken["filtered"]
-        assert p == pytest.approx(probkb.KnowledgeBase(kb._document).P(asked, given), abs=1e-11)
+        assert p == pytest.approx(probkb.KnowledgeBase(kb.document).P(asked, given), abs=1e-11)
     assert filtered > 5
 
 
@@ -84,9 +84,9 @@ def test_copies_that_share_earlier_facts_do_not_disturb_one_another():
         kb.tell(f"Y{i}", likelihood=(2, 1))
 
     def branch(i):
-        own = probkb.KnowledgeBase(kb._document)
+        own = probkb.KnowledgeBase(kb.document)
         expected = own.P("X41", f"Y{i} or Y40")
-        own._beliefs = kb._beliefs
+        own.beliefs = kb.beliefs
         own.tell(f"Y{i} or Y40")
         return own.P("X41") - expected
 

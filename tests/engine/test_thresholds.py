@@ -16,7 +16,7 @@ import pytest
 
 from probkb import ImpossibleEvidence, KnowledgeBase, Model
 from probkb.logic.formula import holds
-from probkb.logic.sentences import as_sentence
+from probkb.logic.convert import as_sentence
 from probkb.model import worlds
 from probkb.model.binding import bind
 from probkb.model.intervention import intervene
@@ -146,7 +146,7 @@ def check(kb, seed):
     given = random.choice([None, None, literal, random_sentence(random, variables, 2)])
     do = f"{names[0]} = {random.choice(variables[names[0]])}" if random.random() < 0.2 else None
     sentence = random.choice([literal, random_sentence(random, variables, random.randint(1, 6))])
-    network = kb._network.numeric
+    network = kb.network.numeric
     network = intervene(network, as_sentence(do)) if do else network
     right, how = Oracle(network, kb.facts, given), {"given": given, "do": do}
 
@@ -242,7 +242,7 @@ def play(seed):
                 fact = fact.tell(told, **weights)
             except ImpossibleEvidence:
                 continue
-            if Oracle(kb._network.numeric, [*kb.facts, fact]).total:
+            if Oracle(kb.network.numeric, [*kb.facts, fact]).total:
                 kb.tell(fact)
             else:
                 with pytest.raises(ImpossibleEvidence):

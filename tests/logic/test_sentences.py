@@ -13,13 +13,10 @@ from sympy.logic.boolalg import Exclusive, Nand, Nor, Xnor
 
 import probkb
 from probkb import ParseError, TooLarge, UnknownName, parse
-from probkb.logic.claims import parse_claim
 from probkb.logic.formula import Atom, Gate, holds
 from probkb.logic.models import find_model
-from probkb.logic.parser import MAX_LENGTH, parse_expression
-from probkb.logic.printing import text
-from probkb.logic.questions import evaluate
-from probkb.logic.sentences import as_sentence
+from probkb.logic.parser import MAX_LENGTH
+from probkb.logic.convert import as_sentence
 from probkb.logic.words import quote, quote_state
 
 A, B, C, D, Weather, Die, rain, snow = sympy.symbols("A B C D Weather Die rain snow")
@@ -144,7 +141,7 @@ def test_a_state_is_a_name_and_an_exact_match_wins():
 )
 def test_sympy_expressions_and_mappings(given, written):
     assert P(given) == P(written) == P(pickle.loads(pickle.dumps(given)))
-    assert P(text(as_sentence(given))) == P(written)
+    assert P(str(as_sentence(given))) == P(written)
 
 
 @pytest.mark.parametrize("value", [Weather == rain, True, np.True_, np.False_])
@@ -250,15 +247,15 @@ def test_arithmetic(question, value):
     "written", ["(-2)^2", "-2^2", "1 - (2 - 3)", "1/(2/3)", "(2^3)^2", "2(3+4)"]
 )
 def test_arithmetic_prints_with_the_same_value(written):
-    expression = parse_expression(written)
-    assert evaluate(parse_expression(str(expression)), Fraction) == evaluate(expression, Fraction)
+    answer = KB.answer(written, exact=True)
+    assert KB.ask(answer.question, exact=True) == answer.value == sympy.S(written.replace("2(", "2*("))
 
 
 def test_every_spelling_of_independence():
     for word in ("independent", "is conditionally independent of", "⊥", "⊥⊥", "⫫"):
         for given in ("given", "|"):
-            claim = parse_claim(f"A, B {word} C {given} D")
-            assert str(claim) == "A, B independent C given D"
+            verdict = KB.prove(f"A, B {word} C {given} Die")
+            assert verdict.claim == "A, B independent C given Die"
 
 
 AWKWARD = [
@@ -306,9 +303,9 @@ def test_printing_and_saving_keep_the_meaning_with_awkward_names(seed, tmp_path)
     worlds = list(kb.worlds(exact=True))
     for _ in range(8):
         written, holds_in = random_sentence(rng, names, states, 3)
-        printed = text(as_sentence(written))
+        printed = str(as_sentence(written))
         expected = sum(world.p for world in worlds if holds_in(world))
-        assert text(as_sentence(printed)) == printed
+        assert str(as_sentence(printed)) == printed
         assert {kb.P(s, exact=True) for s in (written, printed, parse(written))} == {expected}
     kb.tell(written, likelihood=(2, 1))
     kb.save(tmp_path / "saved.kb")
@@ -391,7 +388,7 @@ def test_whatever_depth_is_taken_from_sympy_can_be_read_back(wrap, most):
         for _ in range(most):
             sentence = wrap(sentence)
         deeper = wrap(sentence)
-    assert P(text(as_sentence(sentence))) == P(sentence) == P(wrap(A))
+    assert P(str(as_sentence(sentence))) == P(sentence) == P(wrap(A))
     with pytest.raises(TooLarge, match="more than 100 levels"):
         KB.P(deeper)
 

@@ -114,7 +114,7 @@ def test_bad_arguments(call, arguments, message):
 
 def test_a_model_takes_only_text_for_its_name():
     kb = probkb.load("burglary")
-    for other in (kb, kb._network, Model(), [("A", "B")]):
+    for other in (kb, kb.network, Model(), [("A", "B")]):
         with pytest.raises(ProbKBError, match="starts an empty model"):
             Model(other)
 

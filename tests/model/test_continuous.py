@@ -14,7 +14,7 @@ import sympy
 
 import probkb
 from probkb import Density, ImpossibleEvidence, KnowledgeBase, Model, ModelError, TooLarge
-from probkb.logic.sentences import as_sentence
+from probkb.logic.convert import as_sentence
 from probkb.model.discretise import discretise, with_edges
 from probkb.model.values import draw_within, log_densities, piece_of
 
@@ -73,7 +73,7 @@ def integral(pdf, low, high):
 
 
 def cut_at(kb, sentence):
-    return discretise(kb._network, [as_sentence(sentence)])[0]
+    return discretise(kb.network, [as_sentence(sentence)])[0]
 
 
 def test_fever_matches_its_closed_forms(fever):

@@ -22,7 +22,7 @@ TABLE = probkb.Model().add("A", 0.5).table("T", [[0.1, 0.9], [0.6, 0.4]], parent
 
 @pytest.mark.parametrize("model", [TEXT, WIDE, TABLE], ids=["rules", "wide", "table"])
 def test_rows_agree_with_the_distribution_in_every_world(model):
-    network = probkb.loads(model)._network if isinstance(model, str) else model.network()
+    network = probkb.loads(model).network if isinstance(model, str) else model.network()
     worlds = list(product(*map(range, network.sizes)))
     for v, cpd in enumerate(network.cpds):
         expected = list(map(cpd.distribution(network, v), worlds))
@@ -37,7 +37,7 @@ def test_rows_agree_with_the_distribution_in_every_world(model):
 
 
 def test_rows_are_labelled_as_written():
-    network = probkb.loads(TEXT)._network
+    network = probkb.loads(TEXT).network
     v = network.index("Rule")
     assert network.cpds[v].row_label(network, v, 1) == "otherwise"
     network = TABLE.network()
@@ -45,7 +45,7 @@ def test_rows_are_labelled_as_written():
 
 
 def test_a_definition_with_other_numbers_is_no_definition():
-    network = probkb.loads(TEXT)._network
+    network = probkb.loads(TEXT).network
     defined, rule = (network.cpds[network.index(name)] for name in ("Defined", "Rule"))
     changed = defined.with_numbers(rule.numbers)
     assert (defined.kind, defined.has_chosen_numbers) == ("defined", False)

@@ -155,7 +155,7 @@ def test_saving_keeps_the_written_form(tmp_path):
 
 
 def test_rows_know_the_row_that_they_were_written_as():
-    network = probkb.loads(SERVICES)._network
+    network = probkb.loads(SERVICES).network
     assert network.tied_rows() == [[(0, 0), (1, 0)], [(0, 1), (1, 1), (2, 0)]]
     assert network.members.families["Slow"]["Slow[db]"] == ("db",)
 
@@ -185,7 +185,7 @@ def test_an_open_range_is_the_closed_one_that_is_long_enough(seed, tmp_path):
         asked = {"given": f"any(Seen[*, {j}])", "do": {f"Rain[{k}]": True}, "exact": True}
         for each in kb, probkb.load(tmp_path / "m.kb"), pickle.loads(pickle.dumps(kb)):
             assert each.P("Rain[4] xor Wet", **asked) == closed.P("Rain[4] xor Wet", **asked)
-    assert memory(kb._network) == 2 and unrolled(kb._network, 12).families.last == 12
+    assert memory(kb.network) == 2 and unrolled(kb.network, 12).families.last == 12
 
 
 def test_steps_last_only_as_long_as_what_mentions_them():

@@ -203,7 +203,7 @@ def test_params_in_rows_and_utilities(tmp_path):
         ("P(X) = Bernoulli(2)", "from 0 to 1"),
         ("P(X) = exp(1)", "from 0 to 1"),
         ("P(X) = log(1 - exp(1))", "negative number"),
-        ("U(Rain) = Typo", "no variable or param Typo"),
+        ("U(Rain) = Typo", "no variable Typo"),
         ("U(Rain) = 1 / Total", "divides by no variable"),
     ],
 )

@@ -151,7 +151,7 @@ def test_a_grid_that_exact_inference_refuses():
     with pytest.raises(TooLarge, match="estimate"):
         kb.P("G59_59")
     given = "G58_59, not G59_58"  # its parents, so that its own table has the answer
-    right = kb._network.cpds[-1].numbers.floats.reshape(4, 2)[1, 0]
+    right = kb.network.cpds[-1].numbers.floats.reshape(4, 2)[1, 0]
     found = kb.estimate("G59_59", given, samples=3000)
     assert abs(found.value - right) < found.high - found.low < 0.06
     given = {f"G{i}_{j}": True for i in (57, 59) for j in range(60)}

@@ -55,8 +55,8 @@ def test_with_random_tables_an_open_path_means_dependence(seed):
             assert (path[0], path[-1]) == (x, y) and len(set(path)) == len(path)
             assert all(a in kb.parents(b) or b in kb.parents(a) for a, b in pairwise(path))
             for a, b, c in zip(path, path[1:], path[2:]):
-                below = kb._network.descendants([kb._network.index(b)])
-                is_seen = any(kb._network.index(z) in below for z in given)
+                below = kb.network.descendants([kb.network.index(b)])
+                is_seen = any(kb.network.index(z) in below for z in given)
                 assert is_seen if {a, c} <= set(kb.parents(b)) else b not in given
 
 

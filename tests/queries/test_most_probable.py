@@ -49,7 +49,7 @@ def test_top_k_against_worlds(seed):
 def test_after_an_intervention(seed):
     random = Random(seed)
     kb = random_beliefs(random, 6)
-    kb = KnowledgeBase(kb._network)
+    kb = KnowledgeBase(kb.network)
     assert_top(kb, [], 4, do={"V2": random.choice(kb.variables["V2"])})
 
 

@@ -59,7 +59,7 @@ def told(kb):
 
 def fresh(kb, facts):
     """The same network, with none of what has been worked out on it, told one fact at a time."""
-    other = KnowledgeBase(pickle.loads(pickle.dumps(kb._network)))
+    other = KnowledgeBase(pickle.loads(pickle.dumps(kb.network)))
     for fact in facts:
         other.tell(fact)
     return other
@@ -253,7 +253,7 @@ def test_every_conflict_clashes_and_no_part_of_it_does(seed):
 
     def possible(facts):
         try:
-            return bool(worlds.joint(kb._network, facts))
+            return bool(worlds.joint(kb.network, facts))
         except ImpossibleEvidence:
             return False
 

@@ -70,11 +70,11 @@ def test_under_a_small_memory_limit_draws_are_right_in_any_part():
     kb, names = grid(10, Random(0)), ["G4_4", "G5_5", "G4_5", "G5_4", "G8_9"]
     right = dict(kb.distribution(*names, given="G9_9"))
     kb.limits = Limits(memory=50_000)
-    product = kb._beliefs.prepare(given=probkb.parse("G9_9")).factors()
+    product = kb.beliefs.prepare(given=probkb.parse("G9_9")).factors()
     fixed = traceback.cutset(product, traceback.Goal(), kb.limits)
     samples = kb.sample(1500, "G9_9", seed=0)
     assert_fits(samples, right, names)
-    name = kb._network.variables[fixed[-1]].name
+    name = kb.network.variables[fixed[-1]].name
     right = {(state,): p for state, p in kb.distribution(name, given="G9_9").items()}
     assert_fits(samples[:300], right, [name])
 

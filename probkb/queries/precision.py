@@ -1,0 +1,133 @@
+"""Arithmetic over P terms that keeps its digits: in floats with error bounds, else in fractions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from probkb.engine import Inference
+from probkb.errors import ModelError, TooLarge
+from probkb.logic.arithmetic import fraction_of
+from probkb.logic.tree import Expr, Name, Probability
+from probkb.model.entries import require_declared
+from probkb.queries.cells import Cell
+from probkb.queries.intervals import (
+    TOLERATED_ERROR,
+    WANTED_ERROR,
+    Bounded,
+    MayBeZero,
+    bounded_weights,
+    share,
+)
+from probkb.queries.query import Query
+
+Leaf: TypeAlias = Fraction | Expr  # a number, a param or a P term
+
+_UNASKED_OPERATIONS = 1e10  # what fractions may cost when floats were asked for
+
+
+class Terms:
+    """The numbers, params and P terms of a query's arithmetic. Each is worked out once."""
+
+    def __init__(self, query: Query) -> None:
+        self._query = query
+        self._known: dict[tuple[Leaf, bool], Bounded] = {}
+
+    def work_out(
+        self, formula: Callable[[Callable[[Leaf], Bounded]], Bounded], name: object
+    ) -> Bounded:
+        """A formula over the terms: in floats if its digits survive, or else in fractions."""
+        rough: Bounded | None = None
+        with suppress(MayBeZero):
+            rough = formula(self.rough)
+        if rough is not None and rough.error <= WANTED_ERROR:
+            return rough
+        is_costly = True
+        try:
+            exact: Bounded = formula(self._exact)
+            if exact.error <= WANTED_ERROR:
+                return exact
+        except (ModelError, TooLarge, MayBeZero) as error:  # Floats met every other ModelError.
+            is_costly = not isinstance(error, ModelError)
+        if rough is not None and rough.error <= TOLERATED_ERROR:
+            return rough
+        raise _digits_lost(name, rough, is_costly)
+
+    def rough(self, leaf: Leaf) -> Bounded:
+        if (leaf, False) not in self._known:
+            self._known[leaf, False] = bounded(self._query, leaf)
+        return self._known[leaf, False]
+
+    def _exact(self, leaf: Leaf) -> Bounded:
+        if not isinstance(leaf, Probability):
+            return self.rough(leaf)
+        if (leaf, True) not in self._known:
+            self._known[leaf, True] = Bounded(fraction_of(exactly(self._numeric.about(leaf)), "P"))
+        return self._known[leaf, True]
+
+    @cached_property
+    def _numeric(self) -> Query:
+        beliefs = self._query.beliefs
+        limits = beliefs.limits.at_most(_UNASKED_OPERATIONS)
+        beliefs = replace(beliefs, network=beliefs.network.numeric, limits=limits)
+        return replace(self._query, beliefs=beliefs, exact=True)
+
+
+def exactly(query: Query) -> Any:
+    """The engine's exact number for one P term, which may be a cell of a table."""
+    if isinstance(query.question, Cell):
+        return _cells(query, query.question, None)
+    inference, formula = query.bound()
+    return inference.split(formula).probability
+
+
+def bounded(query: Query, leaf: Leaf, least: float = 0) -> Bounded:
+    """A number, a param's value, or a probability from floats with at `least` this error."""
+    if isinstance(leaf, Probability):
+        query = replace(query.about(leaf), exact=False)
+        if isinstance(leaf, Cell):
+            found: Bounded = _cells(query, leaf, least)
+            return found
+        inference, formula = query.bound()
+        return share(*bounded_weights(inference.split(formula), steps_in(inference), least=least))
+    if isinstance(leaf, Fraction):
+        return Bounded(leaf)
+    assert isinstance(leaf, Name)
+    require_declared(leaf, query.network.params)
+    return Bounded(query.network.param_values()[leaf.variable])
+
+
+def _cells(query: Query, cell: Cell, least: float | None) -> Any:
+    """A cell's value. Its whole table is worked out once: with bounds, or exact for None."""
+    if (key := (query.beliefs, query.given, query.do, least)) not in cell.table.known:
+        inference, weights = cell.table.run(query)
+        if least is None:
+            found = weights.cells / weights.cells.sum()
+        else:
+            each = bounded_weights(weights, steps_in(inference), least)
+            total, is_certain = sum(each, Bounded()), sum(map(bool, each)) == 1
+            found = [Bounded(Fraction(bool(x))) if is_certain else x / total for x in each]
+        cell.table.known[key] = found
+    return cell.table.known[key][cell.position]
+
+
+def steps_in(inference: Inference) -> int:
+    """How often a world's weight is rounded: for each table, state and fact.
+
+    Each use of Jeffrey's rule brings in the error of another run.
+    """
+    network, evidence = inference.network, inference.evidence
+    runs = 1 + sum(each.fact.kind == "probability" for each in evidence)
+    return int(runs * (len(network) + sum(network.sizes) + len(evidence)))
+
+
+def _digits_lost(name: object, rough: Bounded | None, is_costly: bool) -> ModelError | TooLarge:
+    known = "a divisor may be 0" if rough is None else f"it is {rough}"
+    lost = f"{name!s:.300} loses its digits in floats ({known}), and"
+    if is_costly:
+        return TooLarge(f"{lost} fractions cost too much: ask for an exact answer to try them")
+    return ModelError(f"{lost} a density gives no exact answer: ask without the subtraction")
