@@ -16,7 +16,7 @@ from probkb.logic.indices import member_name, set_text
 from probkb.logic.parser import MAX_LENGTH
 from probkb.logic.questions import filled, unbound
 from probkb.logic.statements import ProbabilityLine, UtilityLine, Written
-from probkb.logic.tree import TRUE, Each, Expr, Pair
+from probkb.logic.tree import TRUE, Each, Expr, If, Pair, Text
 from probkb.logic.words import in_quotes, numeral, quote, quote_state
 from probkb.model.computed import Computed
 from probkb.model.cpds import Decision, DensityCPD, NoisyOrCPD, TabularCPD
@@ -147,7 +147,8 @@ def _variable(network: Network, v: int) -> list[str]:
         tall = ",\n    ".join(causes)
         return [line if len(line) <= _WIDTH else f"P({name}) = noisy_or(\n    {tall}\n)"]
     if isinstance(cpd, Computed):
-        return [f"{name} := {cpd.term}"]
+        term = cpd.term  # A quoted word is a state only in a choice. Alone, it names a variable.
+        return [f"{name} := {If((term, TRUE, term)) if isinstance(term, Text) else term}"]
     if cpd.is_definition:
         return [f"{name} := {cpd.conditions[0]}"]
     conditions: Iterable[str]
