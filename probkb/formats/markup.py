@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from lxml import etree
 
 from probkb.errors import ParseError, Place
 from probkb.formats.source import Source
 
-Element: TypeAlias = Any  # lxml has no annotations
+Element: TypeAlias = etree._Element
 Fields: TypeAlias = dict[str, list[str]]
 _PROLOG = re.compile(
     r"(?:\s+|<\?[^>]*>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*+)?>)*+(?=<[^\W\d])|",
