@@ -3,12 +3,13 @@
 import inspect
 import re
 from collections import Counter
-from importlib import import_module
 
 import click
 
 import probkb
+from probkb import table_options
 from probkb.cli.app import application
+from probkb.queries.query import ABSENT
 from tests.support import ROOT
 
 GENERATED = re.compile(r"(?<=<!-- generated -->\n).*?(?=<!-- end -->)", re.DOTALL)
@@ -30,23 +31,18 @@ def arguments(function):
         is_keyword_only |= each.kind in (each.KEYWORD_ONLY, each.VAR_POSITIONAL)
         if options := re.fullmatch(r"Unpack\[(\w+)\]", str(each.annotation)):
             yield from ["*"] * (not is_keyword_only)
-            yield from (f"{key}=" for key in option_types()[options[1]].__annotations__)
+            yield from (f"{key}=" for key in getattr(table_options, options[1]).__annotations__)
         elif each.default is each.empty:
             yield from [str(each.replace(annotation=each.empty))] * (name != "self")
         else:
-            is_off = each.default is None or each.default is False or each.default == ()
+            is_off = each.default is False or each.default in (None, (), ABSENT)
             yield f"{name}={'' if is_off else repr(each.default)}"
-
-
-def option_types():
-    homes = ("data.evaluation", "data.prediction", "temporal.series")
-    return {k: v for home in homes for k, v in vars(import_module(f"probkb.{home}")).items()}
 
 
 def call(name, member):
     if isinstance(member, property):
         return f"- `{name}`: {opening(member)}"
-    result = inspect.signature(member).return_annotation
+    result = str(inspect.signature(member).return_annotation).removeprefix("probkb.")
     is_told = result in RESULT_TYPES - {"KnowledgeBase", "Model"}
     gives = f" → `{result}`" if is_told else ""
     return f"- `{name}({', '.join(arguments(member))})`{gives}: {opening(member)}"

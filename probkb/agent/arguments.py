@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from inspect import Parameter
-from typing import Annotated
+from typing import Annotated, Any, Literal
+
+from probkb.workspace.operations import Argument
 
 
 def given_only(
@@ -42,3 +44,15 @@ def _refuse_truth_value(value: object) -> object:
 
 Integer = Annotated[int, _NotTruthValue()]
 Real = Annotated[float, _NotTruthValue()]
+
+
+def parameter(name: str, argument: Argument) -> Parameter:
+    """A row of the table of arguments, as a parameter of a tool."""
+    kind, default = argument.kind, argument.default
+    types: dict[object, Any] = {int: Integer, float: Real, list: list[str]}
+    annotation = Literal[kind] if isinstance(kind, tuple) else types.get(kind, kind)
+    if argument.is_required:
+        default = Parameter.empty
+    elif default is None:
+        annotation |= None
+    return Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=default, annotation=annotation)

@@ -20,8 +20,9 @@ from probkb.engine import Limits, listener
 from probkb.errors import ProbKBError, TooLarge
 from probkb.knowledge_base import KnowledgeBase
 from probkb.logic.words import listed
-from probkb.workspace import Change, Workspace
+from probkb.workspace.changes import Change
 from probkb.workspace.history import History
+from probkb.workspace.workspace import Workspace
 
 _OPERATIONS_PER_SECOND = 1e9
 _CALLS_AT_ONCE = 4  # each may take the whole memory limit
@@ -122,7 +123,7 @@ class Memory(Workspace):
             raise ProbKBError(
                 f"{file} holds the state, which is saved already: choose another name"
             )
-        return saving.save(self.kb._document, path, replace, drop, confirm.get())
+        return saving.save(self.kb.document, path, replace, drop, confirm.get())
 
     @contextmanager
     def budget(self) -> Iterator[None]:

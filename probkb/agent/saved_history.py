@@ -9,7 +9,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from probkb.agent.saving import confined
+from probkb.agent.saving import confined, included
 from probkb.agent.state import opened
 from probkb.engine import Limits
 from probkb.errors import ParseError, ProbKBError
@@ -61,7 +61,7 @@ class SavedHistory(History):
 
     def _keep(self, step: HistoryStep, kb: KnowledgeBase) -> None:
         self._write(step, kb)
-        if kb._script and kb._script.includes() and self._state.is_file():
+        if included(kb.document) and self._state.is_file():
             self._confine(self._copy(step))
             with replacing(self._copy(step)) as temporary:
                 shutil.copyfile(self._state, temporary)
@@ -100,7 +100,7 @@ class SavedHistory(History):
         self._confine(self._file(step))
         with suppress(OSError):  # writing says what is wrong
             self.folder.mkdir(0o700)  # the state itself may be private
-        write_file(kb._document, self._file(step))
+        write_file(kb.document, self._file(step))
 
     def _file(self, step: HistoryStep) -> Path:
         return self.folder / f"{step.number}-{step.call}.kb"

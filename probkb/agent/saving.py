@@ -12,6 +12,7 @@ from probkb.errors import ProbKBError
 from probkb.formats.atomic import replacing
 from probkb.formats.document import Document
 from probkb.formats.files import format_of, write_file
+from probkb.formats.script import Include
 
 
 def confined(path: Path, root: Path, doing: str) -> Path:
@@ -24,13 +25,18 @@ def confined(path: Path, root: Path, doing: str) -> Path:
     return real
 
 
+def included(document: Document) -> list[Include]:
+    """The files that a model includes, directly or not."""
+    return document.script.includes() if document.script else []
+
+
 def save(
     document: Document, path: Path, replace: bool, drop: Iterable[str], confirm: Callable[[], None]
 ) -> list[str]:
     """Returns notices. A file that is replaced stays, as a numbered backup that loads."""
     format_of(path)
     if os.path.isfile(path):
-        if document.script and any(each.real == path for each in document.script.includes()):
+        if any(each.real == path for each in included(document)):
             raise ProbKBError(f"the model includes {path.name}: choose another name")
         if not replace:
             raise ProbKBError(f"{path.name} exists: choose another name, or pass replace")

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
-from probkb.agent.saving import confined
+from probkb.agent.saving import confined, included
 from probkb.engine import Limits
 from probkb.errors import ProbKBError, TooLarge, extra
 from probkb.formats.atomic import sweep
@@ -62,7 +62,7 @@ class StateFile:
     def write(self, kb: KnowledgeBase, confirm: Callable[[], None]) -> list[str]:
         """Returns a notice of each line that changed unasked."""
         self.require_open()
-        notices = write_file(kb._document, self.path, confirm=confirm)
+        notices = write_file(kb.document, self.path, confirm=confirm)
         self._watch(kb, _version(self.path))
         said, self._said = self._said, set(notices)  # Each write works them out again.
         return [notice for notice in notices if notice not in said]
@@ -70,7 +70,7 @@ class StateFile:
     def _watch(self, kb: KnowledgeBase, version: Version) -> None:
         """An included file that is no longer what the model was made from counts as edited."""
         known = {self.path: version}
-        for each in kb._script.includes() if kb._script else ():
+        for each in included(kb.document):
             own = _version(each.real)
             known.setdefault(each.real, own if text_now(each) == each.text else None)
         self._known = known
@@ -95,5 +95,5 @@ def opened(document: Document, limits: Limits) -> KnowledgeBase:
         return KnowledgeBase(document, limits)
     except TooLarge:  # checking facts can cost more once some are retracted
         kb = KnowledgeBase(replace(document, facts=()), limits)
-        kb._beliefs = kb._beliefs.with_facts(document.facts)
+        kb.beliefs = kb.beliefs.with_facts(document.facts)
         return kb

@@ -3,28 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from heapq import nlargest
 from itertools import accumulate, islice
 from typing import TYPE_CHECKING, Literal, TypeVar, cast
 
-import mpmath
-
 from probkb.agent import replies
+from probkb.deferred import mpmath
 from probkb.display.numbers import json_number, number, rank
 from probkb.display.text import as_text
-from probkb.engine import Beliefs
 from probkb.explain.overview import large_families, table_of
 from probkb.formats.files import write_text
-from probkb.logic.printing import text
 from probkb.logic.words import listed, number_text
 from probkb.model.names import folded
 from probkb.model.network import Network
 from probkb.model.variable import Variable
+from probkb.queries.query import Query
 from probkb.queries.results import Answer, Distribution, Value, World
-from probkb.workspace import FactChange, ModelChange
+from probkb.workspace.changes import FactChange, ModelChange
 
 if TYPE_CHECKING:
     from probkb.causes.counterfactual import Counterfactual
@@ -47,11 +44,13 @@ _CHARACTERS, _REPLY = 2000, 8000  # of one text, and of a whole reply
 class Notes(list[str]):
     """What a reply left out."""
 
-    def cut(self, items: Iterable[T], total: int, most: int, what: str, start: int = 0) -> list[T]:
-        shown = list(islice(items, start, start + most))
-        if total > start + most:
-            self.append(f"{total - start - most:,} more {what}")
-        return shown
+    def cut(self, items: Collection[T], most: int, what: str, start: int = 0) -> list[T]:
+        self.left_out(len(items) - start - most, what)
+        return list(islice(items, start, start + most))
+
+    def left_out(self, count: int, what: str) -> None:
+        if count > 0:
+            self.append(f"{count:,} more {what}")
 
     def on(self, reply: R) -> R:
         if self:
@@ -80,6 +79,22 @@ def _clipped(value: object, most: int) -> object:
     return [_clipped(part, most) for part in value] if isinstance(value, list) else value
 
 
+def plain(written: object) -> object:
+    """The JSON of a result that has no summary of its own, with its long lists and dicts cut."""
+    notes = Notes()
+
+    def cut(part: object, most: int) -> object:
+        if isinstance(part, dict):
+            pairs = notes.cut(part.items(), most, "entries")
+            return {key: cut(value, PAGE) for key, value in pairs}
+        if isinstance(part, list | tuple):
+            return [cut(value, PAGE) for value in notes.cut(part, most, "rows")]
+        return part
+
+    reply = cut(written if isinstance(written, dict) else {"result": written}, 2 * PAGE)
+    return Notes(dict.fromkeys(notes)).on(cast(replies.Reply, reply))
+
+
 def _six(value: T) -> T:
     """With six digits in each float, and more only where it would round to 1."""
     if isinstance(value, dict):
@@ -98,10 +113,11 @@ def shortened(text: str, most: int = _CHARACTERS) -> str:
 
 
 def description(
-    beliefs: Beliefs, notes: Notes, names: Sequence[str] = (), search: str = "", start: int = 0
+    query: Query, notes: Notes, search: str = "", start: int = 0
 ) -> replies.DescriptionReply:
-    network, word, start = beliefs.network, folded(search), max(start, 0)
-    chosen = list(map(network.index, names)) or range(len(network))
+    """A page of the query's variables with their tables, or if it names none, of them all."""
+    beliefs, network, names = query.beliefs, query.network, query.variables
+    word, start, chosen = folded(search), max(start, 0), names or range(len(network))
     found = [v for v in chosen if word in folded(network.variables[v].name)]
     families = {} if names or word else network.derived(large_families)
     groups: dict[str | int, list[int]] = {}
@@ -111,7 +127,7 @@ def description(
     facts = [fact for fact in facts if word in folded(fact["fact"])]
     most = FEW if names else PAGE
     further = f": call describe with search, or with start={start + most}"
-    page = notes.cut(groups.values(), len(groups), most, f"variables{further}", start)
+    page = notes.cut(groups.values(), most, f"variables{further}", start)
     if any(members[1:] for members in page):
         notes.append("A family is shown by its first member: search by its name for the others.")
     reply = replies.DescriptionReply(
@@ -119,15 +135,15 @@ def description(
         variable_count=len(network),
         variables=[_variable(network, members, bool(names)) for members in page],
         fact_count=len(beliefs.facts),
-        facts=notes.cut(facts, len(facts), most, f"facts{further}", start),
+        facts=notes.cut(facts, most, f"facts{further}", start),
     )
     if network.decisions:
         reply["decisions"] = _some([network.variables[v].name for v in network.decisions], PAGE)
     if network.utilities:
-        lines = [f"U({text(u.sentence)}) = {number_text(u.value)}" for u in network.utilities]
+        lines = [f"U({u.sentence}) = {number_text(u.value)}" for u in network.utilities]
         reply["utilities"] = _some(lines, PAGE)
     if params := network.params:
-        pairs = notes.cut(params.items(), len(params), PAGE, "params")
+        pairs = notes.cut(params.items(), PAGE, "params")
         reply["params"] = {name: None if x is None else number_text(x) for name, x in pairs}
     return notes.on(reply)
 
@@ -157,7 +173,7 @@ def source(whole: str, search: str, start: int, notes: Notes) -> replies.SourceR
     sizes = accumulate(map(len, lines[start:]))
     most = max(1, sum(size <= _SOURCE for size in sizes))
     further = f"lines: call describe with search, or with start={start + most}"
-    page = "".join(notes.cut(lines, len(lines), most, further, start))
+    page = "".join(notes.cut(lines, most, further, start))
     return notes.on(replies.SourceReply(source=shortened(page, _SOURCE)))
 
 
@@ -169,7 +185,7 @@ def edit(made: ModelChange, notes: Notes) -> replies.EditReply:
                 x if isinstance(x, str) else " -> ".join(x) for x in own
             )
     reply = {kind: _some(names, FEW) for kind, names in parts.items()}
-    return notes.on(cast(replies.EditReply, {**reply, "variable_count": len(made.kb._network)}))
+    return notes.on(cast(replies.EditReply, {**reply, "variable_count": len(made.kb.network)}))
 
 
 def _some(words: Sequence[str], most: int) -> list[str]:
@@ -181,9 +197,7 @@ def change(made: FactChange, notes: Notes) -> replies.ChangeReply:
         notes.append("What this changed was not worked out: ask about what you need.")
     changed = [
         replies.MoveEntry(variable=variable.name, state=variable.states[state], before=p, after=q)
-        for variable, state, p, q in notes.cut(
-            moved or [], len(moved or []), FEW, "variables moved less"
-        )
+        for variable, state, p, q in notes.cut(moved or [], FEW, "variables moved less")
     ]
     reply = replies.ChangeReply(
         position=made.position,
@@ -233,9 +247,8 @@ def posteriors(
         if "mean" in written:
             spreads[name] = {"mean": written["mean"], "sd": written["sd"]}
         if count == 2 * PAGE or sum(map(len, shown.values())) >= _CELLS:
-            if total > start + count:
-                further = f"name those you need, or call again with start={start + count}"
-                notes.append(f"{total - start - count:,} more variables: {further}")
+            further = f"name those you need, or call again with start={start + count}"
+            notes.left_out(total - start - count, f"variables: {further}")
             break
     reply = replies.PosteriorsReply(posteriors=shown)
     if spreads:
@@ -246,7 +259,7 @@ def posteriors(
 def ranked(
     found: Sequence[tuple[Variable, int, Value]], k: int, start: int, notes: Notes
 ) -> replies.PosteriorsReply:
-    best = notes.cut(found, len(found), k, "variables are no likelier than these", start)
+    best = notes.cut(found, k, "variables are no likelier than these", start)
     shown = {x.name: {x.states[state]: json_number(p)} for x, state, p in best}
     return notes.on(replies.PosteriorsReply(posteriors=_six(shown)))
 
@@ -257,7 +270,7 @@ def worlds(found: Sequence[World], notes: Notes) -> replies.WorldsReply:
     if len(names) > most:
         names.sort(key=lambda name: len({world[name] for world in found}) == 1)
         what = "variables are left out of each world, though p counts them: name those you need"
-        names = notes.cut(names, len(names), most, what)
+        names = notes.cut(names, most, what)
     rows = [_as(replies.RowEntry, world.to_json()) for world in found]
     for row in rows:
         row["states"] = {name: row["states"][name] for name in names}
@@ -267,20 +280,20 @@ def worlds(found: Sequence[World], notes: Notes) -> replies.WorldsReply:
 def explanation(result: Explanation, with_steps: bool, notes: Notes) -> replies.ExplanationReply:
     written = cast(replies.ExplanationReply, result.to_json())
     influences = written["influences"]
-    influences = notes.cut(influences, len(influences), 12, "pieces of evidence move it less")
+    influences = notes.cut(influences, 12, "pieces of evidence move it less")
     reply = cast(
         replies.ExplanationReply, {**answer(result.answer, notes), "influences": influences}
     )
     if influences and isinstance(result.answer, Distribution):
         notes.append(f"The influences are on {result.influenced}.")
     if with_steps:
-        steps = notes.cut(written["steps"], len(written["steps"]), 12, "steps")
+        steps = notes.cut(written["steps"], 12, "steps")
         reply["steps"] = [{**step, "lines": _some(step["lines"], 12)} for step in steps]
     return notes.on(reply)
 
 
 def slopes(result: Sensitivity, notes: Notes) -> dict[str, replies.Number]:
-    params = notes.cut(result.params.items(), len(result.params), FEW, "params move it less")
+    params = notes.cut(result.params.items(), FEW, "params move it less")
     pairs = [*((f"param {x}", slope) for x, slope in params), *((x.name, x.slope) for x in result)]
     return _six({name: json_number(slope) for name, slope in pairs})
 
@@ -292,7 +305,7 @@ def diagnosis(result: Diagnosis, notes: Notes) -> replies.DiagnosisReply:
         del written["scenarios"]
     for row in (*written["cut_sets"], *written.get("scenarios", ())):
         states = row["states"]
-        row["states"] = dict(notes.cut(states.items(), len(states), PAGE, "events in one row"))
+        row["states"] = dict(notes.cut(states.items(), PAGE, "events in one row"))
     return notes.on(cast(replies.DiagnosisReply, _six(written)))
 
 
@@ -319,9 +332,9 @@ def verdict(result: Verdict, model: Network | None, notes: Notes) -> replies.Ver
     reply = _as(replies.VerdictReply, replace(result, counterexample=None).to_json())
     _add_working(reply, result)
     if result.values:
-        reply["values"] = dict(notes.cut(result.values, len(result.values), PAGE, "values"))
-    if (found := result.counterexample) is not None and found._network is not model:
-        lines = write_text(found._document) if len(found._network) <= PAGE else None
+        reply["values"] = dict(notes.cut(result.values, PAGE, "values"))
+    if (found := result.counterexample) is not None and found.network is not model:
+        lines = write_text(found.document) if len(found.network) <= PAGE else None
         if lines and len(lines) <= _CHARACTERS:
             reply["counterexample"] = lines
         else:
@@ -332,10 +345,10 @@ def verdict(result: Verdict, model: Network | None, notes: Notes) -> replies.Ver
 def choice(result: Choice, notes: Notes) -> replies.ChoiceReply:
     whole = cast(replies.ChoiceReply, result.to_json(most=0))
     reply = replies.ChoiceReply(best={}, utility=whole["utility"], options={})
-    for name in notes.cut(result.policy, len(result.policy), FEW, "later decisions"):
+    for name in notes.cut(result.policy, FEW, "later decisions"):
         options = result.options[name]
-        kept = nlargest(PAGE, options, key=lambda option: rank(options[option]))
-        kept = notes.cut(kept, len(options), PAGE, f"worse options of {name}")
+        kept = sorted(options, key=lambda option: rank(options[option]), reverse=True)
+        kept = notes.cut(kept, PAGE, f"worse options of {name}")
         reply["options"][name] = {option: whole["options"][name][option] for option in kept}
         if name in result.best:
             reply["best"][name] = result.best[name]
@@ -343,14 +356,15 @@ def choice(result: Choice, notes: Notes) -> replies.ChoiceReply:
         policy = result.policy[name]
         most = max(2, 2 * PAGE // len(policy.seen) // min(len(result.policy), FEW))
         further = f"cases of {name}: tell what you have seen, and decide again"
-        rules = notes.cut(policy.to_json(most), len(policy), most, further)
+        notes.left_out(len(policy) - most, further)
+        rules = policy.to_json(most)[:most]
         reply.setdefault("policy", {})[name] = [_as(replies.RuleEntry, rule) for rule in rules]
     return notes.on(reply)
 
 
 def observations(result: Observations, in_bits: bool, notes: Notes) -> replies.ObservationsReply:
     values = cast(dict[str, replies.Number], result.to_json())
-    best = notes.cut(values.items(), len(values), PAGE, "variables are worth no more than these")
+    best = notes.cut(values.items(), PAGE, "variables are worth no more than these")
     if in_bits:
         return notes.on(replies.ObservationsReply(bits=_six(dict(best))))
     return notes.on(replies.ObservationsReply(value_of_information=dict(best)))

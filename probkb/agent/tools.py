@@ -10,21 +10,22 @@ from typing import Any, Literal, Self, TypeVar, cast
 
 from probkb import api
 from probkb.agent import replies, summaries
-from probkb.agent.arguments import Integer, Real, given_only
+from probkb.agent.arguments import Integer, Real, given_only, parameter
 from probkb.agent.memory import Memory
 from probkb.agent.summaries import FEW, PAGE, Notes, shortened, small
 from probkb.errors import ModelError, ProbKBError
 from probkb.knowledge_base import KnowledgeBase
-from probkb.logic.questions import Probability, leaves
-from probkb.logic.sentences import as_question
+from probkb.logic.convert import as_question
+from probkb.logic.questions import leaves
+from probkb.logic.tree import Probability
 from probkb.logic.words import listed
-from probkb.workspace import Change
-from probkb.workspace.ranking import likeliest
+from probkb.workspace.changes import Change
+from probkb.workspace.operations import Operation, offered
+from probkb.workspace.ranking import distributions, likeliest, listing
 
 F = TypeVar("F", bound=Callable[..., Any])
 CHANGING = ("load", "define", "edit", "undo", "save", "tell", "retract")
-ASKING = ("describe", "ask", "posteriors", "most_probable", "explain", "diagnose", "prove")
-ACTING = ("decide", "what_to_observe")
+ASKING = ("describe", *offered("tool"))
 
 _SHARED_ARGUMENTS = "given: See ask.\n    do: See ask.\n    exact: See ask."
 
@@ -33,7 +34,7 @@ def _tool(method: F) -> F:
     """Run on a budget, one change at a time, with no long text in the reply or the error."""
     signature = inspect.signature(method)
 
-    @wraps(method)
+    @wraps(method, updated=())  # A copy of a `__signature__` would keep `self` once it is bound.
     def call(self: "Tools", *arguments: object, **options: object) -> object:
         memory, changes = self._memory, method.__name__ in CHANGING
         named = signature.bind(self, *arguments, **options).arguments
@@ -44,7 +45,7 @@ def _tool(method: F) -> F:
                     reply = method(**given_only(named, signature.parameters))
                 if changes and memory.saving_notices:
                     notes, found = Notes(reply.get("notes", ())), memory.saving_notices
-                    notes += notes.cut(found, len(found), FEW, "notices")
+                    notes += notes.cut(found, FEW, "notices")
                     reply["notes"], memory.saving_notices = list(notes), []
                 return small(reply)
         except ProbKBError as error:
@@ -78,7 +79,7 @@ class Tools:
     @property
     def functions(self) -> list[Callable[..., Any]]:
         """Every tool, to hand to a framework."""
-        return [getattr(self, name) for name in (*CHANGING, *ASKING, *ACTING)]
+        return [getattr(self, name) for name in (*CHANGING, *ASKING)]
 
     @property
     def notice(self) -> str:
@@ -139,7 +140,7 @@ class Tools:
         return self._adopt(self._memory.define(text, keep_facts))
 
     def _adopt(self, change: Change, notices: Iterable[str] = ()) -> replies.DescriptionReply:
-        reply = summaries.description(change.kb._beliefs, _remarks(change, notices))
+        reply = summaries.description(change.kb.query(), _remarks(change, notices))
         self._memory.commit(change)
         self._memory.notice = ""
         return reply
@@ -168,7 +169,7 @@ class Tools:
         if (file := memory.keep_for_redo()) and step.call not in ("tell", "retract"):
             notes.append(f"What is undone can be loaded from {file.as_posix()}.")
         memory.undo()
-        counts = len(earlier._network), len(earlier.facts)
+        counts = len(earlier.network), len(earlier.facts)
         reply = replies.UndoReply(undone=step.call, variable_count=counts[0], fact_count=counts[1])
         return notes.on(reply)
 
@@ -184,7 +185,7 @@ class Tools:
             drop: What to leave out if the format cannot hold it, as its error says.
         """
         notices, notes = self._memory.save_as(file, replace, drop or ()), Notes()
-        notes += [*notes.cut(notices[:-1], len(notices) - 1, FEW, "notices"), *notices[-1:]]
+        notes += [*notes.cut(notices[:-1], FEW, "notices"), *notices[-1:]]
         return notes.on(replies.SaveReply(saved=file))
 
     @_tool
@@ -206,8 +207,7 @@ class Tools:
         kb, notes = self._memory.kb, Notes(filter(None, [self.notice]))
         if source:
             return summaries.source(kb.source(*variables or ()), search, start, notes)
-        beliefs, names, _, _ = kb._listing(variables or (), None, None)
-        return summaries.description(beliefs, notes, names, search, start)
+        return summaries.description(listing(kb, variables), notes, search, start)
 
     # ---- Believing
 
@@ -307,15 +307,13 @@ class Tools:
         if state or k is not None:
             k = _counted(PAGE if k is None else k, 2 * PAGE)
             kb = self._memory.current(min(len(variables or ()), PAGE))
-            found = likeliest(kb, variables or (), state, given, do, exact)
+            found = likeliest(listing(kb, variables, given, do, exact), state)
             return summaries.ranked(found, k, start, notes)
         if variables:  # one at a time, each needs only its own ancestors
-            variables = list(self._memory.kb._listing(variables, given, do)[1])
-            kb = self._memory.current(min(len(variables), 2 * PAGE))
-            tables = (
-                kb.distribution(name, given=given, do=do, exact=exact) for name in variables[start:]
-            )
-            return summaries.posteriors(tables, len(variables), start, notes)
+            count = len(listing(self._memory.kb, variables, given, do).variables)
+            kb = self._memory.current(min(count, 2 * PAGE))
+            tables = distributions(listing(kb, variables, given, do, exact), start)
+            return summaries.posteriors(tables, count, start, notes)
         kb = self._memory.current()
         every = kb.posteriors(given, do=do, exact=exact)
         if waiting := [name for name in kb.variables if name not in every]:
@@ -424,7 +422,7 @@ class Tools:
             return summaries.verdict(api.prove(claim, premises, seconds=seconds), None, Notes())
         kb = self._memory.current()
         verdict = kb.prove(claim, any_numbers=scope == "graph", assuming=premises, seconds=seconds)
-        return summaries.verdict(verdict, kb._network, Notes())
+        return summaries.verdict(verdict, kb.network, Notes())
 
     # ---- Acting
 
@@ -460,11 +458,32 @@ class Tools:
                 needs no utilities.
         """
         kb = self._memory.kb
-        runs = 2 if about else _solving(kb) * (1 + len(variables or kb._network.variables))
+        runs = 2 if about else _solving(kb) * (1 + len(variables or kb.network.variables))
         ranking = self._memory.current(runs).what_to_observe(
             *variables or (), about=about, given=given, do=do, exact=exact
         )
         return summaries.observations(ranking, about is not None, Notes())
+
+
+def _plain_tool(row: Operation) -> Callable[..., object]:
+    """The tool of an operation that has no method above. Its row gives its schema and its help."""
+
+    def tool(self: Tools, **values: object) -> object:
+        return summaries.plain(row.answer(self._memory.current(), **values).to_json())
+
+    parameters = [parameter(name, argument) for name, argument in row.arguments.items()]
+    parameters.sort(key=lambda each: each.default is not each.empty)
+    lines = [f"    {name}: {argument.help}" for name, argument in row.arguments.items()]
+    tool.__name__, tool.__doc__ = row.name, "\n".join([row.help, "", "Args:", *lines])
+    tool.__annotations__ = {each.name: each.annotation for each in parameters}
+    first = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    vars(tool)["__signature__"] = inspect.Signature([first, *parameters])
+    return _tool(tool)
+
+
+for _name, _row in offered("tool").items():
+    if not hasattr(Tools, _name):
+        setattr(Tools, _name, _plain_tool(_row))
 
 
 def _remarks(change: Change, notices: Iterable[str] = ()) -> Notes:
@@ -472,7 +491,7 @@ def _remarks(change: Change, notices: Iterable[str] = ()) -> Notes:
     notes, found = Notes(), [*notices, *change.unmet()]
     if dropped := listed(map(repr, change.dropped), PAGE):
         notes.append(f"These earlier facts are dropped: {dropped}")
-    notes[len(notes) :] = notes.cut(found, len(found), FEW, "notices and unmet expect lines")
+    notes[len(notes) :] = notes.cut(found, FEW, "notices and unmet expect lines")
     return notes
 
 
@@ -488,4 +507,4 @@ def _terms(question: str) -> int:
 
 def _solving(kb: KnowledgeBase) -> int:
     """The runs of the engine that one set of decisions takes."""
-    return 2 * len(kb._network.decisions)
+    return 2 * len(kb.network.decisions)

@@ -1,1 +1,1 @@
-"""The command line, one module a command."""
+"""The command line. `app` finds a command, `options` declares it, and `run` holds its values."""

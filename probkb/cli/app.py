@@ -11,15 +11,24 @@ from importlib import import_module
 import click
 
 from probkb import __version__
+from probkb.cli.options import operation
 from probkb.cli.output import plain_notices, show_error
 from probkb.errors import ProbKBError
+from probkb.workspace.operations import offered
 
-# Each is a click command of the same name in a module of the same name.
-COMMANDS = (
-    *("ask", "posteriors", "worlds", "explain", "diagnose", "decide", "prove", "bounds", "check"),
-    *("shell", "mcp", "score", "filter", "fit", "convert", "draw", "explore", "examples"),
-    *("learn", "predict", "evaluate"),
-)
+# The module of each command. One that is not a function there needs only its operation's row.
+COMMANDS = {
+    name: module
+    for module, names in {
+        "questions": [*offered("command"), "bounds", "check"],
+        "shell": ["shell"],
+        "mcp": ["mcp"],
+        "tables": ["score", "filter", "predict", "evaluate"],
+        "learning": ["fit", "learn"],
+        "files": ["convert", "draw", "explore", "examples"],
+    }.items()
+    for name in names
+}
 _HELP = """A probabilistic knowledge base. MODEL is a file, or the name of a bundled example.
 
 \b
@@ -33,11 +42,18 @@ def application(arguments: Sequence[str] = ()) -> click.Group:
     names = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
     group = click.Group(
         "probkb",
-        [getattr(import_module(f"probkb.cli.{name}"), name) for name in names],
+        list(map(_command, names)),
         help=_HELP,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     return click.version_option(__version__, message="probkb %(version)s")(group)
+
+
+def _command(name: str) -> click.Command:
+    own = getattr(import_module(f"probkb.cli.{COMMANDS[name]}"), name, None)
+    if isinstance(own, click.Command):
+        return own
+    return operation(lambda run, **values: run.show(run.answer(**values)), name)
 
 
 def invoke(arguments: Sequence[str]) -> int:

@@ -10,15 +10,16 @@ from prompt_toolkit.document import Document
 
 from probkb.api import examples
 from probkb.cli.dialogue import COMMANDS, Dialogue
-from probkb.logic.words import NAME, QUOTED, quote, quote_state, unquote
+from probkb.logic.words import LETTERS, QUOTED, quote, quote_state, unquote
 from probkb.model.names import folded
 
 _KEYWORDS = ("and", "or", "not", "xor", "implies", "iff", "given", "independent")
 _SOFTLY = ("likelihood", "probability")
 # Whole quoted names are passed over, so that a quote that is left is one still open.
 _WORDS = re.compile(rf"{QUOTED}|(?P<last>[\"'].*$|[\w.]*$)")
+_NAME = rf"(?>{LETTERS})(?:[-+./](?>{LETTERS}))*|{QUOTED}"
 _BEFORE_STATE = re.compile(
-    rf"({NAME})\s*(?:[=!]?=\s*|\s(?:in|likelihood|probability)\s*\{{(?:[^{{}}]*,)?\s*)$"
+    rf"({_NAME})\s*(?:[=!]?=\s*|\s(?:in|likelihood|probability)\s*\{{(?:[^{{}}]*,)?\s*)$"
 )
 
 
@@ -44,9 +45,9 @@ class NameCompleter(Completer):
         if before.strip() == "help":
             return list(COMMANDS)
         kb = self.dialogue.loaded
-        variables = kb._network.variables if kb else ()
+        variables = kb.network.variables if kb else ()
         if kb and (found := _BEFORE_STATE.search(before[-500:])):
-            v = kb._network.names.find(unquote(found[1]))
+            v = kb.network.names.find(unquote(found[1]))
             if v is not None:
                 return list(map(quote_state, variables[v].states))
         names = [quote(variable.name) for variable in variables]

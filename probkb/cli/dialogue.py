@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,41 +18,29 @@ from probkb.engine import Limits
 from probkb.errors import ModelError, ParseError, UnknownName
 from probkb.explain.overview import table_of
 from probkb.knowledge_base import KnowledgeBase
-from probkb.logic.claims import parse_claim
-from probkb.logic.connectives import Sentence, conjuncts
-from probkb.logic.parser import is_about_probability, parse_question
-from probkb.logic.printing import text
-from probkb.logic.sentences import as_condition, as_sentence, is_name
+from probkb.logic.claims import has_measure
+from probkb.logic.convert import as_condition, as_question
+from probkb.logic.parser import Parser, parse
+from probkb.logic.tree import Comparison, Independence, Sentence, walk
 from probkb.logic.words import QUOTED, listed, quote
 from probkb.model.names import Names
-from probkb.queries.results import left_out
-from probkb.workspace import Change, FactChange, ModelChange, Workspace
-from probkb.workspace.ranking import FEW_VARIABLES, likeliest
+from probkb.queries.results import World, left_out
+from probkb.workspace.changes import Change, FactChange, ModelChange
+from probkb.workspace.lines import answer_line, arguments_in, names_typed, split, usage
+from probkb.workspace.operations import offered
+from probkb.workspace.ranking import FEW_VARIABLES, distributions, likeliest, listing
+from probkb.workspace.workspace import Workspace
 
-# What follows each command, and what it does. Each is a method of Dialogue.
-COMMANDS = {
-    "ask": ("QUESTION", "The same as the question alone"),
+_OPERATIONS = offered("shell")
+# What follows each command, and what it does. Each is a method of Dialogue, unless it is an
+# operation whose row says all that is needed.
+COMMANDS = {name: (usage(row), row.help.rstrip(".")) for name, row in _OPERATIONS.items()} | {
     "tell": ("FACT", "Believe it: Rain, Rain likelihood 4 : 1, Rain probability 0.8"),
     "tell!": ("FACT", "The same, in the place of the facts that are only about its variables"),
     "retract": ("FACT or POSITION", "Take a fact back; its variable's name will do"),
     "facts": ("", "List what has been told"),
     "undo": ("", "Go back on the last tell, retract, edit, remove or load"),
-    "posteriors": ("[NAMES] [given S]", "The distribution of each variable"),
-    "likeliest": ("[NAMES] [given S]", "The most probable worlds, or states of these"),
-    "worlds": ("[SENTENCE]", "The worlds in which it holds"),
-    "entails": ("SENTENCE", "Whether it holds in every world still possible"),
-    "explain": ("QUESTION", "The derivation, and how far each fact moves the answer"),
-    "sensitivity": ("QUESTION", "The entries and params that move the answer most"),
     "had": ("X = STATE: QUESTION", "What would have been: had not Rain: Wet given Rain"),
-    "diagnose": ("SENTENCE", "Its likeliest causes, its cut sets, and what to look at next"),
-    "importance": ("SENTENCE", "The importance measures of each basic event"),
-    "cut_sets": ("SENTENCE", "The likeliest minimal sets of events that make it certain"),
-    "decide": ("[given S]", "The options with the highest expected utility"),
-    "observe": (
-        "[NAMES] [about T] [given S]",
-        "What is most worth finding out, to decide or about T",
-    ),
-    "prove": ("CLAIM [assuming C; …]", "For this model; with none loaded, for every distribution"),
     "bounds": ("QUESTION assuming C; …", "The tightest bounds, over every distribution"),
     "do": ("[X = STATE, …]", "Set variables by force, until do is typed alone"),
     "exact": ("LINE", "Answer that line in fractions"),
@@ -64,14 +53,19 @@ COMMANDS = {
     "help": ("[COMMAND]", "This list"),
     "quit": ("", "Leave, as Ctrl-D does"),
 }
-_ALIASES = {"exit": "quit", "?": "help", "most_probable": "likeliest"}
+COMMANDS["posteriors"] = COMMANDS["likeliest"][0], COMMANDS["posteriors"][1]  # It takes names too.
+_ALIASES = {
+    "exit": "quit",
+    "?": "help",
+} | {row.name: name for name, row in _OPERATIONS.items()}
 _METHODS = {"save!": "replace", "tell!": "tell_instead"}
 _QUESTIONS = """Type a question, such as:
   Rain or Snow given not Wet     P(Rain | Wet) / P(Rain)     Weather given Wet
 Sentences have: not, and, xor, or, ->, <->, X = s, X != s, X in {s, t}, X > 3, atleast(2, A, B, C)
+A claim, such as P(Rain) > 0.5, is about this model; with none loaded, about every distribution.
 Tab completes names, the up arrow recalls lines, and Ctrl-C stops a computation."""
 _COMMENT = re.compile(rf"({QUOTED})|(?:^|\s)#.*")
-_ROWS, _LINES, _MOVES, _LIKELIEST = 60, 200, 8, 5
+_ROWS, _LINES, _MOVES = 60, 200, 8
 
 Reply = Result | list[Report] | str
 
@@ -97,9 +91,9 @@ class Dialogue:
 
     def prompt(self) -> str:
         """Says what every answer is conditioned on."""
-        name, told = (self.kb._network.name, len(self.kb.facts)) if self.loaded else ("", 0)
+        name, told = (self.kb.network.name, len(self.kb.facts)) if self.loaded else ("", 0)
         facts = f" [{told} fact{'s' * (told != 1)}]" if told else ""
-        forced = "" if self.forced is None else f" do({text(self.forced)})"
+        forced = "" if self.forced is None else f" do({self.forced})"
         return harmless(f"{name or 'probkb'}{facts}{forced}> ")
 
     def obey(self, line: str) -> int:
@@ -116,7 +110,7 @@ class Dialogue:
     def _reply(self, line: str) -> Reply:
         word, rest = [*line.split(maxsplit=1), ""][:2]
         command = word.lower()
-        is_variable = self.loaded and word != command and word in self.kb._network.names.exact
+        is_variable = self.loaded and word != command and word in self.kb.network.names.exact
         if is_variable or command not in (*COMMANDS, *_ALIASES, *_METHODS):
             return self._question(line, word)
         name = _ALIASES.get(command, command)
@@ -125,7 +119,8 @@ class Dialogue:
             raise ParseError(f"{command} takes nothing after it")
         if not rest and wanted[:1].isalpha():
             raise ParseError(f"{command} needs more: {command} {wanted}")
-        reply: Reply = getattr(self, method)(*[rest] * bool(wanted))
+        own = getattr(self, method, None)
+        reply: Reply = own(*[rest] * bool(wanted)) if own else self._answer(name, rest)
         return reply
 
     def _question(self, line: str, word: str) -> Reply:
@@ -133,111 +128,64 @@ class Dialogue:
         try:
             if _is_claim(line):
                 return self.prove(line)
-            parse_question(line)  # a slip is worth reporting even with no model
-            return self.ask(line)
+            as_question(line)  # a slip is worth reporting even with no model
+            answer: Result = self._answer("ask", line)
+            return answer
         except (ParseError, UnknownName):
-            is_variable = self.loaded and self.kb._network.names.find(word) is not None
+            is_variable = self.loaded and self.kb.network.names.find(word) is not None
             near = [] if is_variable or not word.islower() else Names([*COMMANDS]).nearest(word)
             if near and word not in ("not", "exactly"):
                 hint = f"did you mean {' or '.join(near)}?"
                 raise ParseError(f"there is no command or variable {word}: {hint}") from None
             raise
 
-    @property
-    def _options(self) -> dict[str, Any]:
-        return {"do": self.forced, "exact": self.is_exact}
+    def _answer(self, name: str, rest: str) -> Any:
+        return answer_line(_OPERATIONS[name], rest, self.kb, self.forced, self.is_exact)
 
     # ---- Asking
 
-    def ask(self, question: str) -> Reply:
-        return self.kb.answer(question, **self._options)
-
     def posteriors(self, rest: str) -> Reply:
-        names, given = _names_and_condition(rest)
-        if not names:
-            return self.kb.posteriors(given, **self._options)
-        names = list(self.kb._listing(names, given, self.forced)[1])
-        if len(names) > FEW_VARIABLES:
+        """Also for just some variables, which are typed as they are for `likeliest`."""
+        typed = arguments_in(_OPERATIONS["likeliest"], rest, self.kb)
+        variables, given = typed["variables"], typed.get("given")
+        if not variables:
+            return self.kb.posteriors(given, do=self.forced, exact=self.is_exact)
+        query = listing(self.kb, variables, given, self.forced, self.is_exact)
+        if len(query.variables) > FEW_VARIABLES:
             with suppress(ModelError):  # unless some are not true-or-false
-                found = likeliest(self.kb, names, None, given, **self._options)
+                found = likeliest(query)
                 rows = [(x.literal(state), Chance(p)) for x, state, p in found[:FEW_VARIABLES]]
-                return [
-                    Report(
-                        "", ["", "P"], rows, left_out(len(rows), len(found), "that are no likelier")
-                    )
-                ]
-        tables = (
-            self.kb.distribution(x, given=given, **self._options) for x in names[:FEW_VARIABLES]
-        )
-        return [report for table in tables for report in table.reports(_ROWS)] + _rest(names)
+                notes = left_out(len(rows), len(found), "that are no likelier")
+                return [Report("", ["", "P"], rows, notes)]
+        tables = islice(distributions(query), FEW_VARIABLES)
+        return [x for table in tables for x in table.reports(_ROWS)] + _rest(query.variables)
 
     def likeliest(self, rest: str) -> Reply:
-        names, given = _names_and_condition(rest)
-        worlds = self.kb.most_probable(*names, given=given, k=_LIKELIEST, **self._options)
+        worlds: Sequence[World] = self._answer("likeliest", rest)
         if len(worlds[0]) > 8:  # too wide for a row each
             return worlds[0]
         return [Report("", [*worlds[0], "P"], [[*w.values(), Chance(w.p)] for w in worlds])]
 
-    def worlds(self, sentence: str) -> Reply:
-        return self.kb.worlds(sentence or None, **self._options)
-
     def entails(self, sentence: str) -> Reply:
-        return "yes" if self.kb.entails(sentence, do=self.forced) else "no"
-
-    def explain(self, question: str) -> Reply:
-        return self.kb.explain(question, **self._options)
-
-    def sensitivity(self, question: str) -> Reply:
-        return self.kb.sensitivity(question, do=self.forced)
+        return "yes" if self._answer("entails", sentence) else "no"
 
     def had(self, rest: str) -> Reply:
-        had, *question = _split(rest, ":")
+        had, *question = split(rest, ":")
         if len(question) != 1:
             raise ParseError("give what would have been otherwise, a colon, and the question")
         if self.forced is not None:
             raise ModelError("do sets what is, and had what would have been: type do alone first")
         return self.kb.counterfactual(question[0], had=had, exact=self.is_exact)
 
-    def diagnose(self, sentence: str) -> Reply:
-        return self.kb.diagnose(sentence, **self._options)
-
-    def importance(self, sentence: str) -> Reply:
-        return self.kb.importance(sentence, **self._options)
-
-    def cut_sets(self, sentence: str) -> Reply:
-        return self.kb.cut_sets(sentence, **self._options)
-
-    def decide(self, rest: str) -> Reply:
-        names, given = _names_and_condition(rest)
-        if names:
-            raise ParseError("decide takes only a condition, as in: decide given Rain")
-        return self.kb.decide(given, **self._options)
-
-    def observe(self, rest: str) -> Reply:
-        head, given = _condition(rest)
-        head, about = self._clause(head, "about")
-        names = _names_and_condition(head)[0]
-        return self.kb.what_to_observe(*names, about=about, given=given, **self._options)
-
     def bounds(self, rest: str) -> Reply:
-        return bounds(*self._assuming(rest))
+        return bounds(*self._with_premises(rest))
 
-    def _assuming(self, line: str) -> tuple[str, list[str]]:
-        head, assumed = self._clause(line, "assuming")
-        return head, [] if assumed is None else _split(assumed, ";")
-
-    def _clause(self, line: str, word: str) -> tuple[str, str | None]:
-        """What comes before and after a word of the shell, unless a variable has that name."""
-        is_name = self.loaded and word in self.kb._network.names.exact
-        head, *rest = [line] if is_name else _split(line, rf"(?<!\S){word}\b", 1)
-        return head, next(iter(rest), None)
+    def _with_premises(self, rest: str) -> tuple[str, list[str]]:
+        typed = arguments_in(_OPERATIONS["prove"], rest, self.loaded)
+        return typed["claim"], typed.get("assuming", [])
 
     def prove(self, rest: str) -> Reply:
-        claim, assuming = self._assuming(rest)
-        if self.loaded is None:
-            verdict = prove(claim, assuming)
-        else:
-            verdict = self.kb.prove(claim, assuming=assuming, do=self.forced)
+        verdict = self._answer("prove", rest) if self.loaded else prove(*self._with_premises(rest))
         self._status = 0 if verdict else 1
         return verdict
 
@@ -251,10 +199,10 @@ class Dialogue:
     def do(self, settings: str) -> Reply:
         forced = as_condition(settings or None)
         if forced is not None:
-            beliefs, _, written_out = self.kb._given(None, forced)
-            beliefs.after(written_out)
+            query = self.kb.query(do=forced)
+            query.beliefs.after(query.do)  # What cannot be set is refused now, not later.
         self.forced = forced
-        return "Nothing is forced." if forced is None else f"Answers are after do({text(forced)})."
+        return "Nothing is forced." if forced is None else f"Answers are after do({forced})."
 
     # ---- Believing
 
@@ -277,7 +225,7 @@ class Dialogue:
     def undo(self) -> Reply:
         before = self.loaded
         self.workspace.undo()
-        if before and not before._network.is_same_model(self.kb._network):
+        if before and not before.network.is_same_model(self.kb.network):
             self.forced = None
         return self._size()
 
@@ -294,24 +242,24 @@ class Dialogue:
     # ---- The model, and the shell itself
 
     def show(self, rest: str) -> Reply:
-        beliefs, names, _, _ = self.kb._listing(_names_and_condition(rest)[0], None, None)
-        network, reports = beliefs.network, []
-        for v in map(network.index, names[:FEW_VARIABLES]):
+        query = listing(self.kb, names_typed(rest))
+        network, reports = query.network, []
+        for v in query.variables[:FEW_VARIABLES]:
             variable = network.variables[v]
             table = table_of(network, v) or Report("", ["options"], [[s] for s in variable.states])
             reports.append(Report(quote(variable.name), table.columns, table.rows, table.notes))
-        return reports + _rest(names) or self.kb
+        return reports + _rest(query.variables) or self.kb
 
     def source(self, rest: str) -> Reply:
-        lines = self.kb.source(*_names_and_condition(rest)[0]).splitlines()
+        lines = self.kb.source(names_typed(rest)).splitlines()
         shown = lines[:_LINES]
         return [Report("\n".join(shown), notes=left_out(len(shown), len(lines), "lines"))]
 
     def edit(self, statements: str) -> Reply:
-        return self._edited(self.workspace.edit("\n".join(_split(statements, ";"))))
+        return self._edited(self.workspace.edit("\n".join(split(statements, ";"))))
 
     def remove(self, names: str) -> Reply:
-        return self._edited(self.workspace.remove(names))
+        return self._edited(self.workspace.edit(remove=[names]))
 
     def _edited(self, change: ModelChange) -> Reply:
         return [*change.edits[0].reports(), *self._adopt(change)]
@@ -354,38 +302,10 @@ class Dialogue:
 def _is_claim(line: str) -> bool:
     """`P(A) > 0.5` or `A independent B`. `Temp > 38` is a sentence, though it reads as one too."""
     try:
-        parse_claim(line)
+        parts = walk(parse(line, Parser.claim))
     except ParseError:
         return False
-    return is_about_probability(line)
-
-
-def _names_and_condition(line: str) -> tuple[list[Sentence], Sentence | None]:
-    """`A, B given C`, where either part may be missing."""
-    head, condition = _condition(line)
-    names = list(conjuncts(as_sentence(head))) if head.strip() else []
-    if not all(map(is_name, names)):
-        raise ParseError(f'give names, then any condition after "given": given {head.strip()}')
-    return names, condition
-
-
-def _condition(line: str) -> tuple[str, Sentence | None]:
-    head, *given = _split(line, r"(?i:\bgiven\b)", 1)
-    return head, as_condition(given[0] if given else None)
-
-
-def _split(line: str, separator: str, most: int | None = None) -> list[str]:
-    """The parts between separators that are outside quotes and brackets."""
-    parts: list[str] = []
-    start = depth = 0
-    for found in re.finditer(
-        rf"{QUOTED}|(?P<open>[(\[{{])|(?P<shut>[)\]}}])|(?P<at>{separator})", line
-    ):
-        depth += bool(found["open"]) - bool(found["shut"])
-        if found["at"] and not depth and len(parts) != most:
-            parts.append(line[start : found.start()].strip())
-            start = found.end()
-    return [*parts, line[start:].strip()]
+    return any(isinstance(x, Comparison | Independence) and has_measure(x) for x in parts)
 
 
 def _rest(names: Sized) -> list[Report]:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import click
 
-from probkb.cli import options
+from probkb.cli.options import MODEL_HELP, command, refuses
+from probkb.cli.run import Run
 from probkb.errors import extra
 
 
-@click.command()
-@options.optional_model
+@command
+@click.argument("model", required=False, help=MODEL_HELP)
 @click.option(
     "--state",
     metavar="FILE",
@@ -25,12 +26,14 @@ from probkb.errors import extra
     metavar="DIR",
     help="No file outside this folder is touched.",
 )
-@options.refused("--edit", "--state would keep the change; make it with probkb convert first")
-@options.refused("--given", "the agent uses tell, or passes given to a tool")
-@options.refused("--do", "the agent passes do to a tool")
-@options.refused("--exact", "the agent passes exact to a tool")
-@options.refused("--json", "it always speaks JSON, so leave the option out")
-def mcp(model: str | None, state: str | None, root: str) -> None:
+@refuses(
+    edit="--state would keep the change; make it with probkb convert first",
+    given="the agent uses tell, or passes given to a tool",
+    do="the agent passes do to a tool",
+    exact="the agent passes exact to a tool",
+    json="it always speaks JSON, so leave the option out",
+)
+def mcp(run: Run, state: str | None, root: str) -> None:
     """Serve the agent tools over MCP, on stdio.
 
     \b
@@ -41,7 +44,7 @@ def mcp(model: str | None, state: str | None, root: str) -> None:
     from probkb.agent.server import Server
     from probkb.agent.tools import Tools
 
-    with Tools(_found(model, root), state=_found(state, root), root=root) as tools:
+    with Tools(_found(run.model, root), state=_found(state, root), root=root) as tools:
         if tools.notice:
             print(tools.notice, file=sys.stderr)
         # The SDK would wait for a line of input before it stopped, and no change is left unsaved.

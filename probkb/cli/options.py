@@ -1,25 +1,28 @@
-"""The arguments and options that commands share."""
+"""Declaring a command: from its row in the table of operations, or by itself.
+
+A command's function gets a `Run`, which holds the shared options, and the others by name. As in
+click, its docstring is its help.
+"""
 
 from __future__ import annotations
 
-import os
-import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
+from dataclasses import fields
+from functools import partial, wraps
+from inspect import getdoc
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
-from probkb.errors import ModelError, ParseError, ProbKBError
+from probkb.cli.run import Run
+from probkb.errors import ProbKBError
+from probkb.workspace.operations import ARGUMENTS, Argument, offered
 
-if TYPE_CHECKING:
-    from probkb.engine import Limits
-    from probkb.knowledge_base import KnowledgeBase
-    from probkb.logic.connectives import Sentence
-
-Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+Function = Callable[..., None]
+Decorator = Callable[[Function], Function]
 PATH = click.Path(path_type=Path, readable=False)
+MODEL_HELP = "A model file, or the name of a bundled example."
 
 
 def number(flag: str, default: float, help: str) -> Decorator:
@@ -27,129 +30,122 @@ def number(flag: str, default: float, help: str) -> Decorator:
     return click.option(flag, default=default, show_default=True, metavar="N", help=help)
 
 
-def repeated(*flags: str, metavar: str, help: str) -> Decorator:
+def repeated(*flags: str, metavar: str | None, help: str) -> Decorator:
     return click.option(*flags, multiple=True, metavar=metavar, help=f"{help} May be repeated.")
 
 
-def refused(flag: str, reason: str) -> Decorator:
-    """A shared option that this command cannot take. Using it is an error that says why."""
+def flag(*flags: str, help: str) -> Decorator:
+    return click.option(*flags, is_flag=True, help=help)
 
-    def refuse(context: click.Context, option: click.Parameter, is_used: bool) -> None:
-        if is_used:
-            raise ProbKBError(f"{context.command.name} takes no {flag}: {reason}")
 
-    flags = [flag, "-g"] if flag == "--given" else [flag]
-    is_flag = flag not in ("--given", "--do", "--edit")
+def output(help: str, metavar: str = "OUT", required: bool = False) -> Decorator:
+    return click.option("--output", "-o", type=PATH, metavar=metavar, required=required, help=help)
+
+
+def _parameter(name: str, argument: Argument) -> Decorator:
+    """A row of the table of arguments, as click declares it."""
+    kind, help, metavar, _, default, short = argument
+    if argument.is_positional:
+        count, required = -1 if kind is list else 1, argument.is_required
+        return click.argument(name, nargs=count, required=required, metavar=metavar, help=help)
+    long = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
+    flags = [long, short] if short else [long]
+    if kind is bool:
+        return flag(*flags, help=help)
+    if kind is list or name in ("given", "do"):  # `Run` joins the sentences of these two.
+        return repeated(*flags, metavar=metavar, help=help)
+    chosen = click.Choice(kind) if isinstance(kind, tuple) else kind
     return click.option(
-        *flags, is_flag=is_flag, callback=refuse, hidden=True, is_eager=True, expose_value=False
+        *flags, type=chosen, default=default, show_default=True, metavar=metavar, help=help
     )
 
 
-_MODEL = "A model file, or the name of a bundled example."
-_EDITS = "probkb.edits"
-edit = click.option(
-    "--edit",
-    multiple=True,
-    metavar="TEXT",
-    help="Change the model, for this run. May be repeated.",
-    expose_value=False,
-    callback=lambda context, _, texts: context.meta.update({_EDITS: texts}),
-)
+# What only commands take, and more than one of them.
+_OF_COMMANDS = {
+    "model": Argument(str, MODEL_HELP, role="names"),
+    "edit": Argument(list, "Change the model, for this run.", "TEXT"),
+    "memory": Argument(str, "Working memory, such as 500MB. [default: 2GiB]", "SIZE"),
+    "operations": Argument(float, "The most work to take on. [default: 1e12]", "N"),
+    "ignore": Argument(list, "Do not use this column.", "COLUMN"),
+    "missing": Argument(list, "A cell that means a gap.", "MARK"),
+    "sheet": Argument(str, "The sheet of a workbook.", "NAME"),
+    "scheduler": Argument(str, "A Dask scheduler to share the work.", "ADDRESS"),
+    "weights": Argument(str, "How many cases each row stands for.", "COLUMN"),
+    "by": Argument(str, "The column that tells runs in time apart.", "COLUMN"),
+    "unknown": Argument(
+        ("error", "gap"),
+        "What a cell that is no state is. [default: gap for a number, error for a word]",
+    ),
+    "bins": Argument(list, "A count of bins, or their edges: X=0,10,inf.", "X=N"),
+    "densities": Argument(list, "Fit a density to this variable.", "X=Normal"),
+    "states": Argument(list, "A variable's states, instead of those in the rows.", "X=A,B"),
+    "iterations": Argument(int, "The most that EM takes.", "N", default=200),
+    "tolerance": Argument(
+        float, "EM stops below this gain in log-likelihood a row.", "N", default=1e-6
+    ),
+}
+_SHARED = {name: _parameter(name, x) for name, x in (ARGUMENTS | _OF_COMMANDS).items()} | {
+    "json": flag("--json", "as_json", help="Print JSON."),
+    "file": click.argument(
+        "file", type=PATH, help="A CSV, Parquet or Excel file with a row a case."
+    ),
+}
 
 
-def model(command: Callable[..., None]) -> Callable[..., None]:
-    """MODEL, and the `--edit` that `open_model` applies to it."""
-    return click.argument("model", help=_MODEL)(edit(command))
+def takes(names: str) -> Decorator:
+    """Shared arguments and options, by their names with spaces between."""
+
+    def declare(function: Function) -> Function:
+        is_made = isinstance(function, click.Command)  # Click then adds each at the end.
+        for name in names.split()[:: 1 if is_made else -1]:
+            function = _SHARED[name](function)
+        return function
+
+    return declare
 
 
-optional_model = click.argument("model", required=False, help=_MODEL)
-question = click.argument("question", help='"A", "A given B", or arithmetic over P(...) terms.')
-given = repeated("--given", "-g", metavar="SENTENCE", help="A condition.")
-do = repeated("--do", metavar="X=STATE", help="Set a variable by force.")
-exact = click.option("--exact", is_flag=True, help="Answer in fractions.")
-always_exact = click.option(
-    "--exact",
-    is_flag=True,
-    expose_value=False,
-    help="Changes nothing: claims are always compared exactly.",
-)
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-memory = click.option(
-    "--memory", metavar="SIZE", help="Working memory, such as 500MB. [default: 2GiB]"
-)
-operations = click.option(
-    "--operations", type=float, metavar="N", help="The most work to take on. [default: 1e12]"
-)
+def refuses(**reasons: str) -> Decorator:
+    """Shared options that this command cannot take. Using one is an error that says why."""
 
-# For tables of cases.
-file = click.argument("file", type=PATH, help="A CSV, Parquet or Excel file with a row a case.")
-ignore = repeated("--ignore", metavar="COLUMN", help="Do not use this column.")
-missing = repeated("--missing", metavar="MARK", help="A cell that means a gap.")
-scheduler = click.option(
-    "--scheduler", metavar="ADDRESS", help="A Dask scheduler to share the work."
-)
+    def refuse(name: str, context: click.Context, _: click.Parameter, is_used: bool) -> None:
+        if is_used:
+            raise ProbKBError(f"{context.command.name} takes no --{name}: {reasons[name]}")
+
+    def declare(function: Function) -> Function:
+        for name in reasons:
+            function = click.option(
+                f"--{name}",
+                *["-g"] * (name == "given"),
+                is_flag=name in ("exact", "json"),
+                callback=partial(refuse, name),
+                hidden=True,
+                is_eager=True,
+                expose_value=False,
+            )(function)
+        return function
+
+    return declare
 
 
-def open_model(
-    model: str, memory: str | None = None, operations: float | None = None
-) -> KnowledgeBase:
-    from probkb.api import load
+def command(function: Function, name: str = "", help: str | None = None) -> click.Command:
+    """The command that calls a function, whose own decorators have declared its parameters."""
+    name = name or function.__name__
 
-    return edited(load(model, limits=limits_of(memory, operations)))
+    @wraps(function)
+    def call(**values: Any) -> None:
+        shared = {x.name: values.pop(x.name) for x in fields(Run) if x.name in values}
+        function(Run(name, **shared), **values)
 
-
-def edited(kb: KnowledgeBase) -> KnowledgeBase:
-    """After each `--edit`, in turn."""
-    for text in click.get_current_context().meta.get(_EDITS, ()):
-        kb.edit(text)
-    return kb
+    return click.command(name, help=help)(call)
 
 
-def refuse_edits(advice: str) -> None:
-    """For a run without a model."""
-    if click.get_current_context().meta.get(_EDITS):
-        raise ModelError(f"--edit changes a model: {advice}")
-
-
-def limits_of(memory: str | None, operations: float | None) -> Limits:
-    """The limits, of which that on memory then holds for all that the command writes out."""
-    from probkb.engine import Limits
-    from probkb.model.budget import within
-
-    limits = Limits(
-        Limits.memory if memory is None else _bytes(memory),
-        Limits.operations if operations is None else operations,
-    )
-    click.get_current_context().with_resource(within(limits.memory))
-    return limits
-
-
-def tell_each(kb: KnowledgeBase, sentences: Sequence[str]) -> KnowledgeBase:
-    """For commands to which a condition is one more fact."""
-    for sentence in sentences:
-        kb.tell(sentence)
-    return kb
-
-
-def refuse_overwriting(output: Path | None, *inputs: str | Path | None) -> None:
-    for each in inputs:
-        with suppress(OSError, ValueError):
-            if output and each and os.path.samefile(each, output):
-                raise ModelError(
-                    f"{output} is one of the inputs, and would be lost: choose another name"
-                )
-
-
-def all_of(sentences: Sequence[str]) -> Sentence | None:
-    """The conjunction of a repeated option's sentences, or None if it was not given."""
-    from probkb.logic.connectives import And, joined
-    from probkb.logic.parser import parse_sentence
-
-    return joined(And, list(map(parse_sentence, sentences))) if sentences else None
-
-
-def _bytes(size: str) -> float:
-    found = re.fullmatch(r"([0-9]+\.?[0-9]*(?:e[0-9]+)?) *([kmgt]?)(i?)b?", size.strip().lower())
-    if not found:
-        raise ParseError(f'--memory takes a size such as 500MB or 2GiB, not "{size}"')
-    return float(found[1]) * float(1024 if found[3] else 1000) ** " kmgt".index(found[2] or " ")
+def operation(function: Function, name: str = "", model: str = "model edit") -> click.Command:
+    """As `command`, with the help and arguments of the operation that has this name."""
+    row = offered("command")[name or function.__name__]
+    for key, argument in reversed(row.arguments.items()):
+        function = _parameter(key, argument)(function)
+    example = f"\b\nExample:\n  probkb {row.name} {row.example or 'MODEL …'}"
+    help = "\n\n".join(filter(None, [row.help, getdoc(function), example]))
+    made = command(takes(model)(function), row.name, help)
+    takes("json memory operations")(made)
+    return made

@@ -19,16 +19,9 @@ import click
 from probkb.tuning import TUNING
 
 if TYPE_CHECKING:
-    from probkb.display.report import Report, Result
+    from probkb.display.report import Report
 
 _TICK = 0.1  # seconds
-
-
-def show(result: Result, as_json: bool = False, most: int | None = None) -> None:
-    if as_json:
-        show_json(result.to_json())
-    else:
-        show_reports(result.reports(most))
 
 
 def show_reports(reports: Sequence[Report]) -> None:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, cast
 
 import click
 
-from probkb.cli import options
-from probkb.cli.options import limits_of, tell_each
+from probkb.cli.options import MODEL_HELP, command, refuses, takes
 from probkb.cli.output import show_error, working
+from probkb.cli.run import Run
 from probkb.errors import ModelError, ProbKBError
 
 if TYPE_CHECKING:
@@ -18,24 +18,14 @@ if TYPE_CHECKING:
     from probkb.cli.dialogue import Dialogue
 
 
-@click.command()
-@options.optional_model
-@options.edit
-@options.given
-@options.exact
-@options.memory
-@options.operations
-@options.refused("--do", "type do X = STATE at the prompt")
-@options.refused(
-    "--json", "its replies are for people; programs can use probkb ask --json or probkb mcp"
+@command
+@click.argument("model", required=False, help=MODEL_HELP)
+@takes("edit given exact memory operations")
+@refuses(
+    do="type do X = STATE at the prompt",
+    json="its replies are for people; programs can use probkb ask --json or probkb mcp",
 )
-def shell(
-    model: str | None,
-    given: tuple[str, ...],
-    exact: bool,
-    memory: str | None,
-    operations: float | None,
-) -> None:
+def shell(run: Run, exact: bool) -> None:
     """Ask, tell, retract and decide, a line at a time.
 
     Type help for the commands. Lines may also be piped in. --given is told as a fact.
@@ -46,19 +36,18 @@ def shell(
     """
     from probkb.cli.dialogue import Dialogue
     from probkb.display.text import harmless
-    from probkb.workspace import Change
+    from probkb.workspace.changes import Change
 
-    dialogue = Dialogue(limits_of(memory, operations), exact)
-    if model is None:
-        options.refuse_edits("name a MODEL")
-    if model is not None:
+    dialogue = Dialogue(run.limits, exact)
+    if run.model is None:
+        run.refuse_edits("name a MODEL")
+        if run.given:
+            raise ModelError("--given tells a model a fact: name a MODEL")
+    else:
         with working():
-            dialogue.workspace.commit(dialogue.workspace.load(model))
-            tell_each(options.edited(dialogue.kb), given)
-            for line in Change(dialogue.kb).unmet()[:8]:
+            dialogue.workspace.commit(dialogue.workspace.load(run.model))
+            for line in Change(run.changed(dialogue.kb, run.given)).unmet()[:8]:
                 print(harmless(line), file=sys.stderr)
-    elif given:
-        raise ModelError("--given tells a model a fact: name a MODEL")
     if sys.stdin.isatty():
         _converse(dialogue)
     else:

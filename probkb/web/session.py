@@ -4,27 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import copy
+from typing import cast
 
 from probkb.display.report import MOST_ROWS, Report, Result
 from probkb.display.text import harmless
 from probkb.engine import Limits
 from probkb.errors import ModelError
 from probkb.knowledge_base import KnowledgeBase
-from probkb.logic.connectives import Sentence
-from probkb.logic.sentences import as_probability
+from probkb.logic.convert import as_question
+from probkb.logic.tree import Probability, Sentence
 from probkb.logic.words import quote, quote_state
 from probkb.page.board import Board, Json, report_json
 from probkb.page.numbers import numbers
-from probkb.workspace import Change, Workspace
+from probkb.queries.query import Query
+from probkb.workspace.changes import Change
+from probkb.workspace.lines import answer_line
+from probkb.workspace.operations import offered
+from probkb.workspace.workspace import Workspace
 
-ACTIONS = (
-    *("look", "press", "retract", "reset", "undo", "save"),
-    *("ask", "explain", "prove", "observe", "tell", "edit"),
-)
+_OPERATIONS = offered("page")
+_METHODS = ("look", "press", "retract", "reset", "undo", "save", "observe", "tell", "edit")
+ACTIONS = (*_METHODS, *_OPERATIONS)
 
 
 class Session:
-    """Each of ACTIONS is a method, which takes one text. A request that fails changes nothing."""
+    """Each action takes one text. It is a method, or an operation whose row is enough.
+
+    A request that fails changes nothing.
+    """
 
     def __init__(
         self, model: str, limits: Limits, do: Sentence | None = None, ask: Sequence[str] = ()
@@ -35,13 +42,18 @@ class Session:
         # Other formats hold what probkb does not read, such as a layout, which saving would lose.
         self._file = change.file if model.lower().endswith(".kb") else None
         self._saved = self._file and self._file.read_bytes()
-        self._do, self._asked = do, [as_probability(each) for each in ask]
+        self._do, self._asked = do, ask
         self._board: Board | None = None
         self._edition = 0  # of the board, which the page need not be sent twice
 
     def act(self, action: str, text: str, edition: int) -> Json:
         """The reply to a request, from a page that has this edition of the board."""
-        outcome: Change | Result | list[Report] | None = getattr(self, action)(text)
+        outcome: Change | Result | list[Report] | None
+        if action in _METHODS:
+            outcome = getattr(self, action)(text)
+        else:
+            kb = self.workspace.kb
+            outcome = answer_line(_OPERATIONS[action], text, kb, self._do, kb.beliefs.needs_symbols)
         if isinstance(outcome, Result):
             outcome = outcome.reports(MOST_ROWS)
         if isinstance(outcome, list):
@@ -52,16 +64,14 @@ class Session:
         return {"state": state}
 
     def state(self, kb: KnowledgeBase | None = None, edition: int = 0) -> Json:
-        kb = kb or self.workspace.kb
-        board = self._board_of(kb)
-        beliefs, do, *asked = kb._resolved(self._do, *self._asked)
+        query, board = self._shown(kb or self.workspace.kb)
         facts = [
             {"text": harmless(str(fact)), "buttons": [b for _, b in board.parts(fact) if b]}
-            for fact in beliefs.facts
+            for fact in query.beliefs.facts
         ]
-        state = numbers(board, beliefs.after(do), asked) | {
+        state = numbers(board, query.after, cast(list[Probability], query.others)) | {
             "facts": facts,
-            "questions": [harmless(str(each)) for each in self._asked],
+            "questions": [harmless(str(as_question(each))) for each in self._asked],
             "edition": self._edition,
             "canSave": self._file is not None,
         }
@@ -70,31 +80,21 @@ class Session:
             state |= {"board": board.json, "words": words}
         return state
 
-    def _board_of(self, kb: KnowledgeBase) -> Board:
-        beliefs, do, *_ = kb._resolved(self._do, *self._asked)
-        if self._board is None or not self._board.shows(beliefs.network):
-            self._board, self._edition = Board(beliefs, do), self._edition + 1
-        return self._board
+    def _shown(self, kb: KnowledgeBase) -> tuple[Query, Board]:
+        """What the page keeps up to date, and the board for it, which is new if the model is."""
+        query = kb.query(do=self._do, others=self._asked)
+        if self._board is None or not self._board.shows(query.network):
+            self._board, self._edition = Board(query.beliefs, query.do), self._edition + 1
+        return query, self._board
 
     # ---- Questions
 
     def look(self, _: str) -> None:
         pass
 
-    def ask(self, question: str) -> Result:
-        kb = self.workspace.kb
-        return kb.answer(question, do=self._do, exact=kb._beliefs.needs_symbols)
-
-    def explain(self, question: str) -> Result:
-        kb = self.workspace.kb
-        return kb.explain(question, do=self._do, exact=kb._beliefs.needs_symbols)
-
-    def prove(self, claim: str) -> Result:
-        return self.workspace.kb.prove(claim, do=self._do)
-
     def observe(self, about: str) -> Result:
         kb = self.workspace.kb
-        if not (about or kb._network.decisions):
+        if not (about or kb.network.decisions):
             raise ModelError("first type what you want to know about: a variable or a sentence")
         return kb.what_to_observe(about=about or None, do=self._do)
 
@@ -109,7 +109,7 @@ class Session:
     def press(self, fact: str) -> Change:
         """Tell what a button says, in the place of its variable's last; or take that back."""
         kb = copy(self.workspace.kb)
-        board = self._board_of(kb)
+        _, board = self._shown(kb)
         if (button := board.buttons.get(fact)) is None:
             raise ModelError(f"the model no longer has {fact}: reload the page")
         was_pressed = False

@@ -1,6 +1,4 @@
-"""A knowledge base that is being worked on, for the shell and the agent tools."""
+"""What the front ends share: the table of operations, and a knowledge base that is being worked on.
 
-from probkb.workspace.changes import Change, FactChange, ModelChange
-from probkb.workspace.workspace import Workspace
-
-__all__ = ["Change", "FactChange", "ModelChange", "Workspace"]
+Nothing is imported here, so that `probkb --help` can read the table without waiting for numpy.
+"""

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from probkb.engine import Beliefs, Limits
 from probkb.errors import ProbKBError, TooLarge
 from probkb.knowledge_base import KnowledgeBase
-from probkb.logic.atoms import variable_of
-from probkb.logic.connectives import Sentence, atoms
+from probkb.logic.tree import Sentence
 from probkb.model.facts import Fact
-from probkb.model.resolution import resolved
 from probkb.model.variable import Variable
 from probkb.queries.distributions import posteriors
+from probkb.queries.horizon import on
+from probkb.queries.query import Query, resolve
 
 if TYPE_CHECKING:
     from probkb.editing.summary import Edit
@@ -45,7 +45,7 @@ class Change:
 
     def unmet(self) -> list[str]:
         """A sentence on each `expect` line that fails, or that cannot be checked cheaply."""
-        if not (expectations := self.kb._expectations):
+        if not (expectations := self.kb.document.expectations):
             return []
         from probkb.proofs.expectations import check_expectation
 
@@ -53,7 +53,7 @@ class Change:
         for each in expectations:
             line = " ".join(each.place.text.split())
             try:
-                if not (check := check_expectation(self.kb._network, each, limits)):
+                if not (check := check_expectation(self.kb.network, each, limits)):
                     found.append(f'"{line}" fails: {check.detail}')
             except ProbKBError as error:
                 why = "it is too much work" if isinstance(error, TooLarge) else error.message
@@ -81,18 +81,18 @@ class FactChange(Change):
 
         None if there is no telling: it is too much work, or a param has no value.
         """
-        before, after = self.before, self.kb._beliefs
-        if after.network.has_families:  # compare them over the same steps
-            network, (do,) = resolved(max(before.network, after.network, key=len), [do])
-            before, after = (replace(each, network=network) for each in (before, after))
-        return _moves(before, after) if do is None else _moves(before.after(do), after.after(do))
+        both = self.before, self.kb.beliefs
+        query = resolve(max(both, key=lambda beliefs: len(beliefs.network)), do=do)
+        if query.network.families.timeline:  # compare them over the same steps
+            both = on(both[0], query.network), on(both[1], query.network)
+        return _moves(*(beliefs.after(query.do) for beliefs in both))
 
 
 def _moves(before: Beliefs, after: Beliefs) -> list[Move] | None:
     if (old := _marginals(before)) is None or (new := _marginals(after)) is None:
         return None
     network, changed = after.network, set(before.facts) ^ set(after.facts)
-    named = {network.index(variable_of(atom)) for f in changed for atom in atoms(f.sentence)}
+    named = set(network.mentioned(*(fact.sentence for fact in changed)))
     found = []
     for v in sorted(old.keys() & new.keys()):
         variable, pairs = network.variables[v], list(zip(old[v], new[v]))
@@ -114,7 +114,7 @@ def _affordable(limits: Limits, runs: int = 1) -> Limits:
 def _marginals(beliefs: Beliefs) -> dict[int, list[float]] | None:
     network = beliefs.network
     try:
-        found = posteriors(replace(beliefs, limits=_affordable(beliefs.limits)))
+        found = posteriors(Query(replace(beliefs, limits=_affordable(beliefs.limits))))
     except ProbKBError:
         return None
     rows = {network.index(name): row.array.tolist() for name, row in found.items()}

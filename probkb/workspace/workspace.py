@@ -71,10 +71,6 @@ class Workspace:
             edits.append(kb.remove(*remove))
         return ModelChange(kb, edits=edits)
 
-    def remove(self, *variables: str) -> ModelChange:
-        kb = copy(self.kb)
-        return ModelChange(kb, edits=[kb.remove(*variables)])
-
     def tell(
         self,
         fact: str,
@@ -87,14 +83,14 @@ class Workspace:
         With `replace`, the facts that are only about its variables go.
         """
         kb = copy(self.kb)
-        before = kb._beliefs
+        before = kb.beliefs
         if likelihood is None and probability is None:
-            told = read_fact(kb._network, fact)
+            told = read_fact(kb.network, fact)
         else:
-            told = pointing(make_fact)(kb._network, fact, likelihood, probability)
+            told = pointing(make_fact)(kb.network, fact, likelihood, probability)
         old = revision.only_about(before, told.sentence) if replace else []
         if old:
-            kb._beliefs = before.with_facts([x for i, x in enumerate(before.facts) if i not in old])
+            kb.beliefs = before.with_facts([x for i, x in enumerate(before.facts) if i not in old])
         told = kb.tell(told)
         dropped, position = [str(before.facts[at]) for at in old], len(kb.facts) - 1
         return FactChange(kb, None, dropped, "tell", before=before, fact=told, position=position)
@@ -102,9 +98,9 @@ class Workspace:
     def retract(self, fact: str | int) -> FactChange:
         """Digits are a position, unless a variable has that name."""
         kb = copy(self.kb)
-        before = kb._beliefs
+        before = kb.beliefs
         if isinstance(fact, str) and re.fullmatch(r"\s*-?[0-9]{1,9}\s*", fact):
-            fact = int(fact) if kb._network.names.find(fact) is None else fact
+            fact = int(fact) if kb.network.names.find(fact) is None else fact
         position = pointing(revision.position)(before, fact)
         gone = kb.retract(position)
         return FactChange(kb, call="retract", before=before, fact=gone, position=position)
@@ -139,11 +135,11 @@ class Workspace:
 def _tell_again(kb: KnowledgeBase, facts: list[str]) -> None:
     """From their text, since states may have changed their order. One check does, if all fit."""
     with suppress(ProbKBError):
-        kb._beliefs = revision.tell_all(kb._beliefs, [read_fact(kb._network, f) for f in facts])
+        kb.beliefs = revision.tell_all(kb.beliefs, [read_fact(kb.network, f) for f in facts])
         return
     for fact in facts:
         try:
-            kb.tell(read_fact(kb._network, fact))
+            kb.tell(read_fact(kb.network, fact))
         except ProbKBError as error:
             error.place = None
             error.message = (

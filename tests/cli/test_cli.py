@@ -14,6 +14,7 @@ import pytest
 
 import probkb
 from probkb.cli.app import COMMANDS, invoke
+from probkb.workspace.operations import offered
 
 
 @pytest.fixture
@@ -43,6 +44,22 @@ def test_as_a_module_from_any_folder(tmp_path):
     assert done.stdout == "P(Burglary given JohnCalls and MaryCalls) = 0.284172\n"
     assert (failed.returncode, failed.stdout) == (2, "")
     assert failed.stderr == "error: there is no variable Burglar: did you mean Burglary?\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (
+            ["ask", "burglary", "Burglary given JohnCalls"],
+            {"sympy", "mpmath", "flint", "numba", "prompt_toolkit", "probkb.cli.tables"},
+        ),
+        (["--help"], {"numpy", "prompt_toolkit"}),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(arguments, unwanted):
+    command = [sys.executable, "-X", "importtime", "-m", "probkb", *arguments]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    assert not unwanted & {line.rpartition("|")[2].strip() for line in lines}
 
 
 def test_an_answer_shows_how_its_question_was_read(run):
@@ -80,7 +97,8 @@ NEEDS["draw"] = "pygraphviz"
 def test_every_command_can_print_json(command, run):
     if not find_spec(NEEDS.get(command, "probkb")):
         pytest.skip(f"needs {NEEDS[command]}")
-    status, out, _ = run(f"{command} {WORKING[command]} --json")
+    arguments = WORKING[command] if command in WORKING else offered("command")[command].example
+    status, out, _ = run(f"{command} {arguments} --json")
     assert status == 0
     assert json.loads(out)
 

@@ -14,7 +14,7 @@ import probkb
 from probkb.cli.app import invoke
 from probkb.cli.completion import NameCompleter
 from probkb.cli.dialogue import COMMANDS, Dialogue
-from probkb.workspace import FactChange
+from probkb.workspace.changes import FactChange
 
 AWKWARD = """
 P("Blood type") = {"AB+": 0.1, "O #1": 0.4, other: rest}

@@ -4,7 +4,7 @@ import pytest
 
 import probkb
 from probkb.errors import ModelError
-from probkb.workspace import Workspace
+from probkb.workspace.workspace import Workspace
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_an_edit_and_a_removal_are_one_change(workspace):
     assert workspace.kb.source() == before
     workspace.commit(change)
     assert workspace.kb.P("Alarm") == pytest.approx(0.0009)
-    workspace.commit(workspace.remove("JohnCalls"))
+    workspace.commit(workspace.edit(remove=["JohnCalls"]))
     assert set(workspace.kb.variables) == {"Burglary", "Alarm", "MaryCalls"}
     with pytest.raises(ModelError, match="MaryCalls"):
         workspace.edit("P(Burglary) = 0.5", ["Alarm"])
