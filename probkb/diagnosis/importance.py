@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from fractions import Fraction
 from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from probkb.deferred import mpmath, sympy
+from probkb.deferred import flint, mpmath, sympy
 from probkb.diagnosis.events import Relevance, at_values, highest_first, log_posteriors
 from probkb.display.numbers import json_number, number, plain
 from probkb.display.report import ByName, Chance, Report, as_json
@@ -22,13 +21,13 @@ from probkb.logic.tree import (
     Probability,
 )
 from probkb.logic.words import listed
-from probkb.model.cpds import TabularCPD
-from probkb.model.exact import ExactValue, to_sympy
-from probkb.model.numbers import Exact, Objects
+from probkb.model.cpds import uniform
+from probkb.model.exact import Ratio, as_fraction, to_sympy
+from probkb.model.numbers import Objects
 from probkb.queries.query import Query
 from probkb.queries.results import Value, left_out
 
-_Number: TypeAlias = "ExactValue | mpmath.mpf"
+_Number: TypeAlias = "flint.fmpq | Ratio | mpmath.mpf"
 _NOISE = 1e-13  # a difference, as a share of its terms
 _WORTH = {1e-9: 1e10, 1e-7: 1e8}  # below each such share, the operations that fractions may cost
 
@@ -98,8 +97,10 @@ def importance(query: Query, every_state: bool = False) -> Importances:
             return sympy.oo if exact else float("inf")
         if exact:
             return to_sympy(x, params)
-        is_float = isinstance(x, mpmath.mpf)
-        return plain(x if is_float else mpmath.mpf(int(x.numerator)) / int(x.denominator))
+        if isinstance(x, mpmath.mpf):
+            return plain(x)
+        fraction = as_fraction(x)
+        return plain(mpmath.mpf(fraction.numerator) / fraction.denominator)
 
     events = {event: Importance(*map(shown, found[event])) for event in ranked}
     term = Probability(query.sentence, query.given)
@@ -173,8 +174,9 @@ class _Contingencies:
     def _evenly(self, v: int, formula: Formula) -> Objects:
         """The (states, 2) weights if the prior were even: an event of prior 0 has a slope too."""
         inference, size = self.inference, self.inference.network.sizes[v]
-        even = TabularCPD((), Exact([[Fraction(1, size)] * size]))
-        other = inference.under(inference.all_evidence(), inference.network.replacing({v: even}))
+        other = inference.under(
+            inference.all_evidence(), inference.network.replacing({v: uniform(size)})
+        )
         weights = other.joint([v, formula])
         return self._numbers(weights).reshape(size, 2)
 

@@ -19,10 +19,10 @@ from probkb.errors import ImpossibleEvidence, ModelError, TooLarge, whole_number
 from probkb.logic.sentences import both, joined
 from probkb.logic.tree import And, Comparison, Independence, Probability, Sentence
 from probkb.model import worlds
-from probkb.model.exact import ExactValue, Ratio, to_exact, to_sympy
+from probkb.model.exact import ExactValue, Ratio, as_fraction, to_exact, to_sympy
 from probkb.proofs.checks import Check, Checks
 from probkb.proofs.claims import signs, terms_of
-from probkb.proofs.laws import LAWS, NON_NEGATIVITY, Law, run_laws
+from probkb.proofs.laws import LAWS, NON_NEGATIVITY, Amount, Law, run_laws
 from probkb.proofs.measures import ExactMeasure, names_at
 from probkb.proofs.polynomials import constant_or_ratio
 from probkb.proofs.seeded import neighbours, partition, sentence_about
@@ -86,21 +86,21 @@ def _decided(beliefs: Beliefs, random: Random) -> Beliefs:
 
 
 class _Engine:
-    """The engine's answers in one arithmetic, each asked once."""
+    """The engine's answers, either all exact or all floats. Each is asked for only once."""
 
     def __init__(self, beliefs: Beliefs, exact: bool) -> None:
         self._query = query = Query(beliefs, exact=exact)
-        self._value = cache(lambda term: value(query.about(term)))
+        self._value: Callable[[Probability], Amount] = cache(lambda term: value(query.about(term)))
         self._is_possible = cache(
             lambda given: not beliefs.facts or beliefs.support(given=given).is_possible()
         )
 
-    def p(self, term: Probability) -> ExactValue:
+    def p(self, term: Probability) -> Amount:
         if term.given is not None and not self._is_possible(term.given):
             raise ImpossibleEvidence("a drawn condition is impossible")  # no clash is looked for
         return self._value(term)
 
-    def within_tolerance(self, claim: Comparison, left: ExactValue, right: ExactValue) -> bool:
+    def within_tolerance(self, claim: Comparison, left: float, right: float) -> bool:
         if self._query.exact:
             return False
         gap, size = abs(left - right), min(abs(left), abs(right))
@@ -114,7 +114,10 @@ class _Engine:
 
 
 class _SeededChecks:
-    """Laws are tried in floats, if the params have values, and exactly, if that is affordable."""
+    """Tries laws on seeded sentences.
+
+    Each is tried in floats if the params have values, and exactly if that is affordable.
+    """
 
     def __init__(self, beliefs: Beliefs, is_small: bool, count: int) -> None:
         self._beliefs, self._count = beliefs, count
@@ -122,6 +125,7 @@ class _SeededChecks:
         self._engines = {exact: _Engine(beliefs, exact) for exact in kinds}
 
     def of(self, law: Law, draw: Callable[[int], Sequence[Sentence]], what: str = "") -> Check:
+        """The check of one law. `draw(i)` gives the sentences of its i-th instance."""
         has_sign = law is not NON_NEGATIVITY or not self._beliefs.network.params
         kinds = [exact for exact in self._engines if has_sign or not exact]
         if not (kinds and len(self._beliefs.network)):
@@ -145,9 +149,9 @@ class _SeededChecks:
         return Check(law.name, "tried", f"on {tried:,} seeded {what}, {numbers}")
 
 
-def _shown(number: ExactValue, beliefs: Beliefs) -> str:
-    exact = isinstance(number, Ratio)
-    return f"{to_sympy(number, tuple(beliefs.network.params)) if exact else number!s:.200}"
+def _shown(number: Amount, beliefs: Beliefs) -> str:
+    shown = to_sympy(number, beliefs.network.params) if isinstance(number, Ratio) else number
+    return f"{shown!s:.200}"
 
 
 def _every_world(beliefs: Beliefs) -> dict[Probability, ExactValue]:
@@ -159,7 +163,7 @@ def _every_world(beliefs: Beliefs) -> dict[Probability, ExactValue]:
 
 def _non_negative(every: dict[Probability, ExactValue], tried: Check) -> Check:
     for term, p in every.items():
-        if p < 0:
+        if as_fraction(p) < 0:
             return Check(tried.name, "failed", f"{term} is {p}")
     return Check(tried.name, "proved", f"none of the {len(every):,} worlds is below 0")
 
@@ -171,11 +175,14 @@ def _normalised(every: dict[Probability, ExactValue], beliefs: Beliefs) -> Check
 
 
 def _factorised(prior: Beliefs) -> Check:
-    """The chain rule of the network, against products that owe nothing to the engine."""
+    """Check that each world's probability is the product of its entries in the tables.
+
+    The products are worked out without the engine.
+    """
     name, network = "product of the tables", prior.network
     products, every = worlds.joint(network), _every_world(prior)
     for world, (term, p) in zip(product(*map(range, network.sizes)), every.items()):
-        right = to_exact(products.get(world, Fraction(0)), tuple(network.params))
+        right = to_exact(products.get(world, Fraction(0)), network.params)
         if p - right:
             found = f"{term} is {_shown(p, prior)}, not {_shown(right, prior)}"
             return Check(name, "failed", found)
@@ -183,7 +190,10 @@ def _factorised(prior: Beliefs) -> Check:
 
 
 def _markov(prior: Beliefs) -> Check:
-    """Read off the numbers: asking the graph would assume what is to be shown."""
+    """Check that each variable is independent of its non-descendants, given its parents.
+
+    This is read off the numbers, since asking the graph would assume what is to be shown.
+    """
     network, measure = prior.network, ExactMeasure(prior)
     for claim in _markov_claims(prior):
         if any(sign.value for sign in signs(claim, measure)):
@@ -200,7 +210,10 @@ def _markov_claims(prior: Beliefs) -> Iterator[Independence]:
 
 
 def _markov_instance(prior: Beliefs, random: Random, _: int) -> list[Sentence]:
-    """A sentence on a variable, a possible case of its parents, and one on non-descendants."""
+    """Three seeded sentences, to stand for A, B and C in the local Markov property.
+
+    They are about one variable, a possible case of its parents, and some of its non-descendants.
+    """
     network, exact = prior.network, prior.needs_symbols
     v, *near = neighbours(network, random, 12)
     case: list[Sentence] = []

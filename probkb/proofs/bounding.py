@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import floor
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import sympy
 
+import probkb
 from probkb.display import latex
 from probkb.display.latex import Math, words
 from probkb.display.report import Report
@@ -21,13 +22,14 @@ from probkb.formats.files import write_text
 from probkb.logic.arithmetic import evaluate
 from probkb.logic.tree import ZERO, Claim, Question
 from probkb.logic.words import listed
+from probkb.model.exact import as_fraction
 from probkb.model.network import Network
 from probkb.proofs import linear, working
 from probkb.proofs.cases import Either, branches
 from probkb.proofs.claims import compared, premises_of, provisos, unstated
 from probkb.proofs.events import variables_in
 from probkb.proofs.linear import NotLinear, Quotient
-from probkb.proofs.measures import as_fraction, spelled_value
+from probkb.proofs.measures import spelled_value
 from probkb.proofs.polynomials import Clock, OutOfTime
 from probkb.proofs.programme import Combination, Programme
 from probkb.proofs.proofs import as_texts, check_letters, every_distribution, of_worlds
@@ -35,14 +37,14 @@ from probkb.proofs.reading import without_model
 from probkb.proofs.search import Search, Unsatisfiable
 from probkb.proofs.verdict import Finding
 
-if TYPE_CHECKING:
-    from probkb.knowledge_base import KnowledgeBase
-
 _MOST_GUESSES = 24
 
 
 class End(NamedTuple):
-    """One bound. Without a value it is unknown, and the note says how far the search came."""
+    """One of the two bounds, with the distribution that reaches it and its proof, if any.
+
+    If `value` is None the bound is unknown, and the `note` says how far the search came.
+    """
 
     value: sympy.Expr | None
     note: str
@@ -50,7 +52,7 @@ class End(NamedTuple):
     proof: Sequence[Math] = ()
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Bounds(Finding):
     """`low` and `high` are exact, or None if unknown. `lowest` and `highest` are knowledge bases
     that reach them, or None where an end is only approached.
@@ -62,8 +64,8 @@ class Bounds(Finding):
 
     question: str
     _ends: tuple[End, End]
-    lowest: KnowledgeBase | None = None
-    highest: KnowledgeBase | None = None
+    lowest: probkb.KnowledgeBase | None = None
+    highest: probkb.KnowledgeBase | None = None
 
     @property
     def low(self) -> sympy.Expr | None:
@@ -74,22 +76,17 @@ class Bounds(Finding):
         return self._ends[1].value
 
     @property
-    def proof(self) -> str:
-        """Why the question can go no further, where the problem is linear."""
-        return "\n".join(line.text for line in self._lines())
-
-    @property
     def latex(self) -> str:
         """The proof, as an amsmath `align*` environment."""
-        return latex.aligned([words(self._headline()), *self._lines()])
+        return latex.aligned([words(self._headline()), *self._lines])
 
-    def holding(self, make: Callable[[Document], KnowledgeBase]) -> Bounds:
-        """With the witnesses made into knowledge bases, which belong to a layer above."""
+    def holding(self, make: Callable[[Document], probkb.KnowledgeBase]) -> Bounds:
+        """These bounds with `lowest` and `highest` filled in.
+
+        Knowledge bases belong to a layer above this one, so the caller says how to `make` them.
+        """
         lowest, highest = (make(end.document) if end.document else None for end in self._ends)
         return replace(self, lowest=lowest, highest=highest)
-
-    def _lines(self) -> list[Math]:
-        return [line for end in self._ends if end.proof for line in (words(end.note), *end.proof)]
 
     def _headline(self) -> str:
         low, high = (_spelled(end.value) for end in self._ends)
@@ -123,6 +120,7 @@ class Bounds(Finding):
 def bounds(
     question: str, assuming: str | Iterable[str] | None = (), *, seconds: float = 10
 ) -> Bounds:
+    """The bounds by linear programming, or by a search where the problem is not linear."""
     require_type(question, str, 'a question is text such as "P(A | B)"')
     clock, texts = Clock(seconds), as_texts(assuming)
     goal, *assumptions = every = without_model(texts, question)
@@ -144,6 +142,7 @@ def bounds(
         scope=every_distribution(network, every),
         provisos=unstated(premises_of(list(written)), assumptions),
         _assumptions=tuple(map(str, assumptions)),
+        _lines=tuple(line for end in ends if end.proof for line in (words(end.note), *end.proof)),
     )
 
 
@@ -153,7 +152,10 @@ _WORDS = {1: "lower", -1: "upper"}  # the upper bound is minus the lower bound o
 def _linear_ends(
     asked: Question, written: dict[Claim, str], network: Network, clock: Clock
 ) -> list[End]:
-    """Both bounds by linear programming, as the best over all the cases of the problem."""
+    """Both bounds by linear programming, as the best over all the cases of the problem.
+
+    `written` has each claim that must hold, with the text by which an error would name it.
+    """
     every = linear.constraints(premises_of(list(written)), clock)
     values = [
         (linear.constraints(where, clock), linear.quotient(x)) for where, x in branches(asked)
@@ -206,7 +208,11 @@ def _end(sign: int, least: Fraction, document: Document | None, proof: Sequence[
 def _searched_ends(
     asked: Question, written: dict[Claim, str], network: Network, clock: Clock
 ) -> list[End]:
-    """Guess bounds, and have each proved or refuted. An end is known once it is also reached."""
+    """Both bounds by bisection, in which each guess is a claim to prove or refute.
+
+    A proof raises the value that the question cannot pass, and a counterexample lowers the best
+    value reached. A bound is known once the two meet.
+    """
 
     def search(claim: Claim, assumed: Sequence[Claim], seconds: float) -> Search:
         found = Search(claim, assumed, Limits(), seconds)
@@ -271,7 +277,10 @@ def _simplest(low: Fraction, high: Fraction) -> Fraction:
 def _clash(
     suspects: list[Claim], written: dict[Claim, str], clashes: Callable[[list[Claim]], bool]
 ) -> ImpossibleEvidence:
-    """The error for claims that clash. Each that can be spared is dropped, while time lasts."""
+    """The error for claims that cannot hold together, naming as few of them as it can.
+
+    This is a deletion filter: while time lasts, each suspect is dropped if the rest still clash.
+    """
     with suppress(OutOfTime):
         for suspect in suspects:
             if clashes(fewer := [each for each in suspects if each is not suspect]):

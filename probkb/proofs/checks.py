@@ -11,7 +11,7 @@ from probkb.errors import Place
 from probkb.queries.results import left_out
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Check(Result):
     """Truthy unless it failed. `detail` says how it was checked, or why it failed."""
 
@@ -34,7 +34,7 @@ class Check(Result):
         return {"name": self.name, "status": self.status, "detail": self.detail} | where
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Checks(Result):
     """Truthy only if no check failed.
 

@@ -1,4 +1,9 @@
-"""What a claim says: some values, each compared with 0, in whatever numbers a measure gives."""
+"""What a claim says, and where it has a value.
+
+A comparison or an independence comes down to some numbers that are each compared with 0, so `P(A) <
+P(B)` says that P(A) - P(B) is below 0. A measure supplies the numbers, which may be fractions,
+intervals or polynomials.
+"""
 
 from __future__ import annotations
 
@@ -71,7 +76,7 @@ class Measure(Protocol):
 
 
 class Sign(NamedTuple):
-    """`value relation 0`."""
+    """The condition that `value` stands in this `relation` to 0."""
 
     value: Value
     relation: str
@@ -114,7 +119,7 @@ def check_form(claim: Claim) -> None:
 def dependence(claim: Independence, measure: Measure) -> list[Probability]:
     """P(x | y, z) and P(x | z) for some states at which they differ, in a measure where some do."""
     states = next(states for states, gap in _factorises(claim, measure) if gap)
-    x, y, given = (sorted(group) for group in groups(claim, measure.network))
+    x, y, given = map(sorted, groups(claim, measure.network))
     variables = measure.network.variables
     of_z, of_x, of_y = (
         [variables[v].sentence(state) for v, state in zip(group, chosen)]
@@ -130,7 +135,10 @@ def compared(question: Expr, relation: str, bound: Fraction | int = 0) -> Compar
 
 
 def provisos(claim: Claim) -> list[Comparison]:
-    """What gives each comparison in the claim a value: no condition or divisor is 0."""
+    """The claims that no condition or divisor in this claim is 0.
+
+    For example, `P(A | B) = 0.5` has the proviso `P(B) > 0`.
+    """
     conditions = [Probability(term.given, do=term.do) for term in terms_of(claim) if term.given]
     return [
         compared(part, ">" if isinstance(part, Probability) else "!=")
@@ -197,8 +205,7 @@ def interventions_of(*claims: Claim) -> list[Sentence]:
 
 def sentences_of(*claims: Claim) -> list[Sentence]:
     """The different sentences that the P terms ask about, are given, or make true with `do`."""
-    found = (x for term in terms_of(*claims) for x in (term.sentence, term.given, term.do))
-    return list(dict.fromkeys(filter(None, found)))
+    return list({part: None for term in terms_of(*claims) for part in term.args})
 
 
 def mentions_of(*claims: Claim) -> list[Expr]:
@@ -214,7 +221,7 @@ def groups(claim: Independence, network: Network) -> tuple[set[int], set[int], s
 
 
 def _divisors(expr: Expr) -> Iterator[Expr]:
-    """All that a claim divides by. Each has a value once those before it are not 0."""
+    """Everything that a claim divides by. Each has a value once those before it are not 0."""
     if not isinstance(expr, Branch) or isinstance(expr, Labelled):  # In an entropy, 0 log 0 is 0.
         return
     signs = expr.signs if isinstance(expr, Arithmetic) else ()
@@ -230,7 +237,7 @@ def _slack(left: Expr, right: Expr) -> Fraction:
     """How far apart the sides of `≈` may be: half a unit of the last digit written."""
     numbers = (side.value for side in (right, left) if isinstance(side, Number))
     written = next((number for number in numbers if isinstance(number, Numeral)), None)
-    if not isinstance(written, Numeral):
+    if written is None:
         raise ModelError(
             '"≈" means "to the digits written", so one side is a decimal, as in ≈ 0.333. '
             'For a fraction or another probability, write "="'
@@ -246,8 +253,12 @@ def _slack(left: Expr, right: Expr) -> Fraction:
 def _factorises(
     claim: Independence, measure: Measure
 ) -> Iterator[tuple[list[tuple[int, ...]], Value]]:
-    """P(x, y, z) P(z) - P(x, z) P(y, z), with the states of z, x and y. It is 0 where P(z) is."""
-    x, y, given = (sorted(group) for group in groups(claim, measure.network))
+    """The differences P(x, y, z) P(z) - P(x, z) P(y, z), each after its states of z, x and y.
+
+    The independence holds just when all of them are 0. Nothing is divided, so a case of z with
+    probability 0 needs no care.
+    """
+    x, y, given = map(sorted, groups(claim, measure.network))
     variables = [*given, *x, *(v for v in y if v not in x)]
     sizes = measure.network.sizes
     states = [[range(sizes[v]) for v in group] for group in (given, x, y)]

@@ -5,17 +5,28 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from fractions import Fraction
 from itertools import pairwise
 
 from probkb.errors import ModelError, ParseError
 from probkb.logic.sentences import atoms, equals, joined, names_in, replaced, truth
-from probkb.logic.tree import Atom, Claim, Compare, Expr, Is, Name, Or, Sentence, Threshold
+from probkb.logic.tree import (
+    OTHERWISE,
+    And,
+    Atom,
+    Claim,
+    Compare,
+    Expr,
+    Is,
+    Name,
+    Or,
+    Sentence,
+    Threshold,
+    walk,
+)
 from probkb.logic.words import NUMERAL, listed, number_in, number_text, numeral, quote
-from probkb.model.cpds import TabularCPD
+from probkb.model.cpds import uniform
 from probkb.model.names import folded
 from probkb.model.network import Network
-from probkb.model.numbers import Exact
 from probkb.model.variable import BOOLEAN, Variable
 from probkb.proofs.claims import interventions_of, mentions_of, params_of, sentences_of
 
@@ -51,7 +62,10 @@ def with_equations(claims: Sequence[Claim]) -> list[Claim]:
 
 
 def variables_in(claims: Sequence[Claim], model: Network | None = None) -> Network:
-    """The variables mentioned, with tables that mean nothing. A model's keep their states."""
+    """A network of the variables that the claims mention, with tables that mean nothing.
+
+    The variables of a `model` keep their states. Any other's are guessed from what the claims say.
+    """
     for done in interventions_of(*claims):
         raise ModelError(
             f"do({done}) needs a graph that says what causes what: claim it of a model, "
@@ -70,14 +84,14 @@ def variables_in(claims: Sequence[Claim], model: Network | None = None) -> Netwo
             equal |= dict.fromkeys(group, group)
     if model is None:
         names = names_in(*mentions_of(*claims))
-        _refuse_notation(names)
+        has_otherwise = OTHERWISE in walk(And(tuple(claims)))
+        _refuse_notation(names + ["otherwise"] * has_otherwise)
         groups = ([x for x in names if x in equal[name]] if name in equal else [] for name in names)
         variables = [_variable(name, about, group) for name, group in zip(names, groups)]
     else:
         known = (model.variables[v] for v in model.mentioned(*mentions_of(*claims)))
         variables = [x if x.states else _variable(x.name, about) for x in known]
-    uniform = ([[Fraction(1, len(x.states))] * len(x.states)] for x in variables)
-    return Network(variables, (TabularCPD((), Exact(row)) for row in uniform))
+    return Network(variables, [uniform(len(x.states)) for x in variables])
 
 
 def _atoms_and_equations(parts: Sequence[Expr]) -> Iterator[Expr]:
@@ -91,11 +105,14 @@ def _atoms_and_equations(parts: Sequence[Expr]) -> Iterator[Expr]:
 
 
 def _refuse_notation(names: Collection[str]) -> None:
-    """Any word names an event, so a textbook's `P(AB)` or `P(A-B)` would be wrongly refuted."""
+    """Refuse a name that is more likely a textbook's notation, as in `P(AB)` or `P(A-B)`.
+
+    Any word names an event, so a true claim would otherwise be refuted.
+    """
     for name in names:
         others = set(names) - {name}
         pieces = set(re.split("[-+/.]", name))
-        if name == "Ω":
+        if name in ("Ω", "otherwise"):
             reading = 'the certain event: write "true"'
         elif pieces & others:
             reading = 'a sentence: write "not", "and", "or" or "given"'

@@ -21,10 +21,10 @@ from probkb.proofs.measures import (
     ExactMeasure,
     Inexact,
     IntervalMeasure,
-    connected,
     holds,
     is_separated,
     spelled_value,
+    three_valued,
 )
 from probkb.queries.statistics import as_terms
 
@@ -76,7 +76,7 @@ def _outcome(
     if isinstance(claim, Connective):
         outcomes = [_outcome(part, beliefs, values) for part in claim.args]
         details = "; ".join(detail for _, detail in outcomes if detail)
-        return connected(claim.word, [passed for passed, _ in outcomes]), clipped(details)
+        return three_valued(claim, [passed for passed, _ in outcomes]), clipped(details)
     if isinstance(claim, Independence):
         if is_separated(claim, beliefs):
             return True, "d-separated"

@@ -1,16 +1,18 @@
-"""Families of distributions, each member picked out by numbers for the family's unknowns.
+"""Families of distributions, in which numbers for some unknowns pick out one member.
 
-Those here put a probability on each possible world directly, and so hold every distribution.
+The families here put a probability on each possible world, and so hold every distribution. Those of
+a knowledge base are in `model_families`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
 from math import prod
 from random import Random
+from typing import TypeVar
 
 import numpy as np
 from flint import fmpq, fmpq_mpoly_ctx
@@ -21,10 +23,11 @@ from probkb.formats.document import Document
 from probkb.logic.formula import grid, truth_table
 from probkb.logic.tree import Claim, Name, Probability, Sentence
 from probkb.model.binding import bind
-from probkb.model.exact import ExactValue, Ratio, to_exact
+from probkb.model.exact import ExactValue, Ratio, as_fraction, to_exact
 from probkb.model.joint import chain_rule
 from probkb.model.network import Network
-from probkb.model.numbers import Bools, Ints, Objects, mapped
+from probkb.model.numbers import Bools, Ints, Objects
+from probkb.proofs.best_world import States
 from probkb.proofs.claims import (
     Leaf,
     Measure,
@@ -35,8 +38,8 @@ from probkb.proofs.claims import (
     sentences_of,
     terms_of,
 )
-from probkb.proofs.measures import as_fraction
 
+T = TypeVar("T")
 Point = Sequence[Fraction]
 MAX_EVENTS = 16
 _MAX_WORLDS = 1024
@@ -55,7 +58,7 @@ class ParametricFamily:
     identity = "multiplied out, it is an identity"
 
     def symbolic(self) -> tuple[Measure, list[Sign]]:
-        """The measure in terms of the unknowns, and what makes it a distribution."""
+        """The measure in polynomials of the unknowns, and the conditions for it to be valid."""
         raise NotImplementedError
 
     def points(self, random: Random) -> Iterator[Point]:
@@ -67,6 +70,7 @@ class ParametricFamily:
         raise NotImplementedError
 
     def document(self, point: Point) -> Document:
+        """The member at this point, as the contents of a knowledge base."""
         raise NotImplementedError
 
     def shown(self, point: Point) -> Report:
@@ -139,12 +143,12 @@ class _WorldList:
 
 
 class WorldMeasure:
-    """A measure with a weight for each world listed."""
+    """The measure with a weight for each listed world. The weights add up to 1."""
 
     def __init__(
         self, worlds: _WorldList, weights: Objects, letters: dict[str, ExactValue]
     ) -> None:
-        self.network, self._worlds, self._weights = worlds.network, worlds, weights
+        self.network, self._worlds, self.weights = worlds.network, worlds, weights
         self._letters = letters
 
     def value(self, term: Leaf) -> ExactValue:
@@ -158,15 +162,19 @@ class WorldMeasure:
 
     def joint(self, variables: Sequence[int]) -> Objects:
         cells = np.full(prod(self.network.sizes[v] for v in variables), fmpq(0), object)
-        np.add.at(cells, self._worlds.cells(variables), self._weights)
+        np.add.at(cells, self._worlds.cells(variables), self.weights)
         return cells
 
-    def _weight(self, where: Bools) -> ExactValue:
-        return sum(self._weights[where], fmpq(0))
+    def _weight(self, where: Bools) -> fmpq | Ratio:
+        return sum(self.weights[where], fmpq(0))
 
 
 class _Worlds(ParametricFamily):
-    """The unknowns are `rows` of probabilities without their last entries, and then `letters`."""
+    """A family whose members give a weight to each of its `worlds`.
+
+    The weights are made from rows of probabilities, whose lengths are in `rows`. The unknowns are
+    the entries of each row but its last, which is 1 minus the rest, and then the `letters`.
+    """
 
     most_unknowns = 2 * _MAX_WORLDS
 
@@ -180,22 +188,23 @@ class _Worlds(ParametricFamily):
             )
         self.network, self.letters, self.within = network, letters, within
         self.worlds = _WorldList(network, np.arange(count))
-        self.rows: list[int] = []
 
     def _set_rows(self, rows: list[int]) -> None:
         self.rows, self.size = rows, sum(rows) - len(rows) + len(self.letters)
 
     def _weights(self, entries: Objects) -> Objects:
+        """The weight of each world, from the entries of all the rows."""
         raise NotImplementedError
 
     def _entries(self, unknowns: Sequence[ExactValue]) -> Objects:
+        """All the rows end to end, each with its last entry filled in."""
         entries: list[ExactValue] = []
         for done, length in enumerate(self.rows):
             row = unknowns[len(entries) - done :][: length - 1]
             entries += [*row, 1 - sum(row, fmpq(0))]
         return np.fromiter(entries, object)
 
-    def _letters(self, unknowns: Sequence[ExactValue]) -> dict[str, ExactValue]:
+    def _letters(self, unknowns: Sequence[T]) -> dict[str, T]:
         return dict(zip(self.letters, unknowns[self.size - len(self.letters) :]))
 
     def _measure(self, unknowns: Sequence[ExactValue]) -> WorldMeasure:
@@ -213,41 +222,51 @@ class _Worlds(ParametricFamily):
             rows = [*self.rows, *[2] * len(self.letters)]
             yield [p for length in rows for p in random_row(random, length, attempt)[:-1]]
 
-    def measures(self, point: Point) -> Sequence[Measure]:
+    def measures(self, point: Point) -> Sequence[WorldMeasure]:
         return [self._measure([to_exact(x, ()) for x in point])]
 
-    def _probabilities(self, point: Point) -> Objects:
-        weights = self._weights(self._entries([to_exact(x, ()) for x in point]))
-        return mapped(as_fraction, weights)
+    def _possible(self, point: Point) -> dict[States, Fraction]:
+        """The probability of each world that is possible in the member at this point."""
+        columns = (self.worlds.cells([v]).tolist() for v in range(len(self.network)))
+        rows = zip(*columns, self.measures(point)[0].weights)
+        return {tuple(states): as_fraction(p) for *states, p in rows if p}
 
     def document(self, point: Point) -> Document:
-        variables = self.network.variables
-        joint = np.full(prod(self.network.sizes), Fraction(0))
-        joint[self.worlds.places] = self._probabilities(point)
-        return Document(Network(variables, chain_rule(variables, joint), self._letters(point)))
+        return joint_document(self.network, self._possible(point), self._letters(point))
 
     def shown(self, point: Point) -> Report:
-        columns = (self.worlds.cells([v]).tolist() for v in range(len(self.network)))
-        rows = [(states, p) for *states, p in zip(*columns, self._probabilities(point)) if p]
         letters = [f"{name} = {x}" for name, x in self._letters(point).items()]
-        return listing(self.network, rows, letters)
+        return listing(self.network, self._possible(point), letters)
+
+
+def joint_document(
+    network: Network, worlds: Mapping[States, Fraction], params: Mapping[str, Fraction]
+) -> Document:
+    """A knowledge base with tables by the chain rule, in which only these worlds are possible."""
+    joint = [worlds.get(world, Fraction(0)) for world in product(*map(range, network.sizes))]
+    cpds = chain_rule(network.variables, np.array(joint))
+    return Document(Network(network.variables, cpds, params))
 
 
 def listing(
-    network: Network, worlds: Sequence[tuple[Sequence[int], Fraction]], notes: Sequence[str] = ()
+    network: Network, worlds: Mapping[States, Fraction], notes: Sequence[str] = ()
 ) -> Report:
-    """A counterexample's possible worlds, in decimals where they lose nothing."""
-    variables, is_short = network.variables, not any(10**6 % p.denominator for _, p in worlds)
+    """A table of a counterexample's possible worlds, in decimals where they lose nothing."""
+    variables, is_short = network.variables, not any(10**6 % p.denominator for p in worlds.values())
     rows = [
         (*(x.states[s] for x, s in zip(variables, states)), Chance(float(p) if is_short else p))
-        for states, p in worlds
+        for states, p in worlds.items()
     ]
     others = ["Every other world has probability 0."] * (len(rows) < prod(network.sizes))
     return Report("Counterexample", [*(x.name for x in variables), "P"], rows, [*others, *notes])
 
 
 class AnyWeights(_Worlds):
-    """An unknown for each world, where one stands for all that the claims cannot tell apart."""
+    """The family with one unknown for each kind of world.
+
+    Worlds are of one kind if no sentence of the claims tells them apart, and the first of them
+    stands for all. So `P(A or B) <= 1` has two kinds, and not four.
+    """
 
     identity = "written in the probabilities of the worlds, it is an identity"
 
@@ -262,6 +281,7 @@ class AnyWeights(_Worlds):
         self._set_rows([len(self.worlds)])
 
     def _features(self, claims: Sequence[Claim]) -> Iterator[Bools | Ints]:
+        """Arrays over the worlds. Two worlds are of one kind if they agree in every array."""
         for sentence in sentences_of(*claims):
             yield self.worlds.where(sentence)
         for claim in independences_of(*claims):
@@ -273,10 +293,11 @@ class AnyWeights(_Worlds):
 
 
 class AnyTables(_Worlds):
-    """The chain rule's conditional probabilities as unknowns, so that independence is built in.
+    """The family whose unknowns are the conditional probabilities of the chain rule.
 
-    `parents(v, others)` gives those of `others` that make v independent of the rest of them.
-    Among variables that need equally many, the earliest in `last` goes last.
+    Independences are built in, by leaving variables out of the conditions. `parents(v, others)`
+    gives those of `others` that make v independent of the rest of them. Among variables that need
+    equally many parents, the earliest in `last` goes last in the chain.
     """
 
     identity = "by the chain rule and the independences, it is an identity"
@@ -307,7 +328,11 @@ class AnyTables(_Worlds):
 
 
 class AnyValues(ParametricFamily, Measure):
-    """All that is known of each P term is that it lies from 0 to 1. Often that is enough."""
+    """The family with an unknown from 0 to 1 for each P term, and nothing that relates them.
+
+    Most members are not distributions, so it refutes nothing. But it is small, and is often enough
+    for a proof.
+    """
 
     within = False
 

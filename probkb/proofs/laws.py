@@ -1,4 +1,4 @@
-"""The laws of probability, in which A, B and C stand for any sentences, and their runner."""
+"""The laws of probability, in which A, B and C stand for any sentences, and how to try them."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Law:
 
     @cached_property
     def is_conditional(self) -> bool:
-        """Whether it needs P(A | B), and so says nothing of a function of one sentence."""
+        """Whether it has a term such as P(A | B), which a function of one sentence lacks."""
         return any(term.given is not None for term in terms_of(self.claim))
 
     def instance(self, sentences: Sequence[Sentence]) -> Comparison:
@@ -48,7 +48,7 @@ class Law:
         return self.claim.map(lambda side: replaced(side, meanings))
 
 
-Amount: TypeAlias = ExactValue | Fraction | float
+Amount: TypeAlias = "ExactValue | Fraction | float"
 Case: TypeAlias = tuple[Law, Sequence[Sentence]]
 
 
@@ -57,7 +57,8 @@ class ProbabilityFunction(Protocol):
 
     def p(self, term: Probability) -> Amount: ...
 
-    def within_tolerance(self, claim: Comparison, left: Amount, right: Amount) -> bool: ...
+    def within_tolerance(self, claim: Comparison, left: float, right: float) -> bool:
+        """Whether rounding can excuse the gap between the sides, which may also be exact."""
 
 
 class Violation(NamedTuple):
@@ -81,7 +82,10 @@ def run_laws(
     skip: tuple[type[Exception], ...],
     enough: int | None = None,
 ) -> Outcome:
-    """Try cases until one fails or `enough` pass. Drawing or asking one may raise any of `skip`."""
+    """Try cases until one fails or `enough` have passed.
+
+    A case is passed over if drawing it or asking it raises one of the errors in `skip`.
+    """
     passed, skipped, waiting = 0, set[type[Exception]](), iter(cases)
     while passed != enough:
         try:

@@ -1,10 +1,15 @@
-"""The engine's answers as a measure, exact or between bounds, and whether a claim holds in one."""
+"""The engine's answers as a measure, and whether a claim holds in a measure.
+
+A claim is first tried in interval arithmetic round the engine's floats. Only a close call takes
+exact numbers.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
+from functools import cache
 
 import mpmath
 import numpy as np
@@ -12,12 +17,13 @@ import numpy as np
 from probkb.display.numbers import number
 from probkb.engine import Beliefs, Inference, Weights
 from probkb.errors import ModelError, Place
-from probkb.logic.arithmetic import RELATIONS
+from probkb.logic.arithmetic import RELATIONS, connected
 from probkb.logic.functions import Irrational
-from probkb.logic.tree import And, Claim, Connective, Independence, Name, Probability
+from probkb.logic.tree import And, Claim, Connective, Implies, Independence, Name, Or, Probability
 from probkb.logic.words import number_text
 from probkb.model.entries import value_of
 from probkb.model.exact import ExactValue, to_exact
+from probkb.model.exact import as_fraction as as_fraction
 from probkb.model.network import Network
 from probkb.model.numbers import Number, Objects
 from probkb.proofs.claims import Leaf, Measure, Sign, Value, groups, provisos, signs
@@ -53,13 +59,11 @@ class ExactMeasure:
     def __init__(self, beliefs: Beliefs, values: dict[str, Fraction] | None = None) -> None:
         self.beliefs, self._values = beliefs, values or {}
         self.network = beliefs.network
-        self._known: dict[Probability, ExactValue | Bounded] = {}
+        self._cached_probability = cache(self._probability)
 
     def value(self, term: Leaf) -> ExactValue | Bounded:
         if isinstance(term, Probability):
-            if term not in self._known:
-                self._known[term] = self._probability(term)
-            return self._known[term]
+            return self._cached_probability(term)
         if isinstance(term, Name) and term.variable in self._values:
             term = self._values[term.variable]
         return self._number(value_of(term, [*self.network.params, *self._values]))
@@ -83,11 +87,15 @@ class ExactMeasure:
 
     def _probability(self, term: Probability) -> ExactValue | Bounded:
         with self._rational():
-            return probability(Query(self.beliefs, exact=True).about(term))
+            found: ExactValue = probability(Query(self.beliefs, exact=True).about(term))
+        return found
 
     @contextmanager
     def _rational(self) -> Iterator[None]:
-        """Callers have met any other ModelError by now, in checking names or asking for floats."""
+        """Turn the engine's refusal to answer exactly into `Inexact`.
+
+        Callers have met any other ModelError by now, in checking names or in asking for floats.
+        """
         try:
             yield
         except Irrational:
@@ -98,7 +106,7 @@ class ExactMeasure:
             raise
 
     def _number(self, exact: Number) -> ExactValue | Bounded:
-        return to_exact(exact, tuple(self.network.params))
+        return to_exact(exact, self.network.params)
 
 
 class IntervalMeasure(ExactMeasure):
@@ -123,7 +131,7 @@ def holds(claim: Claim, measure: Measure) -> bool | None:
     None if it has no value there, or if the measure's intervals are too wide to tell.
     """
     if isinstance(claim, Connective):
-        return connected(claim.word, [branch_holds(part, measure) for part in claim.args])
+        return three_valued(claim, [branch_holds(part, measure) for part in claim.args])
     verdict: bool | None = True
     try:
         for sign in signs(claim, measure):
@@ -148,16 +156,17 @@ def branch_holds(claim: Claim, measure: Measure) -> bool | None:
     return holds(claim, measure) if is_safe else None
 
 
-def connected(word: str, truths: Sequence[bool | None]) -> bool | None:
-    """The truth of a connective in Kleene's three-valued logic, where None means "no value"."""
-    if word in ("not", "implies"):
-        first = None if truths[0] is None else not truths[0]
-        return connected("or", [first, *truths[1:]])
-    if word in ("and", "or") and (word == "or") in truths:
-        return word == "or"
-    if None in truths:
-        return None
-    return word == "and" if word in ("and", "or") else truths.count(True) % 2 == (word == "xor")
+def three_valued(connective: Connective, truths: Sequence[bool | None]) -> bool | None:
+    """The truth of a connective in Kleene's three-valued logic, where None means "no value".
+
+    If a part has no value, neither has the whole, unless another part settles it alone.
+    """
+    if None not in truths:
+        return connected(connective, map(bool, truths))
+    if isinstance(connective, Implies):
+        return truths[0] is False or truths[1] or None
+    settling = {And: False, Or: True}.get(type(connective))
+    return settling if settling in truths else None
 
 
 def settled(claim: Claim, measures: Sequence[Measure]) -> bool:
@@ -167,6 +176,7 @@ def settled(claim: Claim, measures: Sequence[Measure]) -> bool:
 
 
 def _is_met(sign: Sign) -> bool | None:
+    """Whether a number has this sign, or None if its interval leaves that open."""
     compare = RELATIONS[sign.relation]
     if not isinstance(sign.value, Bounded):
         return bool(compare(sign.value, 0))
@@ -203,7 +213,3 @@ def spelled_value(found: Value) -> str:
     if max(abs(exact.numerator), exact.denominator) < 10**20:
         return min(number_text(exact), str(exact), key=lambda text: len(text) + 8 * ("/" in text))
     return "about " + number(mpmath.mpf(exact.numerator) / exact.denominator, 15)
-
-
-def as_fraction(rational: ExactValue) -> Fraction:
-    return Fraction(int(rational.numerator), int(rational.denominator))

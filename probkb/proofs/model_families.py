@@ -38,7 +38,7 @@ class _Networks(ParametricFamily):
     beliefs: Beliefs
 
     def network(self, point: Point) -> Network:
-        """The member. Its tables hold no params, though claims may ask for their values."""
+        """The member at this point. Its params have values, which claims may ask for."""
         raise NotImplementedError
 
     def measures(self, point: Point) -> Sequence[Measure]:
@@ -54,7 +54,10 @@ class _Networks(ParametricFamily):
 
 
 class AnyParams(_Networks):
-    """Each value of the params that makes valid tables. Without params it has one member."""
+    """The family with a member for each value of the params that makes valid tables.
+
+    A model without params is its only member.
+    """
 
     def __init__(self, beliefs: Beliefs, covers: bool = True) -> None:
         self.beliefs, self.covers, self.size = beliefs, covers, len(beliefs.network.params)
@@ -81,7 +84,7 @@ class AnyParams(_Networks):
         member = model.with_params(values)
         if member.continuous:
             checked(member)
-        return Network(member.variables, member.cpds, values, member.utilities, member.name)
+        return member.changed(params=values, families=None)
 
     def shown(self, point: Point) -> Report:
         values = [
@@ -145,7 +148,7 @@ class AnyNumbers(_Networks):
                 )
             else:
                 tables[v] = tables[v].with_numbers(numbers)
-        return Network(model.variables, tables, params, model.utilities, model.name)
+        return model.changed(cpds=tables, params=params, families=None)
 
     def shown(self, point: Point) -> Report:
         if max(self.size, len(self.beliefs.network)) <= _SHOWN_NUMBERS:
@@ -156,12 +159,16 @@ class AnyNumbers(_Networks):
 
 
 def _symbolic(beliefs: Beliefs) -> tuple[Measure, list[Sign]]:
-    """Ratios come reduced, which hides where the facts are impossible; so that is said apart."""
+    """The exact measure of a network with params, and the conditions for it to be valid.
+
+    The tables must hold probabilities, and the facts must be possible. The second has to be said,
+    since reducing a ratio hides where its denominator was 0.
+    """
     network = beliefs.network
     domain = []
     for table in network.cpds:
         if table.has_numbers and table.numbers.symbolic:
-            for entry in exact_entries(table.numbers, tuple(network.params)):
+            for entry in exact_entries(table.numbers, network.params):
                 if isinstance(entry, Ratio):
                     # The second form allows 0/0: a joint table's row for a case of probability 0.
                     top, bottom = entry.top, entry.bottom

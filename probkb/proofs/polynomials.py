@@ -1,4 +1,7 @@
-"""Multiplying claims out, within a budget. One product of polynomials cannot be interrupted."""
+"""Multiplying claims out into ratios of polynomials, within a time limit.
+
+A product of two polynomials cannot be interrupted, so its cost is checked before it starts.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Real
+from typing import cast
 
 from probkb.engine import listener
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
@@ -97,6 +101,7 @@ def sides_multiplied_out(claim: Comparison, measure: Measure, clock: Clock) -> l
 
 
 def constant_or_ratio(value: ExactValue) -> ExactValue:
+    """The same value, as a plain rational if it depends on no unknown."""
     if isinstance(value, Ratio) and value.top.is_constant() and value.bottom.is_one():
         return value.top.leading_coefficient()
     return value
@@ -110,7 +115,8 @@ class _MeteredMeasure:
 
     def value(self, term: Leaf) -> _MeteredValue:
         self._clock.left()
-        return _MeteredValue(self._measure.value(term), self._clock)
+        # Only the measures of `ParametricFamily.symbolic` and of regions come here. All are exact.
+        return _MeteredValue(cast("ExactValue", self._measure.value(term)), self._clock)
 
     def joint(self, variables: Sequence[int]) -> Objects:
         return mapped(lambda p: _MeteredValue(p, self._clock), self._measure.joint(variables))
@@ -124,6 +130,8 @@ def _unmetered(number: object) -> ExactValue:
 def _metered(
     operation: Callable[[ExactValue, ExactValue], ExactValue],
 ) -> Callable[[_MeteredValue, _MeteredValue], _MeteredValue]:
+    """An operator of `_MeteredValue`, which first checks the clock and the cost."""
+
     def apply(left: _MeteredValue, right: _MeteredValue) -> _MeteredValue:
         left.clock.left()
         a, b = left.value, right.value

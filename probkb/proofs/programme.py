@@ -17,12 +17,12 @@ from flint import fmpq
 from probkb.errors import TooLarge
 from probkb.logic.arithmetic import RELATIONS
 from probkb.model.binding import bind
+from probkb.model.exact import as_fraction
 from probkb.model.network import Network
 from probkb.model.numbers import Ints, Objects
 from probkb.proofs.best_world import BestWorld, States
 from probkb.proofs.cases import Conditions, Either
 from probkb.proofs.linear import ONE, Constraint, Form, Quotient
-from probkb.proofs.measures import as_fraction
 from probkb.proofs.polynomials import Clock
 from probkb.proofs.simplex import Optimum, minimise, whole_numbers
 from probkb.proofs.witness import Witness
@@ -31,7 +31,11 @@ MAX_CONSTRAINTS = 500
 
 
 class Combination(NamedTuple):
-    """`total` is these multiples of constraints, plus a `rest` whose `least` is not below 0."""
+    """A certificate from the dual programme: a form as a sum of parts that cannot be negative.
+
+    `total` equals these `multiples` of constraints plus a `rest`. In every world the rest is at
+    least `least`, which is not below 0.
+    """
 
     total: Form
     multiples: list[tuple[Fraction, Constraint]]
@@ -48,7 +52,10 @@ class Least(NamedTuple):
 
 
 class Case(NamedTuple):
-    """Constraints that clash, or else leave no choice open. `chosen` are those of its choices."""
+    """One leaf of a split into cases: its constraints clash, or leave no choice open.
+
+    `chosen` are the constraints that set it apart from the other cases.
+    """
 
     constraints: list[Constraint]
     chosen: list[Constraint]
@@ -56,7 +63,10 @@ class Case(NamedTuple):
 
 
 class Programme:
-    """For any constraints over the sentences in `forms`. Worlds found once serve later calls."""
+    """Solves linear programmes whose constraints use the sentences in `forms`.
+
+    Worlds are generated as they are needed, and those found once serve later calls too.
+    """
 
     def __init__(self, network: Network, forms: Iterable[Form], clock: Clock) -> None:
         self.network, self._clock = network, clock
@@ -100,7 +110,11 @@ class Programme:
         return any(isinstance(case.outcome, Witness) for case in self.cases(conditions))
 
     def least(self, value: Quotient, constraints: Sequence[Constraint]) -> Least | None:
-        """None if the value has no lower bound. The constraints can hold, with a bottom above 0."""
+        """The infimum of a value, or None if it has no lower bound.
+
+        The caller has shown that the constraints can hold, and that they keep the value's bottom
+        above 0.
+        """
         binding = [c for c in constraints if c.relation == "=" or not c.form.is_never_negative()]
         rows = [*binding, Constraint(value.bottom, "=")]
         found = self._minimise(value.top, rows, [0] * len(binding) + [1])
@@ -121,7 +135,11 @@ class Programme:
         return vector
 
     def _minimise(self, cost: Form, rows: Sequence[Constraint], targets: Sequence[int]) -> Optimum:
-        """A column says which sentences hold in a world, or is the slack of one inequality."""
+        """Run the simplex method.
+
+        Each column either says which sentences hold in one world, or is the slack of one
+        inequality.
+        """
         if len(rows) > MAX_CONSTRAINTS + 2:  # beside the total, and a claim or a bound
             raise TooLarge(
                 f"this makes more than {MAX_CONSTRAINTS} linear constraints: drop some assumptions"

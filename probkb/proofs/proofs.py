@@ -17,6 +17,7 @@ from probkb.logic.tree import Claim, Comparison, Connective, Implies, Independen
 from probkb.logic.words import listed, quote, quote_state
 from probkb.model.binding import bind
 from probkb.model.entries import require_declared
+from probkb.model.exact import as_fraction
 from probkb.model.network import Network
 from probkb.model.variable import BOOLEAN
 from probkb.proofs import claims as parts
@@ -25,7 +26,6 @@ from probkb.proofs.events import variables_in
 from probkb.proofs.families import AnyTables, AnyValues, AnyWeights, ParametricFamily
 from probkb.proofs.measures import (
     are_separated,
-    as_fraction,
     branch_holds,
     has_value,
     is_separated,
@@ -122,6 +122,7 @@ def _without_model(search: Search, every: Sequence[Claim]) -> tuple[str, Sequenc
 def _with_model(
     search: Search, every: Sequence[Claim], beliefs: Beliefs, any_numbers: bool
 ) -> tuple[str, Sequence[Math]]:
+    """Like `_without_model`, for a knowledge base's own numbers or for any on its graph."""
     scope, families = _of_model(beliefs, every, any_numbers)
     lines: Sequence[Math] = ()
     if is_separated(search.claim, beliefs):
@@ -137,6 +138,7 @@ def _with_model(
 
 
 def as_texts(assuming: str | Iterable[str] | None) -> list[str]:
+    """The assumptions as a list. A set is sorted, so that each run gives the same proof."""
     if isinstance(assuming, str) or not isinstance(assuming, Iterable):
         return [] if assuming is None else [assuming]
     return sorted(assuming, key=str) if isinstance(assuming, set) else list(assuming)
@@ -165,7 +167,10 @@ def _checked(claim: Claim, beliefs: Beliefs, any_numbers: bool) -> Claim:
 
 
 def check_letters(every: Sequence[Claim], network: Network) -> None:
-    """A letter such as the p of `P(A) = p` is any real number that the assumptions allow."""
+    """Refuse a letter that nothing is assumed of, and a sentence that has no meaning.
+
+    A letter such as the p of `P(A) = p` stands for any real number that the assumptions allow.
+    """
     goal = every[0]
     supposed = goal.args[:1] if isinstance(goal, Implies) else ()
     assumed = parts.params_of(*supposed, *every[1:])
@@ -185,7 +190,11 @@ def check_letters(every: Sequence[Claim], network: Network) -> None:
 
 
 def every_distribution(network: Network, every: Sequence[Claim], any_size: bool = False) -> str:
-    """With the states that the claims leave open: what holds for two may fail for more."""
+    """The scope of a verdict without a model, in words.
+
+    It names the states that had to be guessed, since what holds for two states may fail for more.
+    With `any_size`, the proof holds however many states the variables of an independence have.
+    """
     guessed = (
         f"{quote(x.name)} in {{{listed(map(quote_state, x.states))}}}"
         for x in network.variables
@@ -205,14 +214,16 @@ def every_distribution(network: Network, every: Sequence[Claim], any_size: bool 
 def of_worlds(
     network: Network, every: Sequence[Claim], beliefs: Beliefs | None
 ) -> list[ParametricFamily]:
-    """Every distribution over the variables mentioned, a model's among them, in several forms."""
+    """Families that each hold every distribution over the network's variables, simplest first.
+
+    If those variables belong to a model, the families can prove a claim about it but not refute
+    one, and its graph gives further independences.
+    """
     letters = parts.params_of(*every)
     assumed = [
         parts.groups(c, network) for c in parts.conjoined(every[1:]) if isinstance(c, Independence)
     ]
     own = [beliefs.network.index(x.name) for x in network.variables] if beliefs else []
-    # Knowing which piece a continuous variable lies in is not knowing its value.
-    has_graph = beliefs is not None and all(beliefs.network.sizes[v] for v in own)
 
     def parents(v: int, others: set[int]) -> set[int]:
         # Weak union and decomposition apply each independence, and contraction joins them up.
@@ -222,10 +233,11 @@ def of_worlds(
             for x, y, given in [*assumed, *((y, x, given) for x, y, given in assumed)]:
                 if v in x and given <= others <= x | y | given:
                     others = others - y
-        for u in sorted(others) if beliefs and has_graph else ():
-            assert beliefs
-            if are_separated(beliefs, [own[v]], [own[u]], [own[w] for w in others - {u}]):
-                others = others - {u}
+        # The graph is no use for a continuous variable: knowing its piece is not knowing its value.
+        if beliefs and all(beliefs.network.sizes[u] for u in own):
+            for u in sorted(others):
+                if are_separated(beliefs, [own[v]], [own[u]], [own[w] for w in others - {u}]):
+                    others = others - {u}
         return others
 
     conditions = (term.given for claim in every for term in parts.terms_of(claim))
@@ -243,6 +255,7 @@ def of_worlds(
 def _of_model(
     beliefs: Beliefs, every: Sequence[Claim], any_numbers: bool
 ) -> tuple[str, list[ParametricFamily]]:
+    """The scope of a verdict about a model, in words, and the families to search in turn."""
     network = beliefs.network
     wider: list[ParametricFamily] = []
     whole = network.mentioned(*parts.independences_of(*every))
@@ -286,7 +299,10 @@ def _nothing_to_prove(
 
 
 def _refuted(verdict: Verdict, found: Counterexample, every: Sequence[Claim]) -> Verdict:
-    """The counterexample carries `expect` lines with the values that break the claim."""
+    """The verdict with its counterexample, and the values in it that break the claim.
+
+    The counterexample also states those values in `expect` lines, so that anyone can check them.
+    """
     claim, (family, point, document, measure) = every[0], found
     terms = [x for x in parts.terms_of(claim) if has_value(x, measure)]
     if isinstance(claim, Comparison):

@@ -42,8 +42,8 @@ def without_model(texts: Sequence[str], question: str | None = None) -> list[Cla
     if question is not None:
         asked = as_question(question)
         trees.insert(0, compared(asked, ">=") if has_measure(asked) else Probability(asked))
+        texts = [question, *texts]
     by = QuestionResolver(Letters(_letters(trees), has_letters=True))
-    texts = texts if question is None else [question, *texts]
     claims: list[Claim] = []
     for text, tree in zip(texts, trees):
         with located(Place(text=text)):

@@ -1,9 +1,14 @@
-"""The search for a proof or a counterexample: identities, then examples, then z3."""
+"""The search for a proof or a counterexample.
+
+In each family of distributions it looks for a polynomial identity, and tries seeded members. What
+that leaves open goes to z3.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import islice
 from random import Random
 from typing import NamedTuple
@@ -29,6 +34,8 @@ class Unsatisfiable(Exception):
 
 
 class Counterexample(NamedTuple):
+    """A member of a family in which the premises hold and the claim fails."""
+
     family: ParametricFamily
     point: Point
     document: Document
@@ -36,7 +43,10 @@ class Counterexample(NamedTuple):
 
 
 class _Problem(NamedTuple):
-    """Whether the premises can hold in a family; if `of_claim`, while the claim fails too."""
+    """A question for z3: can the premises hold in this family?
+
+    If `of_claim`, they must hold while the claim fails.
+    """
 
     family: ParametricFamily
     of_claim: bool
@@ -44,7 +54,11 @@ class _Problem(NamedTuple):
 
 
 class Search:
-    """A claim is proved once it has a `proof` and its premises are known to be `satisfiable`."""
+    """The state of a search, which ends with a counterexample or a proof.
+
+    Anything follows from premises that never hold. So a claim is proved only once it has a `proof`
+    and its premises are known to be `satisfiable`. Until then, `obstacle` says what is in the way.
+    """
 
     def __init__(
         self, claim: Claim, assumptions: Sequence[Claim], limits: Limits, seconds: float
@@ -56,14 +70,18 @@ class Search:
         self.counterexample: Counterexample | None = None
         self.obstacle = "no proof was found, and no counterexample"
         self.clock, self._seconds = Clock(seconds), float(seconds)
-        self._goals: dict[ParametricFamily, tuple[Measure, list[Sign], Conditions[Sign]]] = {}
+        self._goal = cache(self._multiply_out)
 
     @property
     def is_over(self) -> bool:
         return self.counterexample is not None or bool(self.proof and self.satisfiable)
 
     def run(self, families: Sequence[ParametricFamily], is_large: bool = False) -> None:
-        """In a large network, a moment of z3 on a wider family may save a long exact run."""
+        """Try each family in turn, and then z3, until the search is over or time runs out.
+
+        In a large network z3 also gets a moment on each wider family, which may save a long exact
+        run.
+        """
         try:
             with self.clock.running():
                 for family in families:
@@ -105,14 +123,14 @@ class Search:
         except (TooLarge, Inexact) as error:
             self.obstacle = error.message
 
-    def _goal(self, family: ParametricFamily) -> tuple[Measure, list[Sign], Conditions[Sign]]:
-        if family not in self._goals:
-            measure, domain = family.symbolic()
-            for proviso in binding_provisos(self.claim):
-                self._premise(proviso, measure)
-            failure = multiplied_out(self.claim, False, measure, self.clock)
-            self._goals[family] = measure, domain, failure
-        return self._goals[family]
+    def _multiply_out(
+        self, family: ParametricFamily
+    ) -> tuple[Measure, list[Sign], Conditions[Sign]]:
+        """The family's measure, what makes it a distribution, and where the claim fails in it."""
+        measure, domain = family.symbolic()
+        for proviso in binding_provisos(self.claim):
+            self._premise(proviso, measure)
+        return measure, domain, multiplied_out(self.claim, False, measure, self.clock)
 
     def _premise(self, premise: Claim, measure: Measure) -> Conditions[Sign]:
         if (found := multiplied_out(premise, True, measure, self.clock)) == NEVER:
@@ -129,7 +147,10 @@ class Search:
                     self._confirm(family, point)
 
     def _confirm(self, family: ParametricFamily, point: Point) -> None:
-        """Ask the engine, exactly, about the very knowledge base that is to be handed back."""
+        """Keep a counterexample if the engine's exact answers bear it out.
+
+        They come from the very knowledge base that is to be handed back.
+        """
         document = family.document(point)
         network = document.network
         beliefs = Beliefs(network.numeric, document.facts, self._limits)
@@ -169,7 +190,10 @@ class Search:
             yield _Problem(family, False, Constraints(family.size, every))
 
     def _ask(self, question: _Problem, method: str, effort: int) -> bool:
-        """Whether z3 had an answer. No call gets all the time, in case it stops counting steps."""
+        """Put one question to z3, note what follows, and say whether it had an answer.
+
+        No call gets all the time that is left, in case z3 stops counting its steps.
+        """
         family, of_claim, problem = question
         status, point = problem.solve(method, effort, min(self.clock.left(), self._seconds / 3))
         if status == "unsat" and not of_claim:

@@ -16,11 +16,10 @@ from typing import Literal, NamedTuple
 from flint import fmpq, fmpq_mpoly
 
 from probkb.errors import ProbKBError, extra
-from probkb.model.exact import Ratio
+from probkb.model.exact import Ratio, as_fraction
 from probkb.processes import has_python, start_python
 from probkb.proofs.cases import Conditions, Either, every_condition
 from probkb.proofs.claims import Sign
-from probkb.proofs.measures import as_fraction
 
 _LONGEST = 1e6  # seconds
 # By the process that started them, since a fork must not share.
@@ -28,25 +27,28 @@ _idle: dict[int, list[Popen[bytes]]] = {}
 
 
 class Solution(NamedTuple):
-    """A "sat" has no `point` if no rational one was found."""
+    """z3's answer. Even if it is "sat", there is a `point` only if a rational one was found."""
 
     status: Literal["sat", "unsat", "unknown"]
     point: list[Fraction] | None = None
 
 
 class Constraints:
-    """Conditions on the unknowns x0, x1 and so on."""
+    """Polynomial conditions on the unknowns x0, x1 and so on, written in SMT-LIB."""
 
     def __init__(self, size: int, every: Conditions[Sign]) -> None:
         self._size = size
-        values = (sign.value for sign in every_condition(every) if isinstance(sign.value, Ratio))
+        values = (value for value, _ in every_condition(every) if isinstance(value, Ratio))
         self.is_linear = all(x.top.total_degree() <= 1 and x.bottom.is_one() for x in values)
         conditions = list(map(_condition, every))
         self._text = "".join(f"(declare-const x{i} Real)" for i in range(size))
         self._text += "".join(f"(assert {condition})" for condition in conditions)
 
     def solve(self, method: str, effort: int, seconds: float) -> Solution:
-        """`effort` counts z3's own steps, which are the same on every machine."""
+        """Ask z3, with one of its tactics as the `method`.
+
+        `effort` limits z3's own count of steps, which is the same on every machine.
+        """
         question = [min(seconds, _LONGEST), self._size, self._text, method, effort]
         process, answer = _process(), b""
         assert process.stdin and process.stdout
@@ -71,7 +73,7 @@ def has_z3() -> bool:
 
 
 def _process() -> Popen[bytes]:
-    """One that no other thread is using. Each is kept for the next question."""
+    """A z3 process that no other thread is using. It is started only if none is idle."""
     if not find_spec("z3"):
         extra("z3", "prove")
     with suppress(IndexError):
@@ -104,7 +106,10 @@ def _end_all() -> None:
 
 
 def _condition(sign: Sign | Either[Sign]) -> str:
-    """In SMT-LIB. A ratio is split by the sign of its denominator, which keeps degrees low."""
+    """A condition in SMT-LIB.
+
+    A ratio is split into cases by the sign of its denominator, which keeps the degrees low.
+    """
     if isinstance(sign, Either):
         cases = (f"(and true {' '.join(map(_condition, case))})" for case in sign.cases)
         return f"(or false {' '.join(cases)})"
@@ -125,7 +130,11 @@ def _condition(sign: Sign | Either[Sign]) -> str:
 
 
 def _polynomial(polynomial: fmpq_mpoly) -> str:
-    """From flint's text, as in `x0*x1^2 - 3/2*x2`: its `terms` list every unknown in every term."""
+    """A polynomial in SMT-LIB.
+
+    It is read from flint's text, such as `x0*x1^2 - 3/2*x2`. flint's `terms` would be slow, since
+    they list every unknown in every term.
+    """
     terms = []
     for minus, term in re.findall(r"(-?) *([^-+ ]+)", str(polynomial)):
         factors = ["(- 1.0)" if minus else "1.0"]

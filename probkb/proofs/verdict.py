@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+import probkb
 from probkb.display.latex import Math, aligned, words
 from probkb.display.report import Report, Result
 from probkb.formats.document import Document
 from probkb.formats.files import write_text
 from probkb.proofs import working
 from probkb.queries.results import left_out
-
-if TYPE_CHECKING:
-    from probkb.knowledge_base import KnowledgeBase
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -23,9 +21,15 @@ class Finding(Result):
     scope: str
     provisos: tuple[str, ...]
     _assumptions: tuple[str, ...]
+    _lines: tuple[Math, ...] = ()  # the proof
+
+    @property
+    def proof(self) -> str:
+        """The proof as text, where there is one to read."""
+        return "\n".join(line.text for line in self._lines)
 
     def _terms(self) -> list[str]:
-        """Those distributions, in indented lines."""
+        """Indented lines that say which distributions the result is about."""
         lines = [self.scope, *(f"assuming {assumption}" for assumption in self._assumptions)]
         lines += ["only where " + " and ".join(self.provisos)] * bool(self.provisos)
         return [f"  {line}" for line in lines]
@@ -38,7 +42,7 @@ class Finding(Result):
         }
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Verdict(Finding):
     """Truthy only when proved. `provisos` say where the claim's conditions and divisors are not 0.
 
@@ -53,16 +57,10 @@ class Verdict(Finding):
     status: Literal["proved", "refuted", "unknown"]
     claim: str
     reason: str
-    counterexample: KnowledgeBase | None = None
+    counterexample: probkb.KnowledgeBase | None = None
     values: tuple[tuple[str, str], ...] = ()
     _example: Report | None = None
     _document: Document | None = None  # what the layer above makes the counterexample from
-    _lines: tuple[Math, ...] = ()
-
-    @property
-    def proof(self) -> str:
-        """The proof as text, where there is one to read."""
-        return "\n".join(line.text for line in self._lines)
 
     @property
     def latex(self) -> str:

@@ -7,26 +7,26 @@ from fractions import Fraction
 from math import prod
 from random import Random
 
-import numpy as np
-
 from probkb.display.report import Report
 from probkb.engine import Beliefs
 from probkb.formats.document import Document
 from probkb.model.cpds import TabularCPD
-from probkb.model.joint import chain_rule
 from probkb.model.network import Network
 from probkb.model.numbers import Exact
 from probkb.model.variable import Variable
 from probkb.proofs.best_world import States
 from probkb.proofs.claims import Measure
-from probkb.proofs.families import ParametricFamily, Point, listing
+from probkb.proofs.families import ParametricFamily, Point, joint_document, listing
 from probkb.proofs.measures import ExactMeasure
 
 _MOST_LISTED = 1 << 10  # worlds of a joint table
 
 
 class Witness(ParametricFamily):
-    """A family with one member, so that a search confirms it as it does any other example."""
+    """A solution of a linear programme: the probabilities of its few possible worlds.
+
+    It is a family with one member, so that a search confirms it as it does any other example.
+    """
 
     covers = False
 
@@ -40,11 +40,14 @@ class Witness(ParametricFamily):
         return [ExactMeasure(Beliefs(self.document().network))]
 
     def document(self, point: Point = ()) -> Document:
-        """Where a joint table would be large, one more variable says which world it is."""
+        """The distribution as the contents of a knowledge base.
+
+        Where a joint table would be large, one more variable says which world it is, and is the
+        parent of all the others.
+        """
         variables, sizes = self.network.variables, self.network.sizes
         if prod(sizes) <= _MOST_LISTED:
-            joint = np.array([self.weights.get(w, Fraction(0)) for w in np.ndindex(sizes)], object)
-            return Document(Network(variables, chain_rule(variables, joint)))
+            return joint_document(self.network, self.weights, {})
         name = "World"
         while self.network.names.find(name) is not None:
             name += "_"
@@ -56,4 +59,4 @@ class Witness(ParametricFamily):
         return Document(Network([which, *variables], cpds))
 
     def shown(self, point: Point) -> Report:
-        return listing(self.network, list(self.weights.items()))
+        return listing(self.network, self.weights)

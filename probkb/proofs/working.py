@@ -15,12 +15,12 @@ from probkb.display import latex
 from probkb.display.latex import COMMA, GIVEN, NOTHING, Math, words, wrapped
 from probkb.errors import ModelError, TooLarge
 from probkb.logic.sentences import joined, negation
-from probkb.logic.tree import TRUE, And, Comparison, Independence, Probability, Sentence
-from probkb.model.exact import Ratio, to_exact
+from probkb.logic.tree import TRUE, And, Comparison, Independence, Sentence
+from probkb.model.exact import ExactValue, Ratio
 from probkb.model.network import Network
 from probkb.model.numbers import Bools, Objects
-from probkb.proofs.claims import Leaf, Measure, params_of, sentences_of, terms_of
-from probkb.proofs.families import AnyWeights, axes_of, truths
+from probkb.proofs.claims import params_of, sentences_of, terms_of
+from probkb.proofs.families import AnyWeights, WorldMeasure, axes_of, truths
 from probkb.proofs.linear import Constraint, Form
 from probkb.proofs.polynomials import Clock, OutOfTime, sides_multiplied_out
 from probkb.proofs.programme import Combination
@@ -32,7 +32,7 @@ _SIGNS = {"=": Math(" = 0", " = 0"), ">": Math(" > 0", " > 0"), ">=": Math(" >= 
 
 
 def of_combinations(proofs: Sequence[Combination], network: Network) -> list[Math]:
-    """Each total as multiples of the assumptions, plus probabilities."""
+    """The lines that write each total as multiples of the assumptions, plus probabilities."""
     used = dict.fromkeys(each for proof in proofs for _, each in proof.multiples)
     names = {each: latex.symbol(f"a{number}") for number, each in enumerate(used, 1)}
     lines = []
@@ -56,7 +56,11 @@ def of_combinations(proofs: Sequence[Combination], network: Network) -> list[Mat
 def of_cases(
     cases: Sequence[tuple[Sequence[Constraint], Combination, bool]], network: Network
 ) -> list[Math]:
-    """For each case: what sets it apart, its combination, and whether that is a contradiction."""
+    """The lines of a proof by cases.
+
+    Each case has the constraints that set it apart, its combination, and whether that shows the
+    case to be impossible.
+    """
     lines = []
     for number, (chosen, proof, is_impossible) in enumerate(cases, 1):
         where = [NOTHING.join(_form(each.form)) + _SIGNS[each.relation] for each in chosen]
@@ -72,6 +76,7 @@ def of_cases(
 
 
 def of_information(proof: Identity) -> list[Math]:
+    """The lines of a proof of independence from Shannon's inequalities."""
     left, right = (
         _sum((y, _information(each)) for y, each in side)
         for side in (proof.assumed, [(Fraction(1), proof.claim), *proof.others])
@@ -84,53 +89,45 @@ def of_information(proof: Identity) -> list[Math]:
 
 
 def of_identity(claim: Comparison, network: Network, clock: Clock) -> list[Math]:
-    """Each side in the probabilities of the same regions, if they are few and the sides agree."""
+    """The lines that show the sides of an equation to be the same ratio of polynomials.
+
+    The unknowns are the probabilities of the regions of its Venn diagram: the sets of worlds that
+    its sentences cannot tell apart. There are no lines if the regions are many, or if the sides
+    differ.
+    """
     if set(claim.relations) != {"="} or params_of(claim) or prod(network.sizes) > _MOST_WORLDS:
         return []
-    regions = _Regions(claim, network)
-    if not 1 < len(regions.worlds) <= _MOST_REGIONS:
+    regions = AnyWeights(network, [claim], (), within=True).worlds
+    if not 1 < len(regions) <= _MOST_REGIONS:
         return []
-    try:
-        first, *others = sides_multiplied_out(claim, regions, clock)
-    except (TooLarge, OutOfTime, ModelError):  # min, max and abs make no one polynomial
-        return []
-    if len(first.top) + len(first.bottom) > _MOST_TERMS or any((first - x).top for x in others):
-        return []
-    described = zip(regions.unknowns, _described(claim, network, regions.worlds.places.tolist()))
-    lines = [latex.symbol(str(unknown)) + " = " + _p(region) for unknown, region in described]
-    lines += wrapped([*_polynomial(regions.total), Math(" = 1", " = 1")])
-    for term in terms_of(claim):
-        lines += wrapped([_p(term.sentence, term.given), *regions.shown(regions.value(term))])
-    return lines + wrapped([words("Each side"), *regions.shown(first)])
+    unknowns = fmpq_mpoly_ctx.get([f"r{i + 1}" for i in range(len(regions))]).gens()
+    total = sum(unknowns[1:], unknowns[0])
+    measure = WorldMeasure(regions, np.array([Ratio(r, total) for r in unknowns]), {})
+    one = Ratio(total**0)  # Multiplying by it makes a Ratio even of a constant.
 
-
-class _Regions(Measure):
-    """The measure with an unknown for each region: worlds that the claim cannot tell apart."""
-
-    def __init__(self, claim: Comparison, network: Network) -> None:
-        self.network, self.worlds = network, AnyWeights(network, [claim], (), within=True).worlds
-        names = tuple(f"r{i + 1}" for i in range(len(self.worlds)))
-        self.unknowns = np.fromiter(fmpq_mpoly_ctx.get(names).gens(), object)
-        self.total = self.unknowns.sum()
-
-    def value(self, term: Leaf) -> Ratio:
-        if isinstance(term, Fraction):
-            return Ratio(self.total**0 * to_exact(term, ()))
-        assert isinstance(term, Probability)
-        given = self.worlds.where(term.given or TRUE)
-        both = given & self.worlds.where(term.sentence)
-        top, bottom = (Ratio(sum(self.unknowns[some], self.total * 0)) for some in (both, given))
-        return top / bottom
-
-    def shown(self, ratio: Ratio) -> list[Math]:
+    def shown(value: ExactValue) -> list[Math]:
+        ratio = one * value
         top, bottom = ratio.top, ratio.bottom
-        while not bottom % self.total:  # the regions add up to 1
-            bottom /= self.total
+        while not bottom % total:  # The regions add up to 1.
+            bottom /= total
         if bottom.is_one():
             return _equal_to(_polynomial(top))
         above, below = (NOTHING.join(_polynomial(part)) for part in (top, bottom))
         text = " / ".join(f"({m.text})" if " " in m.text else m.text for m in (above, below))
         return [Math(f" = {text}", rf" = \frac{{{above.latex}}}{{{below.latex}}}")]
+
+    try:
+        first, *others = (one * side for side in sides_multiplied_out(claim, measure, clock))
+    except (TooLarge, OutOfTime, ModelError):  # min, max and abs make no one polynomial
+        return []
+    if len(first.top) + len(first.bottom) > _MOST_TERMS or any(first - x for x in others):
+        return []
+    described = zip(unknowns, _described(claim, network, regions.places.tolist()))
+    lines = [latex.symbol(str(unknown)) + " = " + _p(region) for unknown, region in described]
+    lines += wrapped([*_polynomial(total), Math(" = 1", " = 1")])
+    for term in terms_of(claim):
+        lines += wrapped([_p(term.sentence, term.given), *shown(measure.value(term))])
+    return lines + wrapped([words("Each side"), *shown(first)])
 
 
 def indented(lines: Sequence[Math], most: int | None) -> list[str]:
@@ -139,7 +136,11 @@ def indented(lines: Sequence[Math], most: int | None) -> list[str]:
 
 
 def _described(claim: Comparison, network: Network, places: Sequence[int]) -> Iterator[Sentence]:
-    """For each of these worlds, all that the claim cannot tell from it, in few words."""
+    """A short sentence for the region of each of these worlds.
+
+    It starts as a conjunction of all that holds throughout the region, and loses each part that it
+    can spare.
+    """
 
     def where(sentence: Sentence) -> Bools:
         return truths(sentence, network).ravel()
@@ -158,7 +159,11 @@ def _described(claim: Comparison, network: Network, places: Sequence[int]) -> It
 
 
 def _rest_by_region(rest: Form, network: Network) -> list[tuple[Fraction, Math]] | None:
-    """Positive multiples of the probabilities of conjunctions, if a few make up the rest."""
+    """The rest of a combination as positive multiples of the probabilities of conjunctions.
+
+    The worlds are split one variable at a time, as in a decision tree. This gives None if it takes
+    too many terms.
+    """
     if prod(network.sizes) > _MOST_WORLDS:
         is_plain = all(c > 0 for c in rest.terms.values())
         return [(c, _p(s)) for s, c in rest.terms.items()] if is_plain else None

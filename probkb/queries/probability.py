@@ -94,5 +94,6 @@ def value(query: Query) -> Any:
 
 def _exact_leaf(query: Query, leaf: Fraction | Expr) -> ExactValue:
     if isinstance(leaf, Probability):
-        return probability(query.about(leaf))
-    return to_exact(value_of(leaf, query.network.params), tuple(query.network.params))
+        found: ExactValue = probability(query.about(leaf))
+        return found
+    return to_exact(value_of(leaf, query.network.params), query.network.params)

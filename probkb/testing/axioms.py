@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import cache
-from itertools import product
+from itertools import chain, product
 from math import prod
 from numbers import Rational
 from random import Random
@@ -19,10 +19,10 @@ from probkb.knowledge_base import KnowledgeBase
 from probkb.logic.convert import as_sentence
 from probkb.logic.symbolic import to_sympy
 from probkb.logic.tree import Comparison, Probability
+from probkb.model.exact import as_fraction
 from probkb.proofs.axioms import MAX_WORLDS
 from probkb.proofs.claims import terms_of
 from probkb.proofs.laws import LAWS, Case, Law, Violation, run_laws
-from probkb.proofs.measures import as_fraction
 from probkb.testing.vocabulary import CONNECTIVES, Connective, Symbols, arity, atoms_by_variable
 
 _MOST_ATOMS = 6
@@ -70,7 +70,7 @@ def assert_axioms(
         )
     subject, random = _Functions(p, conditional, tolerance), Random(seed)
     variables = atoms_by_variable(symbols)
-    atoms = [atom for its_own in variables for atom in its_own]
+    atoms = list(chain(*variables))
     laws = [law for law in LAWS if conditional or not law.is_conditional] + [_EQUIVALENCE]
 
     def cases(count: int) -> Iterator[Case]:

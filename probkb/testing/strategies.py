@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import chain
 from math import prod
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from probkb.errors import extra
 from probkb.knowledge_base import KnowledgeBase
 from probkb.model.builder import Model
 from probkb.model.variable import BOOLEAN
-from probkb.testing.vocabulary import CONNECTIVES, Connective, Symbols, arity, atoms_of
+from probkb.testing.vocabulary import CONNECTIVES, Connective, Symbols, arity, atoms_by_variable
 
 if TYPE_CHECKING:
     from hypothesis import strategies as st
@@ -29,7 +30,8 @@ def sentences(
     def compound(parts: st.SearchStrategy[Boolean]) -> st.SearchStrategy[Boolean]:
         return st.sampled_from(connectives).flatmap(lambda c: st.builds(c, *[parts] * arity(c)))
 
-    return st.recursive(st.sampled_from(atoms_of(variables)), compound, max_leaves=max_atoms)
+    atoms = list(chain(*atoms_by_variable(variables)))
+    return st.recursive(st.sampled_from(atoms), compound, max_leaves=max_atoms)
 
 
 def networks(

@@ -22,12 +22,11 @@ Symbols: TypeAlias = (
 CONNECTIVES = (sympy.Not, sympy.And, sympy.Or, sympy.Implies, sympy.Equivalent, sympy.Xor)
 
 
-def atoms_of(variables: Symbols) -> list[Boolean]:
-    return [atom for its_own in atoms_by_variable(variables) for atom in its_own]
-
-
 def atoms_by_variable(variables: Symbols) -> list[list[Boolean]]:
-    """The atoms over a knowledge base, a mapping from names to states, or symbols or names."""
+    """Each variable's atoms: one symbol if it is true or false, or else one for each state.
+
+    The variables may be a knowledge base, a mapping from names to states, or symbols or names.
+    """
     if isinstance(variables, KnowledgeBase):
         variables = variables.variables
     if isinstance(variables, str):

@@ -319,3 +319,9 @@ def test_bounds_on_two_variables_being_equal():
 def test_arithmetic_is_never_taken_for_a_state(claim):
     with pytest.raises(probkb.ModelError, match="could name a state or a number"):
         probkb.prove(claim, ["P(X = 2) = 1", "P(Y = 1) = 1", "k - 2 = 0"])
+
+
+@pytest.mark.parametrize("claim", ["P(otherwise) = 1", "P(A | otherwise) = P(A)", "P(Ω) = 1"])
+def test_other_words_for_the_certain_event_are_pointed_to_true(claim):
+    with pytest.raises(probkb.ParseError, match='the certain event: write "true"'):
+        probkb.prove(claim)

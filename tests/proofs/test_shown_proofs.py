@@ -83,3 +83,7 @@ def test_the_shown_combination_holds_in_any_distribution():
 def test_independence_for_variables_of_any_size(claims):
     verdict = probkb.prove(claims[0], claims[1:])
     assert verdict and "any number of states" in verdict.scope and "I(" in verdict.proof
+
+
+def test_an_identity_with_a_power_of_zero_is_shown():
+    assert probkb.prove("P(A)^0 = P(A or not A)^2").proof.endswith("Each side = 1")
