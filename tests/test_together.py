@@ -4,7 +4,6 @@ import math
 import pickle
 from collections import Counter, defaultdict
 from contextlib import suppress
-from dataclasses import replace
 from fractions import Fraction
 from random import Random
 from statistics import NormalDist
@@ -345,7 +344,7 @@ def sensitivities(case):
         p = rows[entry.row, state]
         rows[entry.row] *= (1 - p - nudge) / (1 - p)
         rows[entry.row, state] = p + nudge
-        network = twin.network.replacing({v: replace(table, numbers=Exact(rows.tolist()))})
+        network = twin.network.replacing({v: table.with_numbers(Exact(rows.tolist()))})
         case.twin = probkb.KnowledgeBase(network)
         moved, case.twin = case.P(sentence, case.weights(case.given, twin.facts)), twin
         assert float(entry.slope) == approx(float((moved - case.P(sentence)) / nudge), abs=1e-8)

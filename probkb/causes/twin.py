@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import cache
 from math import prod
 from typing import NamedTuple
 
@@ -12,12 +13,10 @@ import numpy as np
 
 from probkb.engine import Inference
 from probkb.errors import ModelError
-from probkb.logic.sentences import atoms, joined, replaced
+from probkb.logic.sentences import joined
 from probkb.logic.tree import (
     FALSE,
     TRUE,
-    And,
-    Expr,
     Is,
     Name,
     Or,
@@ -26,12 +25,13 @@ from probkb.logic.tree import (
 )
 from probkb.logic.words import quote
 from probkb.model.binding import bind
-from probkb.model.conditions import Condition, row_count
-from probkb.model.cpds import CPD, Definition, RuleCPD, TabularCPD
+from probkb.model.conditions import renamed, row_count
+from probkb.model.cpds import CPD, Definition, RuleCPD, TabularCPD, uniform
+from probkb.model.cpds.base import is_function
 from probkb.model.discretised import Discretised
 from probkb.model.intervention import intervene
 from probkb.model.network import Network
-from probkb.model.numbers import Exact, Numbers, Objects, are_fractions, identity, mapped
+from probkb.model.numbers import Numbers, Objects, are_fractions, identity, mapped
 from probkb.model.variable import BOOLEAN, Variable
 from probkb.queries.query import Query
 
@@ -89,15 +89,14 @@ class Twin:
         for v in filter(changed.__contains__, other.order):
             cpd = other.cpds[v]
             _refuse_reading(other.variables[v])
-            self._copies[v] = self.add(other.variables[v], self._copied(cpd))
+            self._copies[v] = self.add(other.variables[v], cpd.renamed(self._copy_of))
             if cpd.is_forced:
                 self.known[self._copies[v]] = int(cpd.numbers.exact.argmax())
-            elif v in seen and not _is_deterministic(cpd):
-                if cpd.has_exclusive_rows:
-                    self.tables.append(self._table(v))
-                else:
-                    self._share_noise(v)
-        self.sentence = self._renamed(actual.sentence)
+            elif v in seen and not (
+                self._share_noise(v) or is_function(cpd.distributions(other, v), other.sizes[v])
+            ):
+                self.tables.append(self._table(v))
+        self.sentence = renamed(actual.sentence, self._copy_of)
 
     def inference(self) -> Inference:
         """For the variables and CPDs as they are now. Soft facts keep their actual weights."""
@@ -117,57 +116,49 @@ class Twin:
     def name(self, v: int) -> str:
         return self.variables[v].name
 
-    def _renamed(self, sentence: Sentence) -> Sentence:
-        """The same sentence about the copies, where its variables have any."""
-        copies = {a: self._copies.get(self._network.index(a.variable)) for a in atoms(sentence)}
-        changes: dict[Expr, Expr] = {
-            atom: atom.renamed(self.name(v)) for atom, v in copies.items() if v is not None
-        }
-        return replaced(sentence, changes)
+    def _copy_of(self, name: str) -> str:
+        """The name of a variable's copy, or its own if it has none."""
+        v = self._network.index(name)
+        return self.name(self._copies.get(v, v))
 
-    def _copied(self, cpd: CPD) -> CPD:
-        if isinstance(cpd, TabularCPD):
-            parents = (self._copies.get(p, p) for p in map(self._network.index, cpd.parents))
-            return TabularCPD(tuple(map(self.name, parents)), cpd.numbers)
-        sentences = (condition.sentence for condition in cpd.conditions)
-        return cpd.with_conditions(
-            tuple(Condition(None if s is None else self._renamed(s)) for s in sentences)
-        )
+    def _share_noise(self, v: int) -> bool:
+        """Give both worlds the variable's structural equation, if it has one, with one noise."""
+        numbers = self.cpds[v].numbers
 
-    def _share_noise(self, v: int) -> None:
-        """Whether a noisy-or's cause would take effect is the same in both worlds."""
-        cpd, effects = self.cpds[v], []
-        for row in range(len(cpd.conditions)):
-            chance = TabularCPD((), cpd.numbers.take([[2 * row, 2 * row + 1]]))
-            works = self.add(Variable(f"cause {row} of {self.name(v)}"), chance)
-            effects.append(Name(self.name(works)))
+        @cache
+        def noise(row: int) -> Sentence:
+            chance = TabularCPD((), numbers.take([[2 * row, 2 * row + 1]]))
+            return Name(self.name(self.add(Variable(f"cause {row} of {self.name(v)}"), chance)))
+
         for u in v, self._copies[v]:
-            causes = (condition.sentence or TRUE for condition in self.cpds[u].conditions)
-            self.cpds[u] = Definition.of(joined(Or, map(And, zip(causes, effects))))
+            if not (equation := self.cpds[u].given_noise(noise)):
+                return False
+            self.cpds[u] = Definition(equation)
+        return True
 
     def _table(self, v: int) -> TwinTable:
         network, copy = self._network, self._copies[v]
-        cpd, before = network.cpds[v], network.parents[v]
+        cpd, before = network.cpds[v], list(network.parents[v])
+        numbers, size = cpd.distributions(network, v), network.sizes[v]
         moved = [p for p in before if p in self._copies]
         is_continuous = any(isinstance(network.variables[p], Discretised) for p in moved)
         after = [self._copies.get(p, p) for p in before]
         pairs = prod(len(self.variables[p].states) for p in {*before, *after} - self.known.keys())
         is_wide = max(pairs, row_count(network, v)) > _MOST_PAIRS
-        if not (cpd.conditions and (is_continuous or is_wide)):
+        if not (is_continuous or (is_wide and cpd.rules)):
             return TwinTable(v, copy, before, after, cpd.full_table(network, v))
-        # Keep only which rule applies, and whether any parent has changed.
-        count = len(cpd.conditions)
-        rule = Variable(f"rule of {self.name(v)}", tuple(map(str, range(count))))
-        rules = [
-            self.add(rule, RuleCPD(self.cpds[u].conditions, identity(count))) for u in (v, copy)
-        ]
+        # Keep only which rule applies, or else which case, and whether any parent has changed.
+        if count := len(cpd.rules):
+            rule = Variable(f"rule of {self.name(v)}", tuple(map(str, range(count))))
+            before, after = (
+                [self.add(rule, RuleCPD(self.cpds[u].rules, identity(count)))] for u in (v, copy)
+            )
         # A continuous parent can change within one of its intervals.
         differs = TRUE if is_continuous else joined(Or, list(map(self._differs, moved)))
         flag = Variable(f"change above {self.name(v)}", BOOLEAN)
-        flags = [self.add(flag, Definition.of(s)) for s in (FALSE, differs)]
-        positions = np.arange(count * network.sizes[v]).reshape(count, -1).repeat(2, axis=0)
-        here, there = zip(rules, flags)
-        return TwinTable(v, copy, here, there, cpd.numbers.take(positions), True)
+        here, there = (self.add(flag, Definition(s)) for s in (FALSE, differs))
+        positions = np.arange(numbers.floats.size).reshape(-1, size).repeat(2, axis=0)
+        return TwinTable(v, copy, [*before, here], [*after, there], numbers.take(positions), True)
 
     def _differs(self, v: int) -> Sentence:
         names = self.name(v), self.name(self._copies[v])
@@ -175,8 +166,7 @@ class Twin:
         return joined(Or, [joined(Xor, (Is(name, (state,)) for name in names)) for state in states])
 
     def make_uniform(self, v: int) -> None:
-        size = len(self.variables[v].states)
-        self.cpds[v] = TabularCPD((), Exact([[Fraction(1, size)] * size]))
+        self.cpds[v] = uniform(len(self.variables[v].states))
 
 
 def _forced(network: Network, had: Sentence) -> Network:
@@ -185,10 +175,6 @@ def _forced(network: Network, had: Sentence) -> Network:
     except ModelError as error:
         error.message = error.message.replace("do sets", "had sets", 1)
         raise
-
-
-def _is_deterministic(cpd: CPD) -> bool:
-    return all(p == 0 or p == 1 for p in cpd.numbers.exact.flat)
 
 
 def _refuse_reading(variable: Variable) -> None:

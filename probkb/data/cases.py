@@ -184,12 +184,12 @@ def options_taken(
     """Each decision's option in each row. A row may leave it out only if nothing depends on it."""
     options = {}
     for d in decisions:
-        option, name = columns.get(d, np.full(size, UNOBSERVED)), quote(network.variables[d].name)
+        option, name = columns.get(d, np.full(size, UNOBSERVED)), network.quoted(d)
         below = network.descendants([d]) if network.sizes[d] > 1 else set()
         for v in sorted(below & {*columns, *mentioned}):
             open_ = (option < 0) & (v in mentioned or columns[v] >= 0)
             if open_.any():
-                needs = "it" if v == d else quote(network.variables[v].name)
+                needs = "it" if v == d else network.quoted(v)
                 message = f"the decision {name} is open, so {needs} has no probability: "
                 raise RowError(open_.argmax(), ModelError(f"{message}give it in a column {name}"))
         options[d] = np.maximum(option, 0)

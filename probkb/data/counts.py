@@ -22,8 +22,6 @@ from probkb.engine import (
     Limits,
 )
 from probkb.errors import ImpossibleEvidence
-from probkb.logic.words import quote
-from probkb.model.computed import Computed
 from probkb.model.network import Network
 from probkb.model.numbers import Bools, Floats, Ints, Numbers, Objects, exact_number, mapped
 from probkb.model.values import piece_of
@@ -117,7 +115,7 @@ def count(
     for v in network.order:
         if network.sizes[v] == 1 and not network.parents[v]:
             codes[v] = 0
-        elif network.cpds[v].kind == "defined":
+        elif network.cpds[v].meaning:
             _define(network, v, codes)
     # A gap with nothing observed below it sums to 1, so the rest of its row can be counted.
     known = codes >= 0
@@ -126,7 +124,7 @@ def count(
         for parent in network.parents[v]:
             matters[parent] |= matters[v]
     dense = [v for v, cpd in enumerate(network.cpds) if cpd.densities]
-    shown = {v: _shown(network, v, known) for v in (*layout.places, *dense)}
+    shown = {v: network.cpds[v].showing(network, v, known) for v in (*layout.places, *dense)}
     unsure, open_ = np.zeros(len(network), bool), (matters & ~known).any(axis=0)
     for v in shown:
         if (hidden := matters[v] & ~shown[v]).any():
@@ -135,7 +133,8 @@ def count(
     seen, settled = np.zeros((2, layout.size))
     rows = np.flatnonzero(open_ & (each > 0))
     for v, place in layout.places.items():
-        if (cpd := network.cpds[v]).has_exclusive_rows:
+        (cpd := network.cpds[v]).require_slopes(network, v, "fit")
+        if shown[v].any():
             length = place.stop - place.start
             entries = cpd.rows_in(network, v, codes) * network.sizes[v] + codes[v]
             entries = entries if shown[v].all() else np.where(shown[v], entries, length)
@@ -186,21 +185,13 @@ def _expected(
     return ExpectedStatistics(counts, float(weights @ (logs + own.scales)), own.moments(by_cpd))
 
 
-def _shown(network: Network, v: int, known: Bools) -> Bools:
-    """The rows that show which entry of a table they use. None shows which cause took effect."""
-    if not network.cpds[v].has_exclusive_rows:
-        return np.zeros(known.shape[1], bool)
-    return np.asarray(known[[v, *network.parents[v]]].all(axis=0))
-
-
 def _define(network: Network, v: int, codes: Codes) -> None:
     """Fill in a defined variable wherever its parents are observed."""
     cpd = network.cpds[v]
     follows = (codes[list(network.parents[v])] >= 0).all(axis=0)
     states = cpd.rows_in(network, v, codes)  # a definition has a row for each state
     if (wrong := follows & (codes[v] >= 0) & (codes[v] != states)).any():
-        meaning = cpd.term if isinstance(cpd, Computed) else cpd.conditions[0].sentence
-        definition = f"{quote(network.variables[v].name)} := {meaning}"
+        definition = f"{network.quoted(v)} := {cpd.meaning}"
         message = f'this row is impossible: it contradicts "{definition:.200}". Correct it'
         raise RowError(wrong.argmax(), ImpossibleEvidence(message))
     codes[v] = np.where(follows, states, codes[v])
@@ -245,5 +236,4 @@ def normalised(counts: Floats) -> Floats:
 def with_numbers(network: Network, numbers: Mapping[int, Numbers]) -> Network:
     """The network with other numbers in some tables, and so without params."""
     cpds = [c.with_numbers(numbers[v]) if v in numbers else c for v, c in enumerate(network.cpds)]
-    rest = network.utilities, network.name, network.families, network.parents
-    return Network(network.variables, cpds, None, *rest)
+    return network.changed(cpds=cpds, params=None, parents=network.parents)

@@ -135,7 +135,7 @@ def _first(
     drawn = normalised(random.random(seen.shape) + _NOISE)
     if hint is None or (len(hint) > 1 and (hint == hint[0]).all()):
         return drawn
-    return hint + _NOISE * (drawn - hint) if network.cpds[v].has_exclusive_rows else drawn
+    return network.cpds[v].first_guess(hint + _NOISE * (drawn - hint), drawn)
 
 
 def _with(network: Network, tables: Mapping[int, Floats]) -> Network:

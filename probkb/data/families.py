@@ -16,7 +16,6 @@ from probkb.logic.indices import STAR, index_nodes
 from probkb.logic.mentions import words_in
 from probkb.logic.statements import ProbabilityLine, Written, parse_statement
 from probkb.logic.tree import Call, Clauses, Each, Expr, Name, Number, Pair
-from probkb.logic.words import quote
 from probkb.model.families import member_of
 from probkb.model.network import Network
 from probkb.model.numbers import Floats, Ints
@@ -48,7 +47,7 @@ class SharedRows:
         layout = network.derived(ParameterLayout)
         self.firsts, self.variables = np.arange(layout.size), set[int]()
         for group in network.tied_rows():
-            if len(own := {v in fixed: quote(network.variables[v].name) for v, _ in group}) > 1:
+            if len(own := {v in fixed: network.quoted(v) for v, _ in group}) > 1:
                 raise ModelError(
                     f"{own[False]} shares a written row with {own[True]}, which is fixed: "
                     "fix both or neither"
@@ -103,11 +102,9 @@ def rewritten(network: Network, learned: Collection[int]) -> Network:
             places.get(c.place.text, c.place) if c.place else None for c in cpds[v].conditions
         )
         conditions = (replace(c, place=place) for c, place in zip(cpds[v].conditions, own_places))
-        cpds[v] = cpds[v].with_conditions(tuple(conditions))
+        cpds[v] = cpds[v].with_conditions(conditions)
     families = replace(families, written=tuple(filter(None, written)), timeline=timeline)
-    return Network(
-        network.variables, cpds, network.params, network.utilities, network.name, families
-    )
+    return network.changed(cpds=cpds, families=families)
 
 
 def _fitted_row(

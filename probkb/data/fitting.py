@@ -26,13 +26,13 @@ from probkb.data.header import Header
 from probkb.data.prepared import columns_of, open_dataset
 from probkb.data.rows import Dataset
 from probkb.data.skeleton import skeleton, with_arrows
-from probkb.data.ties import TiedParameters, params_in
+from probkb.data.ties import TiedParameters
 from probkb.data.unrolled_runs import unrolled_runs
 from probkb.errors import ModelError
 from probkb.logic.indices import index_nodes
 from probkb.logic.mentions import words_in
 from probkb.logic.statements import trees_in
-from probkb.logic.words import listed, quote
+from probkb.logic.words import listed
 from probkb.model.names import Names, Params
 from probkb.model.network import Network
 from probkb.model.numbers import Exact, Floats, Numbers, Objects
@@ -130,7 +130,7 @@ def fitted_to(
     tables = _counted(layout, seen, ties, Fraction(settings.smoothing), pseudo)
     network, taken = densities.fitted(with_numbers(network, tables), statistics.seen_moments), 0
     learned = sorted([*layout.places, *densities.variables])
-    if absent := [quote(model.variables[v].name) for v in learned if v not in data.columns]:
+    if absent := [model.quoted(v) for v in learned if v not in data.columns]:
         notices.append(f"there is no column for {listed(absent)}: taken as never observed")
     if statistics.unsure[learned].any():
         added = np.zeros(layout.size)
@@ -155,12 +155,12 @@ def _holding(model: Network, fixed: Collection[int]) -> Network:
     """The model with nothing to fit in the fixed tables, and with values for densities' params."""
     if not (fixed or model.continuous):
         return model
-    params = [params_in(cpd) for cpd in model.cpds]
+    params = [cpd.params() for cpd in model.cpds]
     held = set().union(*(params[v] for v in fixed))
     for v, own in enumerate(params):
         if v not in fixed and own & held:
             raise ModelError(
-                f"{quote(model.variables[v].name)} shares the param {min(own & held)} with a fixed "
+                f"{model.quoted(v)} shares the param {min(own & held)} with a fixed "
                 "table: fix both or neither, or put a number in its place (with_params)"
             )
     values = {}
@@ -181,14 +181,13 @@ def _result(model: Network, fit: Network, learned: Collection[int]) -> Network:
     cpds = list(with_densities(model, densities).cpds)
     for v in set(learned) - densities.keys():
         cpds[v] = fit.cpds[v]
-    fit = rewritten(model.replacing(dict(enumerate(cpds))), learned)
+    fit = rewritten(model.changed(cpds=cpds), learned)
     trees = [utility.amount for utility in model.utilities if utility.amount]
     trees += [tree for each in fit.families.written for tree in trees_in(each.statement)]
-    used = words_in(index_nodes(*trees)).union(*map(params_in, cpds if model.params else ()))
+    used = words_in(index_nodes(*trees)).union(*(cpd.params() for cpd in cpds if model.params))
     params = Params({name: value for name, value in model.params.items() if name in used})
     params.fixed = {name: value for name, value in model.params.fixed.items() if name in used}
-    fit = Network(fit.variables, fit.cpds, params, fit.utilities, fit.name, fit.families)
-    return unrolled(fit, 0)
+    return unrolled(fit.changed(params=params), 0)
 
 
 def _counted(
@@ -249,7 +248,7 @@ def _without_data(
             continue
         flat = np.ptp(network.cpds[v].numbers.floats, axis=1) < 1e-12
         if len(rows := np.flatnonzero(empty & flat)):
-            name = quote(network.variables[v].name)
+            name = network.quoted(v)
             labels = (network.cpds[v].row_label(network, v, r) for r in rows[:_MOST_ROWS].tolist())
             shown = " or ".join(f"({label})" for label in labels)
             shown += f" or {len(rows) - _MOST_ROWS:,} more cases" * (len(rows) > _MOST_ROWS)

@@ -7,7 +7,6 @@ factors over two helpers that each row observes: the reading, and the piece that
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +18,11 @@ from probkb.data.numeric import numbers_in
 from probkb.engine import FactorGraph, Inference, indicator
 from probkb.errors import ModelError, TooLarge, UnknownName
 from probkb.logic.words import quote, quote_state
-from probkb.model.cpds import TabularCPD
+from probkb.model.cpds import uniform
 from probkb.model.discretise import with_edges
 from probkb.model.discretised import Discretised
 from probkb.model.network import Network
-from probkb.model.numbers import Exact, Floats, Logarithms
+from probkb.model.numbers import Floats, Logarithms
 from probkb.model.values import log_densities, piece_of
 from probkb.model.variable import Variable
 
@@ -79,8 +78,7 @@ class Entered(NamedTuple):
 def with_readings(inference: Inference, readings: Mapping[int, Floats]) -> Entered:
     """These variables get flat tables, whose constant cancels in every ratio, and helpers."""
     edged = with_edges(inference.network, readings)
-    sizes = {v: edged.sizes[v] for v in readings}
-    flat = {v: TabularCPD((), Exact([[Fraction(1, n)] * n])) for v, n in sizes.items()}
+    flat = {v: uniform(edged.sizes[v]) for v in readings}
     inference = inference.under(inference.all_evidence(), edged.replacing(flat))
     graph, helpers, scales = inference.factors(), {}, {}
     for v, values in readings.items():

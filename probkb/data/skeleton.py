@@ -29,8 +29,8 @@ def skeleton(columns: Columns, parents: Mapping[str, list[str]]) -> Network:
     network, cpds = with_arrows(columns.variables, parents), dict[int, CPD]()
     for v, (rows, size) in network.derived(ParameterLayout).shapes.items():
         name, own = (
-            quote(network.variables[v].name),
-            [network.variables[p] for p in network.parents[v]],
+            network.quoted(v),
+            network.parent_variables(v),
         )
         if continuous := [quote(parent.name) for parent in own if not parent.states]:
             raise ModelError(

@@ -18,8 +18,7 @@ from probkb.data.counts import ParameterLayout
 from probkb.deferred import sympy
 from probkb.errors import ModelError
 from probkb.logic.arithmetic import tidy
-from probkb.logic.words import listed, quote
-from probkb.model.cpds import CPD
+from probkb.logic.words import listed
 from probkb.model.network import Network
 from probkb.model.numbers import Floats, Number, Objects
 
@@ -47,7 +46,7 @@ class TiedParameters:
             if (found := _as_shares(set(entries.values()))) is None:
                 raise ModelError(
                     f"fit cannot learn the param {listed(map(str, _params(entries.values())))} in "
-                    f"{listed(quote(network.variables[v].name) for v in owners)}: it learns "
+                    f"{listed(network.quoted(v) for v in owners)}: it learns "
                     "products of terms such as p and 1 - p. To fit each row by itself, "
                     "first put numbers in place of the params (with_params)"
                 )
@@ -80,12 +79,6 @@ class TiedParameters:
                 value *= shares[share] ** power
             values.append(value)
         return values
-
-
-def params_in(cpd: CPD) -> set[str]:
-    entries = [x for density in cpd.densities for x in density.parameters]
-    entries += list(cpd.numbers.exact.flat) if cpd.has_numbers and cpd.numbers.symbolic else []
-    return {param.name for entry in entries for param in getattr(entry, "free_symbols", ())}
 
 
 def _params(entries: Iterable[sympy.Expr]) -> list[sympy.Expr]:

@@ -38,7 +38,7 @@ def likeliest_implicants(
         helpful = helpful_states(network, [formula, *_exceptions(inference)])
         events = {v: helpful[v] for v in relevance.events if helpful.get(v)}
         return _by_hitting_sets(inference, formula, events, k, steps) if events else []
-    roots = [v for v in helpful if not network.cpds[v].is_definition]
+    roots = [v for v in helpful if not network.cpds[v].definition]
     rows, failures = dict(zip(roots, log_posteriors(inference, roots))), {}
     for v, row in rows.items():
         state = helpful[v].bit_length() - 1
@@ -59,7 +59,7 @@ def _is_coherent(network: Network, relevance: Relevance, helpful: Mapping[int, i
     return all(
         states.bit_count() <= 1
         if v in events
-        else network.cpds[v].is_definition or network.cpds[v].is_forced or v in graph.observed
+        else network.cpds[v].definition or network.cpds[v].is_forced or v in graph.observed
         for v, states in helpful.items()
     )
 

@@ -14,7 +14,6 @@ from probkb.formats.script import Include, Line, Script, Subject, line_end, spli
 from probkb.logic import statements as line
 from probkb.logic.statements import Written, parse_statement
 from probkb.model.builder import Model, Node
-from probkb.model.cpds import Decision, TabularCPD
 from probkb.model.facts import Fact, checked_fact
 from probkb.model.network import Network
 from probkb.model.resolution import covering
@@ -224,7 +223,8 @@ class Draft:
             )
             for name, child in more.items():
                 stale.add(subject := Subject("variable", name))
-                self._write(subject, respelled if type(old.cpds[child]) is TabularCPD else old)
+                cpd = old.cpds[child]
+                self._write(subject, old if cpd.conditions or cpd.joint else respelled)
         params = type(old.params)(old.params)
         params.update(model._params)
         params.fixed = {name: x for name, x in params.fixed.items() if name not in params}
@@ -232,7 +232,7 @@ class Draft:
         network = old.edited(nodes, names - nodes.keys(), params, utilities)
         if model._params or recast:
             return checked(network)
-        local = {name: node for name, node in nodes.items() if type(node[1]) is not Decision}
+        local = {name: node for name, node in nodes.items() if not node[1].after}
         checked(pieces.among_roots(network.variables, local, params, utilities))
         return network
 

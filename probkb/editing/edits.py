@@ -32,7 +32,6 @@ from probkb.logic.tree import EVERY, TRUE, Text
 from probkb.logic.words import listed, quote
 from probkb.model.builder import Model, Node
 from probkb.model.collector import uncollected
-from probkb.model.cpds import Definition
 from probkb.model.expansion import sets_of
 from probkb.model.families import Families
 from probkb.model.network import Network
@@ -278,7 +277,7 @@ def _write_as_rows(
         if not (chosen := [piece for piece in each.pieces if names.intersection(piece.names)]):
             continue
         written, name = each.written, chosen[0].names[0]
-        is_sentence = isinstance(network.cpds[network.index(name)], Definition)
+        is_sentence = network.cpds[network.index(name)].definition is not None
         if is_sentence and len(chosen) == len(each.pieces):
             draft.replace(each.line, rewriting.definition_as_rows(written))
             continue
@@ -353,9 +352,9 @@ def without(document: Document, variables: Iterable[object]) -> tuple[Document, 
 
 def _require_unused(document: Document, network: Network, gone: set[int]) -> None:
     users = [
-        (network.quoted(v), [*parents, *map(network.index, network.cpds[v].after)])
-        for v, parents in enumerate(network.parents)
-        if v not in gone and (v in network.decisions or not gone.isdisjoint(parents))
+        (network.quoted(v), list(sources))
+        for v, sources in enumerate(network.sources)
+        if v not in gone and not gone.isdisjoint(sources)
     ]
     for utility in network.utilities:
         if not utility.is_continuation:

@@ -15,13 +15,12 @@ from probkb.logic import statements as line
 from probkb.logic.formula import Formula, all_of, any_of, negate
 from probkb.logic.indices import Bindings, Set
 from probkb.logic.models import find_model
-from probkb.logic.parser import function_word
 from probkb.logic.sentences import conjuncts, negation
 from probkb.logic.statements import Written, heads
 from probkb.logic.tree import OTHERWISE, TRUE, Call, Name, Sentence
 from probkb.logic.words import quote
 from probkb.model.conditions import Condition
-from probkb.model.cpds import Decision
+from probkb.model.cpds import kind_of
 from probkb.model.expansion import Instance
 from probkb.model.network import Network
 from probkb.model.variable import Variable
@@ -200,8 +199,8 @@ def is_row(piece: Piece, network: Network) -> bool:
         return False
     if not isinstance(statement.head, Name):
         return statement.given is not None
-    is_noisy_or = isinstance(statement.row, Call) and function_word(statement.row.word) == "noisyor"
-    return not is_noisy_or and (v is None or type(network.cpds[v]) is not Decision)
+    is_whole = isinstance(statement.row, Call) and kind_of(statement.row.word)
+    return not is_whole and v not in network.decisions
 
 
 def rewrite(

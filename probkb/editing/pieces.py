@@ -18,7 +18,7 @@ from probkb.logic.words import quote
 from probkb.model.budget import require_memory
 from probkb.model.builder import Model, Node
 from probkb.model.conditions import Condition, bound, row_count
-from probkb.model.cpds import CPD, Density, DensityCPD, RuleCPD, TabularCPD
+from probkb.model.cpds import CPD, Decision, Density, DensityCPD, TabularCPD
 from probkb.model.expansion import Expansion, Instance, timeline_of
 from probkb.model.families import Families
 from probkb.model.network import Network
@@ -28,7 +28,7 @@ from probkb.model.utilities import Utility
 from probkb.model.variable import Variable
 
 _BYTES_A_WORD = 400  # of a row, written out and read again
-_ROOT = CPD()
+_ROOT = Decision()  # It has neither parents nor numbers.
 _CONTINUOUS_ROOT = DensityCPD((Condition(TRUE),), (Density("Normal", (Fraction(0), Fraction(1))),))
 
 
@@ -131,7 +131,7 @@ def formulas(variables: Iterable[Variable], conditions: Sequence[Condition]) -> 
 
 def has_rows(cpd: CPD) -> bool:
     """Whether it is written as a line for each condition."""
-    return isinstance(cpd, RuleCPD | DensityCPD) and not cpd.is_definition
+    return bool(cpd.rules) and not cpd.definition
 
 
 def stated(network: Network, name: str) -> list[str]:
@@ -152,7 +152,7 @@ def other_statements(
 def as_table(network: Network, name: str) -> list[str]:
     """A noisy-or, a term or a part of a joint table, as a row for each case of its parents."""
     v = network.index(name)
-    parents = tuple(network.variables[p].name for p in network.parents[v])
+    parents = network.parent_names(v)
     require_memory(
         row_count(network, v) * (len(parents) + network.sizes[v]) * _BYTES_A_WORD,
         f"writing {quote(name)} as a table, to change some of its cases,",

@@ -15,7 +15,6 @@ from probkb.formats.document import Document
 from probkb.formats.files import write_text
 from probkb.logic.words import quote
 from probkb.model.conditions import row_count
-from probkb.model.cpds import CPD
 from probkb.model.exact import to_exact, to_sympy
 from probkb.model.families import Families, Members
 from probkb.model.graph import reachable
@@ -30,10 +29,9 @@ def source(document: Document, query: Query) -> str:
     if not query.variables:
         return write_text(document)
     network = query.network
-    needs = [(*own, *map(network.index, t.after)) for own, t in zip(network.parents, network.cpds)]
-    kept = {network.names.names[v]: v for v in sorted(reachable(query.variables, needs))}
+    kept = {network.names.names[v]: v for v in sorted(reachable(query.variables, network.sources))}
     rows = [row for name in kept for row in pieces.stated(network, name)]
-    used = {name for v in kept.values() for name in _params_of(network.cpds[v])}
+    used = {name for v in kept.values() for name in network.cpds[v].params()}
     params = {name: value for name, value in network.params.items() if name in used}
     # A name among indices has to be listed in a set.
     listed = Members(kept).index_names()
@@ -41,13 +39,6 @@ def source(document: Document, query: Query) -> str:
         x: own for x, own in network.families.sets.items() if Families({x: own}).names() & listed
     }
     return "".join(f"{row}\n" for row in [*pieces.other_statements(params, (), sets), *rows])
-
-
-def _params_of(cpd: CPD) -> set[str]:
-    numbers = [x for density in cpd.densities for x in density.parameters]
-    if cpd.has_numbers and cpd.numbers.symbolic:
-        numbers += cpd.numbers.exact.ravel().tolist()
-    return {symbol.name for x in numbers for symbol in getattr(x, "free_symbols", ())}
 
 
 def children(query: Query) -> tuple[str, ...]:
@@ -78,7 +69,7 @@ class CPDTable(Result):
 
     def __init__(self, network: Network, v: int, exact: bool) -> None:
         self._network, self._v, self._exact = network, v, exact
-        self._parents = [network.variables[p] for p in network.parents[v]]
+        self._parents = network.parent_variables(v)
         self.variable, self.states = network.variables[v].name, network.variables[v].states
         self.parents = tuple(parent.name for parent in self._parents)
 

@@ -23,8 +23,8 @@ _BYTES_A_NODE, _OPERATIONS_A_NODE = 80, 500  # what making one node of a diagram
 
 def is_mostly_logic(network: Network) -> bool:
     """Whether gates are many, and far outnumber the tables that have parents, as in fault trees."""
-    gates = sum([cpd.is_definition for cpd in network.cpds])
-    tables = sum([bool(p) and not c.is_definition for c, p in zip(network.cpds, network.parents)])
+    gates = sum([bool(cpd.definition) for cpd in network.cpds])
+    tables = sum([bool(p) and not c.definition for c, p in zip(network.cpds, network.parents)])
     return gates >= max(TUNING.many_gates, TUNING.gates_a_table * tables)
 
 
@@ -83,8 +83,6 @@ def diagram_instead(
     refusal: TooLarge,
 ) -> T:
     """After tables were refused, a diagram if there is logic in the question for it to exploit."""
-    from probkb.engine.diagrams.logic import is_function
-
     network = inference.network
     facts = [bind(each.fact.cases()[0], network) for each in inference.evidence]
     sentences = [*facts, *given, *(axis for axis in axes if isinstance(axis, tuple))]
@@ -92,7 +90,7 @@ def diagram_instead(
     tables = 0
     for v, cpd in enumerate(network.cpds):
         if network.parents[v]:
-            is_gate = not cpd.has_exclusive_rows or is_function(cpd.numbers, network.sizes[v])
+            is_gate = cpd.is_logic(network, v)
             gates, tables = gates + is_gate, tables + (not is_gate)
     if gates and _is_installed():
         with suppress(TooLarge):

@@ -155,7 +155,7 @@ class Entered:
     def _meaning(self, atom: Atom) -> Formula | None:
         """The long count that a newly observed literal stands for, if nothing else uses it."""
         network, v = self.network, atom.variable
-        if len(network.parents[v]) < TUNING.long_count or not network.cpds[v].is_definition:
+        if len(network.parents[v]) < TUNING.long_count or not network.cpds[v].definition:
             return None
         if network.decisions or network.children[v] or v in self._defined:
             return None

@@ -126,8 +126,7 @@ def _priors(network: Network) -> dict[int, tuple[float, float]]:
     return {
         scope[0]: (numbers.logs.flat[0], numbers.logs.flat[1])
         for scope, numbers in zip(base.scopes, base.numbers)
-        if len(scope) == 1 and scope[0] in roots and network.cpds[scope[0]].has_exclusive_rows
-        if numbers.floats.all()
+        if len(scope) == 1 and scope[0] in roots and numbers.floats.all()
     }
 
 

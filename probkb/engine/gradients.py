@@ -18,11 +18,13 @@ from probkb.model.numbers import Floats, Taken
 
 def by_cpd(network: Network, base: Factors, sums: Floats) -> dict[int, Floats]:
     """Sums by the factors' entries, gathered to the CPDs' entries that those were taken from."""
-    noisy = {cpd.numbers: v for v, cpd in enumerate(network.cpds) if not cpd.has_exclusive_rows}
+    owners = {cpd.numbers: v for v, cpd in enumerate(network.cpds) if cpd.has_chosen_numbers}
     found: dict[int, Floats] = {}
     for f, numbers in enumerate(base.numbers[1:], 1):
         source = numbers.source if isinstance(numbers, Taken) else numbers
-        v, part = noisy.get(source, base.scopes[f][-1]), sums[base.offsets[f] : base.offsets[f + 1]]
+        v, part = base.scopes[f][-1], sums[base.offsets[f] : base.offsets[f + 1]]
+        if v >= len(network) and source is not numbers:  # It is for a helper, perhaps of some CPD.
+            v = owners.get(source, v)
         written = getattr(network.cpds[v], "numbers", None) if v < len(network) else None
         if isinstance(numbers, Taken) and source is written:
             taken = numbers.positions.ravel()

@@ -191,7 +191,7 @@ class Inference:
         for v in variables:
             if v in self.undecided:
                 decision = self.network.variables[self.undecided[v]]
-                name, option = quote(self.network.variables[v].name), decision.literal(0)
+                name, option = self.network.quoted(v), decision.literal(0)
                 is_one = (
                     "is an open decision"
                     if v == self.undecided[v]

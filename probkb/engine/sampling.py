@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from probkb.engine.backtracking import Backtracking, States, cutset, draw
 from probkb.engine.plan import Goal
-from probkb.logic.formula import Formula, holds
+from probkb.model.cpds.base import RowsOfDraws
 from probkb.model.network import Network
-from probkb.model.numbers import Floats, Ints
-from probkb.model.values import condition_of
+from probkb.model.numbers import Ints
 
 if TYPE_CHECKING:
     from probkb.engine.inference import Inference
-
-Rows = Callable[[States, int], tuple[Floats, Ints]]
 
 
 def blocks(places: range, variables: int) -> Iterator[range]:
@@ -55,49 +52,13 @@ def exact_draws(
         del trace
 
 
-def rows_of(network: Network, v: int) -> Rows:
+def rows_of(network: Network, v: int) -> RowsOfDraws:
     """From n draws of its parents to the variable's rows, as logarithms, and each draw's row."""
     made = network.derived(_made)
     if v not in made:
-        made[v] = _rows_of(network, v)
+        made[v] = network.cpds[v].log_rows(network, v)
     return made[v]
 
 
-def _made(network: Network) -> dict[int, Rows]:
+def _made(network: Network) -> dict[int, RowsOfDraws]:
     return {}
-
-
-def _rows_of(network: Network, v: int) -> Rows:
-    cpd, size = network.cpds[v], network.sizes[v]
-    if not cpd.has_exclusive_rows:
-        return _noisy_or(cpd.formulas(network), cpd.numbers.logs)
-    if not cpd.is_compact(network, v):
-        return lambda states, n: (
-            cpd.numbers.logs,
-            np.broadcast_to(condition_of(network, v, states), n),
-        )
-    logs = cpd.full_table(network, v).logs if cpd.has_numbers else np.zeros(size)
-    return _table([(u, network.sizes[u]) for u in network.parents[v]], logs.reshape(-1, size))
-
-
-def _table(parents: list[tuple[int, int]], logs: Floats) -> Rows:
-    def rows(states: States, n: int) -> tuple[Floats, Ints]:
-        row = np.zeros(n, np.int64)
-        for parent, size in parents:
-            row *= size
-            row += states[parent]
-        return (logs, row) if len(logs) <= n else (logs[row], np.arange(n))
-
-    return rows
-
-
-def _noisy_or(causes: list[Formula], logs: Floats) -> Rows:
-    def rows(states: States, n: int) -> tuple[Floats, Ints]:
-        true, false = np.full(n, -np.inf), np.zeros(n)
-        for cause, (acts, fails) in zip(causes, logs):
-            where = np.flatnonzero(np.broadcast_to(holds(cause, states), n))
-            true[where] = np.logaddexp(true[where], false[where] + acts)
-            false[where] += fails
-        return np.stack([true, false], axis=1), np.arange(n)
-
-    return rows

@@ -6,19 +6,14 @@ from collections.abc import Iterator
 
 from probkb.explain.derivation import Derivation, Step
 from probkb.explain.enumeration import Enumeration, Summand
-from probkb.model.joint import JointCPD
 
 
 def joint_table(sums: Enumeration) -> list[int]:
     """The variables of the joint table that has all that is asked and known, if one does."""
     network = sums.network
-    first = network.cpds[sums.order[0]] if sums.order else None
-    if not isinstance(first, JointCPD):
-        return []
-    whole = [
-        v for v in network.order if isinstance(t := network.cpds[v], JointCPD) and t.of == first.of
-    ]
-    return whole if len(whole) == len(first.of) and set(whole).issuperset(sums.order) else []
+    names = network.cpds[sums.order[0]].joint if sums.order else ()
+    whole = [v for v in network.order if names and network.cpds[v].joint == names]
+    return whole if len(whole) == len(names) and set(whole).issuperset(sums.order) else []
 
 
 class Cells(Derivation):

@@ -186,13 +186,12 @@ class Derivation:
         )
 
     def _from_tables(self, tables: Sequence[int]) -> str:
-        network, said = self.network, ["Put in the numbers, leaving out any term that is 0."]
-        if noisy := [v for v in tables if not network.cpds[v].has_exclusive_rows]:
-            said.append(
-                f"A noisy-or ({self._names(noisy)}) is false with the product of 1 - p over its "
-                "causes that hold."
-            )
-        return " ".join(said)
+        kinds: dict[str, list[int]] = {}
+        for v in tables:
+            if explanation := self.network.cpds[v].explanation:
+                kinds.setdefault(explanation, []).append(v)
+        said = (text.format(self._names(own)) for text, own in kinds.items())
+        return " ".join(["Put in the numbers, leaving out any term that is 0.", *said])
 
     def _too_many(self, terms: Sequence[Sequence[Summand]]) -> str:
         split = next((list(own[0].states) for own in terms if own), [])

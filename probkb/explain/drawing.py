@@ -31,7 +31,6 @@ from probkb.explain.overview import (
 from probkb.logic.sentences import conjuncts
 from probkb.logic.words import listed
 from probkb.model.facts import Fact
-from probkb.model.histories import stated_parents
 from probkb.model.network import Network
 from probkb.model.utilities import Utility
 from probkb.queries.independence import EvidenceGraph
@@ -101,7 +100,7 @@ class _Scene:
         if do := query.do:
             self.evidence |= dict.fromkeys(network.mentioned(do), "forced")
             self.caption.insert(0, f"After do({do})")
-        self.sources = [[*dict.fromkeys(stated_parents(network, v))] for v in range(len(network))]
+        self.sources = [[*dict.fromkeys(own)] for own in network.sources]
         self.targets: list[list[int]] = [[] for _ in self.sources]
         for v, sources in enumerate(self.sources):
             for source in sources:

@@ -201,10 +201,10 @@ def _without(
 
 def _has_switch(network: Network, piece: Fact) -> bool:
     """Whether the network is the same without it: no decision reopens, and no reading is lost."""
-    kinds = ((network.cpds[network.index(a.variable)], a) for a in atoms(piece.sentence))
+    mentioned = ((network.index(atom.variable), atom) for atom in atoms(piece.sentence))
     return not any(
-        table.kind == "decision" or (table.densities and isinstance(atom, Is))
-        for table, atom in kinds
+        v in network.decisions or (v in network.continuous and isinstance(atom, Is))
+        for v, atom in mentioned
     )
 
 

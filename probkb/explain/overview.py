@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from itertools import islice, product
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -104,7 +104,7 @@ def overview_json(beliefs: Beliefs) -> dict[str, object]:
         variable.name: {
             "kind": network.cpds[v].kind,
             "states": list(variable.states),
-            "parents": [network.variables[parent].name for parent in network.parents[v]],
+            "parents": list(network.parent_names(v)),
         }
         for v, variable in enumerate(network.variables)
     }
@@ -116,18 +116,11 @@ def table_of(
 ) -> Report | None:
     """A variable's numbers as they were stated, cut short. A decision has none."""
     table, states = network.cpds[v], network.variables[v].states
-    if table.kind == "decision":
+    if not (table.has_numbers or table.densities):
         return None
-    if table.is_definition:
-        return Report("", ["true when"], [[str(table.conditions[0])]])
-    cases: Iterator[Sequence[str]]
-    if not table.conditions:
-        parents = [network.variables[parent] for parent in network.parents[v]]
-        head = [parent.name for parent in parents]
-        cases = product(*(parent.states for parent in parents))
-    else:
-        head = ["when" if table.has_exclusive_rows else "noisy-or of"] * bool(network.parents[v])
-        cases = ([str(condition)][: len(head)] for condition in table.conditions)
+    if table.definition:
+        return Report("", ["true when"], [[str(table.definition)]])
+    head, cases = table.row_headers(network, v)
     shown = list(islice(cases, most))
     notes = left_out(len(shown), table.row_count(network, v), "rows")
     if table.densities:
@@ -157,10 +150,10 @@ def policy_table(policy: Policy) -> Report:
 def _described(network: Network, v: int) -> tuple[str, str, str]:
     variable, table = network.variables[v], network.cpds[v]
     states = listed(variable.states, 6) if variable.states else "(continuous)"
-    if table.kind == "decision":
+    if v in network.decisions:
         after = listed(table.after, 6)
         return variable.name, states, f"(a decision{after and ', after '}{after})"
-    return variable.name, states, listed((network.variables[p].name for p in network.parents[v]), 6)
+    return variable.name, states, listed(network.parent_names(v), 6)
 
 
 def _family(network: Network, members: Sequence[int]) -> tuple[str, str, str]:

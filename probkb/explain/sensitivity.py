@@ -35,7 +35,7 @@ from probkb.logic.tree import (
     Question,
     Sentence,
 )
-from probkb.logic.words import listed, quote
+from probkb.logic.words import listed
 from probkb.model.network import Network
 from probkb.model.numbers import Floats
 from probkb.queries.intervals import Bounded
@@ -224,8 +224,7 @@ def _param_slopes(
                 if isinstance(entry, sympy.Expr):
                     by_expression[entry] += pair
     values = {sympy.Symbol(name): sympy.Rational(x) for name, x in network.param_values().items()}
-    densities = (density for v in network.continuous for density in network.cpds[v].densities)
-    unvaried = {s for each in densities for x in each.parameters for s in sympy.S(x).free_symbols}
+    unvaried = {sympy.Symbol(x) for v in network.continuous for x in network.cpds[v].params()}
     slopes = {symbol: mpmath.mpf(outer.get(Name(symbol.name), 0)) for symbol in values}
     sizes = {symbol: abs(slope) for symbol, slope in slopes.items()}
     for entry, (gradient, size) in by_expression.items():
@@ -303,6 +302,8 @@ def _gradients(beliefs: Beliefs, terms: list[_LogWeight]) -> dict[int, Floats]:
     def add(term: _LogWeight) -> None:
         earlier = beliefs.with_facts(beliefs.facts[: term.facts])
         inference = earlier.prepare(term.sentence, given=term.given).assuming(term.sentence)
+        for v, cpd in enumerate(inference.network.cpds):
+            cpd.require_slopes(inference.network, v, "sensitivity")
         for v, gradient in inference.gradients().by_cpd.items():
             if gradient.any() and _is_written(inference.network, v):
                 gradients[v] += np.array([term.times * gradient, abs(term.times) * gradient])
@@ -323,7 +324,7 @@ def _gradients(beliefs: Beliefs, terms: list[_LogWeight]) -> dict[int, Floats]:
 
 def _is_written(network: Network, v: int) -> bool:
     """Whether a user chose the variable's numbers."""
-    return network.variables[v].points is None and not network.cpds[v].is_definition
+    return network.variables[v].points is None and not network.cpds[v].definition
 
 
 def _slopes(network: Network, v: int, gradient: Floats, sizes: Floats) -> Floats:
@@ -366,9 +367,6 @@ def _entry(network: Network, v: int, position: int, slope: float) -> Entry:
         condition = "otherwise" if sentence is None else _listed(sentence)
     else:
         condition = table.row_label(network, v, row)
-    if not table.has_exclusive_rows:
-        name = f"P({quote(variable.name)}) = noisy_or({condition}: …)"
-    else:
-        name = f"P({variable.literal(state)}{f' | {condition}' * bool(network.parents[v])})"
+    name = table.entry_name(network, v, state, condition)
     p = float(_rows(network, v)[row, state])
     return Entry(name, variable.name, variable.states[state], row, p, slope)

@@ -6,16 +6,14 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 
 from probkb.errors import ModelError
 from probkb.formats.document import Document
 from probkb.logic.words import listed, quote, quote_state
-from probkb.model.cpds import TabularCPD
+from probkb.model.cpds import uniform
 from probkb.model.histories import require_recall
 from probkb.model.intervals import levels_of
 from probkb.model.network import Network
-from probkb.model.numbers import Exact
 from probkb.model.variable import IntervalVariable, Variable
 
 KINDS = ("facts", "decisions", "params", "names")
@@ -115,8 +113,8 @@ def _without_decisions(network: Network) -> Network:
     """Whatever is asked given the decisions keeps its answer."""
     cpds = list(network.cpds)
     for v in network.decisions:
-        cpds[v] = TabularCPD((), Exact([[Fraction(1, network.sizes[v])] * network.sizes[v]]))
-    return Network(network.variables, cpds, network.params, (), network.name)
+        cpds[v] = uniform(network.sizes[v])
+    return network.changed(cpds=cpds, utilities=(), families=None)
 
 
 def spelled_for(network: Network, holds: Holds) -> list[Variable]:

@@ -6,7 +6,7 @@ probkb's decisions remember. A LIMID is solved only if no evidence could make th
 from __future__ import annotations
 
 from probkb.model.cpds import Decision
-from probkb.model.histories import as_bits, histories, members, stated_parents
+from probkb.model.histories import as_bits, histories, members
 from probkb.model.network import Network
 
 
@@ -22,7 +22,7 @@ def with_limited_memory(network: Network) -> Network:
     seen = {d: history & chance for d, history in histories(network).items()}
     inputs = _inputs_of_the_future(network)
     for d in seen:
-        parents = as_bits(stated_parents(network, d))
+        parents = as_bits(network.sources[d])
         forgotten = seen[d] & ~parents
         # Another decision's option can be worked out from all that it saw.
         if forgotten and any(
@@ -43,7 +43,7 @@ def _inputs_of_the_future(network: Network) -> list[int]:
             inputs[v] |= scope
     for v in reversed(network.order):
         if inputs[v]:
-            bits = as_bits(parents := stated_parents(network, v))
+            bits = as_bits(parents := network.sources[v])
             for parent in parents:
                 inputs[parent] |= inputs[v] | bits
                 below[parent] |= below[v]

@@ -141,7 +141,7 @@ def to_pgmpy(document: Document, drop: Iterable[str] = ()) -> Any:
     tabular = _peer("pgmpy.factors.discrete").TabularCPD
     model.add_nodes_from(network.names.names)
     for v, variable in enumerate(network.variables):
-        parents = [network.variables[p] for p in network.parents[v]]
+        parents = network.parent_variables(v)
         model.add_edges_from([(parent.name, variable.name) for parent in parents])
         cpd = tabular(
             variable.name,

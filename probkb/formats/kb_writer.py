@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from fractions import Fraction
-from functools import cache
-from itertools import groupby, product
+from itertools import groupby
 
-from probkb.deferred import sympy
 from probkb.errors import Place, TooLarge
 from probkb.formats.document import Document, Expectation
 from probkb.formats.export import Holds
@@ -16,19 +14,15 @@ from probkb.logic.indices import member_name, set_text
 from probkb.logic.parser import MAX_LENGTH
 from probkb.logic.questions import filled, unbound
 from probkb.logic.statements import ProbabilityLine, UtilityLine, Written
-from probkb.logic.tree import TRUE, Each, Expr, If, Pair, Text
-from probkb.logic.words import in_quotes, numeral, quote, quote_state
-from probkb.model.computed import Computed
-from probkb.model.cpds import Decision, DensityCPD, NoisyOrCPD, TabularCPD
+from probkb.logic.tree import Each, Expr, Pair
+from probkb.logic.words import in_quotes, quote
 from probkb.model.families import member_of
 from probkb.model.network import Network
-from probkb.model.numbers import Decimals, Number, Numbers, exact_text
+from probkb.model.numbers import exact_text
 from probkb.model.statements import is_whole_row
 from probkb.model.utilities import Utility, as_written
-from probkb.model.variable import BOOLEAN, Variable
 
 HOLDS = Holds("a .kb file", everything=True)
-_WIDTH = 100
 
 
 def write(document: Document) -> str:
@@ -134,64 +128,7 @@ def readable(statement: str) -> str:
 
 
 def _variable(network: Network, v: int) -> list[str]:
-    variable, cpd = network.variables[v], network.cpds[v]
-    name = _head(network, variable.name)
-    if isinstance(cpd, Decision):
-        options = ", ".join(map(quote_state, variable.states))
-        after = ", ".join(map(quote, cpd.after))
-        return [f"decide {name} in {{{options}}}" + (after and f" after {after}")]
-    if isinstance(cpd, NoisyOrCPD):
-        strengths = map(_number, cpd.numbers.exact[:, 0])
-        causes = [f"{c}: {p}" for c, p in zip(cpd.conditions, strengths)]
-        line = f"P({name}) = noisy_or({', '.join(causes)})"
-        tall = ",\n    ".join(causes)
-        return [line if len(line) <= _WIDTH else f"P({name}) = noisy_or(\n    {tall}\n)"]
-    if isinstance(cpd, Computed):
-        term = cpd.term  # A quoted word is a state only in a choice. Alone, it names a variable.
-        return [f"{name} := {If((term, TRUE, term)) if isinstance(term, Text) else term}"]
-    if cpd.is_definition:
-        return [f"{name} := {cpd.conditions[0]}"]
-    conditions: Iterable[str]
-    if isinstance(cpd, TabularCPD):
-        # Each line names every parent, so one that makes no difference is still a parent.
-        parents = [network.variables[p] for p in network.parents[v]]
-        literals = [list(map(parent.literal, range(len(parent.states)))) for parent in parents]
-        conditions = map(", ".join, product(*literals))
-    else:
-        conditions = ("" if c.sentence is TRUE else str(c) for c in cpd.conditions)
-    if isinstance(cpd, DensityCPD):
-        rows = [f"{d.family}({', '.join(map(_number, d.parameters))})" for d in cpd.densities]
-    else:
-        rows = _rows(variable, cpd.numbers)
-    return [f"P({name}{given and ' | '}{given}) = {row}" for given, row in zip(conditions, rows)]
-
-
-def _rows(variable: Variable, numbers: Numbers) -> list[str]:
-    labels = [f"{quote_state(state)}: " for state in variable.written_states]
-
-    def by_state(entries: Iterable[str]) -> str:
-        return "{" + ", ".join(map(str.__add__, labels, entries)) + "}"
-
-    @cache
-    def spelled(row: Sequence[str]) -> str:
-        plain = variable.states == BOOLEAN and numeral(row[0]) + numeral(row[1]) == 1
-        return row[0] if plain else by_state(row)
-
-    if isinstance(numbers, Decimals):
-        # Rounded rows stay as they were written: reading rescales them to the same fractions.
-        words = numbers.words()
-        if all(float(word) < 1 or numeral(word) <= 1 for word in set(words.flat)):
-            return list(map(spelled, map(tuple, words.tolist())))
-    if variable.states == BOOLEAN:
-        return list(map(_number, numbers.exact[:, 0]))
-    return [by_state(map(_number, row)) for row in numbers.exact]
-
-
-def _number(value: Number) -> str:
-    if isinstance(value, Fraction) or not any(x.exp < 0 for x in value.atoms(sympy.Pow)):
-        return exact_text(value)
-    top, bottom = value.as_numer_denom()  # the grammar has no negative powers
-    return f"({top})/({bottom})"
+    return network.cpds[v].statements(network, v, _head(network, network.variables[v].name))
 
 
 def told(document: Document, start: int = 0) -> list[str]:

@@ -105,7 +105,7 @@ class _Reader:
         place, body = self.xml.place(event.element), self._body(event)
         if event.kind != "basic-event":
             sentence = FALSE if body is None else self._formula(body, event.inside)
-            return Definition.of(sentence, place)
+            return Definition(sentence, place)
         p = self._number(body, event.inside)
         if not 0 <= (near := settled(p)).numerator <= near.denominator:
             raise self.xml.error(

@@ -19,7 +19,7 @@ from probkb.logic.formula import truth_table
 from probkb.logic.words import number_text
 from probkb.model.binding import bind
 from probkb.model.conditions import MAX_CELLS
-from probkb.model.histories import histories, members, stated_parents
+from probkb.model.histories import histories, members
 from probkb.model.network import Network
 from probkb.model.numbers import SMALLEST, Numbers, Objects
 from probkb.model.variable import Variable
@@ -56,7 +56,7 @@ def tabulated(network: Network, holds: Holds) -> list[Tabulated]:
     known = dict.fromkeys(network.decisions, 0) if forgetful else histories(network)
     for v in network.order:
         if v in known:  # to Hugin and pyAgrum, a decision knows only its parents
-            parents = dict.fromkeys([*stated_parents(network, v), *members(known[v])])
+            parents = dict.fromkeys([*network.sources[v], *members(known[v])])
             add(v, "decision", variables[v], [*parents], [])
         else:
             add(

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
-from probkb.deferred import is_sympy
+from probkb.deferred import is_sympy, sympy
 from probkb.errors import ModelError, Place, ProbKBError, located, require_type
 from probkb.logic import statements as line
 from probkb.logic import tree
@@ -24,10 +25,10 @@ from probkb.logic.parser import Parser, is_term, parse
 from probkb.logic.resolver import Resolver
 from probkb.logic.sentences import has_patterns
 from probkb.logic.statements import Written, parse_statement
-from probkb.logic.tree import OTHERWISE, TRUE, Call, If, Name, Pair, Sentence
+from probkb.logic.tree import OTHERWISE, TRUE, Call, Expr, If, Name, Pair, Row, Sentence
 from probkb.logic.words import OPERATOR_WORDS, Numeral, listed, quote, quote_state, spelled
 from probkb.model.collector import uncollected
-from probkb.model.computed import Computed, computed
+from probkb.model.computed import computed
 from probkb.model.conditions import Condition
 from probkb.model.cpds import (
     CPD,
@@ -35,10 +36,11 @@ from probkb.model.cpds import (
     Definition,
     Density,
     DensityCPD,
-    NoisyOrCPD,
     RuleCPD,
     TabularCPD,
+    kind_of,
 )
+from probkb.model.cpds.called import CalledCPD
 from probkb.model.entries import is_rest, number_of, probability_of, value_of
 from probkb.model.expansion import Expansion, Instance, sets_of, timeline_of
 from probkb.model.families import Extent, Families
@@ -49,7 +51,7 @@ from probkb.model.network import Network, substituted
 from probkb.model.numbers import Exact, Number, Objects, mapped
 from probkb.model.rows import checked_row, checked_rows
 from probkb.model.scope import VariableScope
-from probkb.model.statements import Given, add_statement, as_tree, counting_row
+from probkb.model.statements import Given, as_tree, counting_row, entry_of, is_whole_row, truth_of
 from probkb.model.utilities import Utility, with_params, written_out
 from probkb.model.validation import checked
 from probkb.model.variable import BOOLEAN, Variable
@@ -106,12 +108,49 @@ class Model:
             if isinstance(statement, line.SetLine):
                 self._sets.append((statement, place))
             else:
-                add_statement(self, statement)
+                self._add_statement(statement)
         except ProbKBError:
             with located(place):
                 raise
         finally:
             self.place = before
+
+    def _add_statement(self, statement: line.Statement) -> None:
+        match statement:
+            case line.ProbabilityLine():
+                self._add_probability(*statement)
+            case line.DefinitionLine(head, meaning):
+                self.define(head.variable, meaning)
+            case line.DecisionLine(head, options, after):
+                self.decision(head.variable, options, [name.variable for name in after])
+            case line.ParamLine(name, value):
+                self.param(name, value)
+            case line.UtilityLine(sentence, value):
+                self.utility(sentence, value)
+            case _:
+                raise ModelError("tell, expect and include belong in a .kb file: see probkb.loads")
+
+    def _add_probability(self, head: Sentence, given: Sentence | None, row: Expr) -> None:
+        if not isinstance(head, Name):
+            is_number = not (isinstance(row, Row) or is_whole_row(row))
+            if is_number and given is None:
+                self.world(head, entry_of(row))
+                return
+            if is_number and (truth := truth_of(head)):
+                self.add(truth[0], dict.fromkeys(BOOLEAN, ...) | {truth[1]: entry_of(row)}, given)
+                return
+            raise ModelError(
+                f"a row is given for a variable, not for {head}: write "
+                "P(Rain | …) = 0.3, or P(Weather | …) = {sun: 0.7, rain: rest}"
+            )
+        if isinstance(row, Row):
+            self.add(head.variable, dict(zip(row.states, map(entry_of, row.args))), given)
+        elif not is_whole_row(row):
+            self.add(head.variable, entry_of(row), given)
+        elif not kind_of(row.word):
+            self.add(head.variable, Density(row.word, tuple(map(entry_of, row.args))), given)
+        else:
+            self._call(head.variable, row, given)
 
     def _wait(self, statement: line.Statement, clauses: tree.Clauses = ()) -> Self:
         place = self.place or Place()
@@ -179,23 +218,22 @@ class Model:
             array = np.array(rows)
         except ValueError:
             raise ModelError(f"the rows of {quote(child.name)} differ in length") from None
-        self._declare(child.name)
-        self._states[child.name] = child.states
-        self._makers.append(lambda: [(child, self._table(child, names, array, place))])
-        return self
+        return self._node(child, lambda: self._table(child, names, array, place))
 
     def define(self, variable: object, sentence: SentenceLike) -> Self:
         """`variable := sentence`. It may be a term too, or a choice such as `A if C else B`."""
         if isinstance(sentence, str):
             sentence = parse(sentence, Parser.definition)
         is_sympy_term = (
-            is_sympy(sentence) and hasattr(sentence, "as_ordered_terms") and not sentence.is_Symbol
+            is_sympy(sentence)
+            and hasattr(sentence, "as_ordered_terms")
+            and not isinstance(sentence, sympy.Symbol)
         )
         if self._has_patterns(
             sentence := as_tree(sentence) if is_sympy_term else as_sentence(sentence)
         ):
             return self._wait(line.DefinitionLine(Name(spelled(variable)), sentence))
-        definition = Definition.of(sentence, self.place)
+        definition = Definition(sentence, self.place)
         self._node(Variable(spelled(variable)), lambda: definition)
         if is_term(sentence) or isinstance(sentence, Name | If | tree.Text):
             self._terms[spelled(variable)] = sentence, self.place
@@ -211,21 +249,33 @@ class Model:
             pairs = [(c, p) for c, p in (causes.items() if isinstance(causes, Mapping) else causes)]
         except (TypeError, ValueError):
             raise ModelError("a noisy-or maps causes to probabilities: {'Flu': 0.8}") from None
-        place = self.place
-        stated: list[tuple[Sentence, Any]] = [(as_sentence(cause), p) for cause, p in pairs]
-        if any(self._has_patterns(cause) for cause, _ in stated):
-            row = Call(tuple([Pair((cause, Given(id(p), p))) for cause, p in stated]), "noisy_or")
-            return self._wait(line.ProbabilityLine(Name(spelled(variable)), None, row))
-        origins = self._origins or [None] * len(pairs)
-        conditions = tuple(Condition(c, place, key) for (c, _), key in zip(stated, origins))
+        arguments = [Pair((as_sentence(cause), Given(id(p), p))) for cause, p in pairs]
+        return self._call(spelled(variable), Call(tuple(arguments), "noisy_or"))
+
+    def _call(self, name: str, row: Call, given: Sentence | None = None) -> Self:
+        """`P(name) = word(…)`, for any of the `KINDS`."""
+        kind, place = kind_of(row.word), self.place
+        assert kind
+        if given is not None:
+            raise ModelError(f"a {kind.title} takes no condition: its causes are its parents")
+        variable = Variable(name, kind.states_of(row.args))
+        pairs = [
+            x.args if isinstance(x, Pair) else (TRUE, x) for x in row.args if type(x) is not Row
+        ]
         if not pairs:
-            raise ModelError(f"the noisy-or of {quote(spelled(variable))} needs a cause")
+            raise ModelError(f"the {kind.title} of {quote(name)} needs a cause")
+        if any(self._has_patterns(cause) for cause, _ in pairs):
+            return self._wait(line.ProbabilityLine(Name(name), None, row))
+        origins = self._origins or [None] * len(pairs)
+        conditions = tuple(Condition(c, place, key) for (c, _), key in zip(pairs, origins))
 
-        def make() -> NoisyOrCPD:
+        def make() -> CPD:
             with located(place):
-                return NoisyOrCPD(conditions, Exact([self._strength(p) for _, p in pairs]))
+                return kind(
+                    conditions, Exact([self._argument(kind, entry_of(p)) for _, p in pairs])
+                )
 
-        return self._node(Variable(spelled(variable)), make)
+        return self._node(variable, make)
 
     def world(self, literals: SentenceLike, probability: object) -> Self:
         """One line of a full joint table: `P(Cavity, not Catch) = probability`."""
@@ -299,14 +349,12 @@ class Model:
         utilities = [with_params(each, params.fixed, params) for each in utilities]
         if params.fixed:
             cpds = list(substituted(cpds, (each.name for each in variables), params.fixed))
-        longer = Network(
-            [*network.variables, *variables],
-            [*network.cpds, *cpds],
-            params,
-            [*network.utilities, *utilities],
-            network.name,
-            families,
-            network.parents,
+        longer = network.changed(
+            variables=[*network.variables, *variables],
+            cpds=[*network.cpds, *cpds],
+            utilities=[*network.utilities, *utilities],
+            families=families,
+            parents=network.parents,
         )
         return checked(longer, len(network))
 
@@ -323,7 +371,7 @@ class Model:
                 if makers and self._positions[number] > done:
                     self._makers += makers[done : (done := self._positions[number])]
                 try:
-                    add_statement(self, statement)
+                    self._add_statement(statement)
                 except ProbKBError:
                     with located(self.place):
                         raise
@@ -344,7 +392,7 @@ class Model:
         nodes = [numeric.get(node[0].name, node) for make in self._makers for node in make()]
         variables = [variable for variable, _ in nodes]
         resolver = Resolver(scope := VariableScope([*earlier, *variables], self._params))
-        cpds = [_resolved(cpd, resolver) for _, cpd in nodes]
+        cpds = [cpd.resolved(resolver) for _, cpd in nodes]
         utilities = [x for each in self._utilities for x in written_out(each, scope, self._params)]
         return variables, cpds, utilities
 
@@ -423,9 +471,10 @@ class Model:
             entries = [rest if p is None else p for p in entries]
         return checked_row(entries, what)
 
-    def _strength(self, entry: object) -> list[Number]:
-        if (key := (id(entry),)) not in self._checked:
-            self._checked[key] = [p := probability_of(entry, self._params), 1 - p]
+    def _argument(self, kind: type[CalledCPD], entry: object) -> list[Number]:
+        if (key := (kind, id(entry))) not in self._checked:
+            readers = (partial(read, params=self._params) for read in (value_of, probability_of))
+            self._checked[key] = kind.row_of(entry, *readers)
         row: list[Number] = self._checked[key]
         return row
 
@@ -466,25 +515,6 @@ class Model:
         else:
             rows = mapped(lambda entry: value_of(entry, self._params), array)
         return TabularCPD(tuple(names), checked_rows(child, parents, rows.reshape(flat)), place)
-
-
-def _resolved(cpd: CPD, resolver: Resolver) -> CPD:
-    """The CPD with its conditions resolved, now that every variable's states are known."""
-    if not cpd.conditions or type(cpd) is Computed:
-        return cpd
-    conditions = list(cpd.conditions)
-    try:
-        for i, own in enumerate(conditions):
-            if (
-                own.sentence
-                and not resolver.scope.is_plain(own.sentence)
-                and (found := resolver.sentence(own.sentence, resolver.start)) is not own.sentence
-            ):
-                conditions[i] = replace(own, sentence=found)
-    except ProbKBError:
-        with located(own.place):
-            raise
-    return cpd.with_conditions(tuple(conditions))
 
 
 def _names(names: object, what: str) -> tuple[str, ...]:

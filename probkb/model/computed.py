@@ -10,7 +10,7 @@ from fractions import Fraction
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from math import isqrt
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,13 +20,16 @@ from probkb.logic.formula import bits
 from probkb.logic.parser import is_term
 from probkb.logic.resolver import Resolver
 from probkb.logic.sentences import equals, names_in
-from probkb.logic.tree import Call, Expr, Name, Text
+from probkb.logic.tree import TRUE, Call, Expr, If, Name, Text
 from probkb.logic.words import listed, number_text, quote
 from probkb.model.binding import bind
 from probkb.model.budget import require_memory
 from probkb.model.comparisons import value_in
 from probkb.model.conditions import MAX_CELLS, Condition
-from probkb.model.cpds import CPD, Definition, FactorWriter, RuleCPD
+from probkb.model.cpds import Definition
+from probkb.model.cpds.base import FactorWriter
+from probkb.model.cpds.definitions import Deterministic
+from probkb.model.graph import Graph
 from probkb.model.numbers import Indicator, Ints, Numbers, identity
 from probkb.model.scope import VariableScope
 from probkb.model.terms import (
@@ -45,18 +48,12 @@ from probkb.model.terms import (
 )
 from probkb.model.variable import Variable
 
-if TYPE_CHECKING:
-    from probkb.model.network import Network
-
 _ONE_DIGIT = 64  # the widest sum that is carried in a single variable
 _BYTES_A_VALUE = 400
 
 
-class Computed(RuleCPD):
+class Computed(Deterministic):
     """A row for each value, which is certain where the term has it."""
-
-    kind = "defined"
-    has_chosen_numbers = False
 
     def __init__(self, term: Expr, values: Sequence[Amount], place: Place | None = None) -> None:
         conditions = (Condition(equals(term, as_constant(x)), place) for x in values)
@@ -64,35 +61,42 @@ class Computed(RuleCPD):
         self.values = values
 
     @property
-    def term(self) -> Expr:
+    def meaning(self) -> Expr:
         """Read from the conditions, so that it follows them when their variables are renamed."""
         comparison = self.conditions[0].sentence
         assert comparison
         return comparison.args[0]
 
-    def _normal(self, network: Network) -> Term:
-        return normal(self.term, network.variable, as_words=isinstance(self.values[0], str))
+    def _normal(self, graph: Graph) -> Term:
+        return normal(self.meaning, graph.variable, as_words=isinstance(self.values[0], str))
 
-    def parents_in(self, network: Network, v: int) -> tuple[int, ...]:
-        return Definition.of(self.term, self.place).parents_in(network, v)
+    def parents_in(self, graph: Graph, v: int) -> tuple[int, ...]:
+        return Definition(self.meaning, self.place).parents_in(graph, v)
 
-    def with_numbers(self, numbers: Numbers) -> CPD:
-        return RuleCPD(self.conditions, numbers)
+    def statements(self, graph: Graph, v: int, name: str) -> list[str]:
+        term = (
+            self.meaning
+        )  # A quoted word is a state only in a choice. Alone, it names a variable.
+        return [f"{name} := {If((term, TRUE, term)) if isinstance(term, Text) else term}"]
 
-    def validate(self, network: Network, v: int) -> None:
+    def resolved(self, resolver: Resolver) -> Computed:
+        """Its term was resolved before its values were listed."""
+        return self
+
+    def validate(self, graph: Graph, v: int) -> None:
         with located(self.place):
-            self.rows_in(network, v, np.zeros((len(network), 1), np.int64))
-            if _may_lack_value(term := self._normal(network)) and None in values_of(term):
-                bind(self.conditions[0].sentence or self.term, network)  # It finds such a case.
+            self.rows_in(graph, v, np.zeros((len(graph), 1), np.int64))
+            if _may_lack_value(term := self._normal(graph)) and None in values_of(term):
+                bind(self.conditions[0].sentence or self.meaning, graph)  # It finds such a case.
 
-    def rows_in(self, network: Network, v: int, worlds: NDArray[np.integer]) -> Ints:
+    def rows_in(self, graph: Graph, v: int, worlds: NDArray[np.integer]) -> Ints:
         rows = {x: row for row, x in enumerate(self.values)}
-        found = value_in(self._normal(network), network, lambda x: bind(x, network), worlds)
+        found = value_in(self._normal(graph), graph, lambda x: bind(x, graph), worlds)
         found = np.broadcast_to(found, worlds.shape[1:])
         return np.array([rows.get(x, 0) for x in found.tolist()], np.int64)
 
-    def write_factors(self, to: FactorWriter, network: Network, v: int) -> None:
-        last = _Steps(to, network).node(self._normal(network))
+    def write_factors(self, to: FactorWriter, graph: Graph, v: int) -> None:
+        last = _Steps(to, graph).node(self._normal(graph))
         rows = {x: row for row, x in enumerate(self.values)}
         positions = [rows.get(x, 0) for x in last.values]  # The others are never reached.
         to.multiply((last.variable, v), _certain(positions, len(rows)))
@@ -130,14 +134,14 @@ def _certain(positions: Sequence[int], size: int) -> Numbers:
 class _Steps:
     """Works a term out two numbers at a time, with a helper variable for each result."""
 
-    def __init__(self, to: FactorWriter, network: Network) -> None:
-        self._to, self._network = to, network
+    def __init__(self, to: FactorWriter, graph: Graph) -> None:
+        self._to, self._graph = to, graph
 
     def node(self, term: Term) -> _Node:
         if isinstance(term.expr, Name):
-            return _Node(self._network.index(term.expr.variable), term.by_state)
+            return _Node(self._graph.index(term.expr.variable), term.by_state)
         if not term.parts and isinstance(term.expr, Call):
-            atom = self._to.literal(bind(term.expr.args[0], self._network))
+            atom = self._to.literal(bind(term.expr.args[0], self._graph))
             return _Node(atom.variable, bits(atom.states, atom.size).tolist())
         if not term.parts:
             return self._result((), term.by_state)
@@ -203,9 +207,7 @@ def computed(
         own = scope.spelling(part.variable) and scope.variable(part.variable)
         return bool(own and own.states and own.true_state is None)
 
-    uses = {
-        x: {*map(scope.spelling, names_in(meaning(x)))} & definitions.keys() for x in definitions
-    }
+    uses = {x: definitions.keys() & map(scope.spelling, names_in(meaning(x))) for x in definitions}
     try:
         order = list(TopologicalSorter(uses).static_order())
     except CycleError as error:

@@ -2,34 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from probkb.errors import ModelError, Place, ProbKBError, located
+from probkb.errors import ModelError, Place, ProbKBError, TooLarge, located
 from probkb.logic.formula import (
     Atom,
     Formula,
     any_of,
     between,
+    bits,
     conjuncts,
     holds,
     negate,
     truth_table,
 )
 from probkb.logic.models import find_model
+from probkb.logic.sentences import atoms, replaced
 from probkb.logic.tree import Sentence
-from probkb.logic.words import listed, quote
+from probkb.logic.words import listed
 from probkb.model.binding import Binder
+from probkb.model.graph import Graph
 from probkb.model.names import folded
 from probkb.model.numbers import Ints
-
-if TYPE_CHECKING:
-    from probkb.model.network import Network
 
 MAX_CELLS = 1 << 24
 
@@ -60,10 +59,10 @@ def lines_of(places: Sequence[Place | None]) -> list[str]:
     ]
 
 
-def bound(network: Network, conditions: Sequence[Condition]) -> list[Formula]:
+def bound(graph: Graph, conditions: Sequence[Condition]) -> list[Formula]:
     """The conditions as formulas, with `otherwise` spelled out."""
     each: list[Formula | None] = []
-    bind = network.derived(Binder).bind
+    bind = graph.derived(Binder).bind
     try:
         for condition in conditions:
             each.append(None if condition.sentence is None else bind(condition.sentence))
@@ -77,42 +76,62 @@ def bound(network: Network, conditions: Sequence[Condition]) -> list[Formula]:
     return [rest if formula is None else formula for formula in each]
 
 
-def row_count(network: Network, v: int) -> int:
+def row_count(graph: Graph, v: int) -> int:
     """The number of combinations of the parents' states."""
-    return prod(network.sizes[parent] for parent in network.parents[v])
+    return prod(graph.sizes[parent] for parent in graph.parents[v])
 
 
-def check_conditions(network: Network, v: int) -> None:
+def require_table(graph: Graph, v: int) -> int:
+    """The number of cases, unless the variable's full table would be too large."""
+    if (count := row_count(graph, v)) * graph.sizes[v] > MAX_CELLS:
+        raise TooLarge(
+            f"written out over its {len(graph.parents[v])} parents, the table of "
+            f"{graph.quoted(v)} has more than {MAX_CELLS:,} numbers"
+        )
+    return count
+
+
+def renamed(sentence: Sentence, name: Callable[[str], str]) -> Sentence:
+    """The same sentence about the variables that have these other names."""
+    return replaced(sentence, {x: x.renamed(name(x.variable)) for x in atoms(sentence)})
+
+
+def truth_column(atom: Atom) -> NDArray[np.intp]:
+    """A row for each state of the atom's variable: 1 where the atom holds and 0 where it fails."""
+    return bits(atom.states, atom.size)[:, None]
+
+
+def check_conditions(
+    graph: Graph, v: int, conditions: Sequence[Condition], is_compact: bool
+) -> None:
     """Raise unless exactly one condition holds for each combination of the parents' states."""
-    cpd = network.cpds[v]
-    every = cpd.formulas(network)
-    if _one_row_each(network, v, every) is not None:
+    every = bound(graph, conditions)
+    if _one_row_each(graph, v, every) is not None:
         return
-    stated = [f for f, condition in zip(every, cpd.conditions) if condition.sentence is not None]
+    stated = [f for f, condition in zip(every, conditions) if condition.sentence is not None]
     if len(stated) < len(every) <= 2:
         return
-    if cpd.is_compact(network, v):
-        case_of_each_row(network, v)
+    if is_compact:
+        case_of_each_row(graph, v, conditions)
         return
     faults: list[Formula] = [between(2, len(stated), stated)]
     if len(stated) == len(every):
         faults.append(negate(any_of(stated)))
     for fault in faults:
         if (case := find_model(fault)) is not None:
-            raise _fault(network, v, case)
+            raise _fault(graph, v, conditions, case)
 
 
-def case_of_each_row(network: Network, v: int) -> Ints:
+def case_of_each_row(graph: Graph, v: int, conditions: Sequence[Condition]) -> Ints:
     """For each combination of the parents' states, the position of the condition that holds."""
-    cpd = network.cpds[v]
-    every = cpd.formulas(network)
-    if (listing := _one_row_each(network, v, every)) is not None:
+    every = bound(graph, conditions)
+    if (listing := _one_row_each(graph, v, every)) is not None:
         return np.array(listing)
-    grid = _grid(network, v)
+    grid = _grid(graph, v)
     cases = np.full(tuple(grid.values()), -1)
     counts = np.zeros_like(cases)
     otherwise = None
-    for i, (formula, condition) in enumerate(zip(every, cpd.conditions)):
+    for i, (formula, condition) in enumerate(zip(every, conditions)):
         if condition.sentence is None:
             otherwise = i
             continue
@@ -122,14 +141,14 @@ def case_of_each_row(network: Network, v: int) -> Ints:
     if otherwise is not None:
         cases[counts == 0] = otherwise
     if len(faults := np.argwhere((counts > 1) | (cases < 0))):
-        raise _fault(network, v, dict(zip(grid, faults[0].tolist())))
+        raise _fault(graph, v, conditions, dict(zip(grid, faults[0].tolist())))
     return cases.ravel()
 
 
-def _one_row_each(network: Network, v: int, every: list[Formula]) -> list[int] | None:
+def _one_row_each(graph: Graph, v: int, every: list[Formula]) -> list[int] | None:
     """`case_of_each_row` for the usual table, whose lines each give every parent, in order."""
-    parents = network.parents[v]
-    if len(every) != row_count(network, v):
+    parents = graph.parents[v]
+    if len(every) != row_count(graph, v):
         return None
     cases = [-1] * len(every)
     for i, formula in enumerate(every):
@@ -144,14 +163,14 @@ def _one_row_each(network: Network, v: int, every: list[Formula]) -> list[int] |
     return None if -1 in cases else cases
 
 
-def cases_where(network: Network, v: int, formula: Formula) -> NDArray[np.bool_]:
+def cases_where(graph: Graph, v: int, formula: Formula) -> NDArray[np.bool_]:
     """Whether the formula holds, for each combination of the parents' states."""
-    return _truth(formula, _grid(network, v)).ravel()
+    return _truth(formula, _grid(graph, v)).ravel()
 
 
-def _grid(network: Network, v: int) -> dict[int, int]:
+def _grid(graph: Graph, v: int) -> dict[int, int]:
     """The parents that make a difference; numpy has room for only so many axes."""
-    return {p: network.sizes[p] for p in network.parents[v] if network.sizes[p] > 1}
+    return {p: graph.sizes[p] for p in graph.parents[v] if graph.sizes[p] > 1}
 
 
 def _truth(formula: Formula, grid: dict[int, int]) -> NDArray[np.bool_]:
@@ -168,29 +187,29 @@ def _where(formula: Formula, grid: dict[int, int]) -> tuple[int | slice, ...] | 
     return tuple(states.get(parent, slice(None)) for parent in grid)
 
 
-def _fault(network: Network, v: int, case: dict[int, int]) -> ModelError:
-    cpd = network.cpds[v]
-    name = quote(network.variables[v].name)
-    world = dict.fromkeys(network.parents[v], 0) | case
-    shown = listed((network.variables[u].literal(s) for u, s in case.items()), 30) or "every case"
-    holding = [c for c, f in zip(cpd.conditions, cpd.formulas(network)) if holds(f, world)]
+def _fault(
+    graph: Graph, v: int, conditions: Sequence[Condition], case: dict[int, int]
+) -> ModelError:
+    name = graph.quoted(v)
+    world = dict.fromkeys(graph.parents[v], 0) | case
+    shown = listed((graph.variables[u].literal(s) for u, s in case.items()), 30) or "every case"
+    holding = [c for c, f in zip(conditions, bound(graph, conditions)) if holds(f, world)]
     if not holding:
-        key = folded(network.variables[v].name)
-        if len(alike := [u for u, x in enumerate(network.variables) if folded(x.name) == key]) > 1:
-            lines = lines_of([network.cpds[u].place for u in alike])
+        key = folded(graph.variables[v].name)
+        if len(alike := [u for u, x in enumerate(graph.variables) if folded(x.name) == key]) > 1:
+            lines = lines_of([graph.place(u) for u in alike])
             spellings = " and ".join(
-                quote(network.variables[u].name) + (line and f" ({line})")
-                for u, line in zip(alike, lines)
+                graph.quoted(u) + (line and f" ({line})") for u, line in zip(alike, lines)
             )
             return ModelError(
                 f"{spellings} differ only in case or spacing, which makes them separate variables: "
                 f"spell them alike. If they are meant to be, give {name} a line for {shown}",
-                network.cpds[alike[-1]].place,
+                graph.place(alike[-1]),
             )
         return ModelError(
-            f"the conditions of {name}{_lines(cpd.conditions)} leave a gap: none covers {shown}. "
+            f"the conditions of {name}{_lines(conditions)} leave a gap: none covers {shown}. "
             f"Add a line for that case, or P({name} | otherwise)",
-            cpd.conditions[0].place,
+            conditions[0].place,
         )
     return ModelError(
         f"two conditions of {name}{_lines(holding[:2])} overlap: both cover {shown}. "

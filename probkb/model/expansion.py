@@ -33,7 +33,6 @@ from probkb.logic.scope import Scope
 from probkb.logic.statements import Statement, Written, heads, trees_in
 from probkb.logic.tree import (
     FALSE,
-    ZERO,
     Atom,
     Call,
     Clause,
@@ -46,6 +45,7 @@ from probkb.logic.tree import (
     Row,
 )
 from probkb.model.budget import listener, require_memory
+from probkb.model.cpds import kind_of
 from probkb.model.families import Families, Members, Timeline, member_of, refuse_every_step
 from probkb.model.names import Names
 from probkb.model.scope import ParamScope
@@ -295,7 +295,7 @@ class Expansion(ParamScope):
     def _instance(
         self, resolver: Resolver, written: Written, at: Bindings
     ) -> tuple[Statement, list[object]]:
-        """The ordinary statement, and a key for each row that is the same as others' from this line."""
+        """The ordinary statement, and for each row a key that equal rows from this line share."""
 
         def named(head: Atom) -> Name:
             return Name(resolver.head(head, at))
@@ -317,7 +317,9 @@ class Expansion(ParamScope):
                         if is_whole_row(row)
                         else resolver.row(row, at)
                     )
-                    return line.ProbabilityLine(head, given, row), [(written.number, row is written.statement.row or row)]
+                    return line.ProbabilityLine(head, given, row), [
+                        (written.number, row is written.statement.row or row)
+                    ]
                 parts, keys = [], list[object]()
                 for i, argument in enumerate(row.args):
                     for part, inner in _pairs(resolver, argument, at):
@@ -330,8 +332,9 @@ class Expansion(ParamScope):
                             else entry
                         )
                         keys.append((written.number, i, entry))
-                row = Call(tuple(parts) or (Pair((FALSE, ZERO)),), row.word)
-                return line.ProbabilityLine(head, given, row), keys or [None]
+                kind = kind_of(row.word)
+                row = Call(tuple(parts or (kind.when_empty if kind else ())), row.word)
+                return line.ProbabilityLine(head, given, row), keys
             case line.DefinitionLine(head, meaning):
                 return line.DefinitionLine(named(head), resolver.definition(meaning, at)), []
             case line.DecisionLine(head, options, after):

@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
-from probkb.errors import ModelError, UnknownName
+from probkb.errors import ModelError, Place, UnknownName
 from probkb.logic.sentences import names_in
 from probkb.logic.tree import Expr
 from probkb.logic.words import quote, quote_state, spelled
@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 class Graph:
-    """Variables are known by their position in `variables`. Nothing here changes once it is made."""
+    """Variables are known by their position in `variables`. Nothing changes once it is made."""
 
     parents: tuple[tuple[int, ...], ...]
 
@@ -50,6 +50,16 @@ class Graph:
     def quoted(self, v: int) -> str:
         """A variable's name as a sentence spells it."""
         return quote(self.variables[v].name)
+
+    def parent_variables(self, v: int) -> list[Variable]:
+        return [self.variables[parent] for parent in self.parents[v]]
+
+    def parent_names(self, v: int) -> tuple[str, ...]:
+        return tuple([self.names.names[parent] for parent in self.parents[v]])
+
+    def place(self, v: int) -> Place | None:
+        """Where a variable is stated, if that is known."""
+        return None
 
     def mentioned(self, *sentences: Expr | None) -> list[int]:
         """The variables of some resolved sentences, in written order and without repeats."""

@@ -21,21 +21,16 @@ def members(bits: int) -> Iterator[int]:
         bits ^= lowest
 
 
-def stated_parents(network: Network, v: int) -> tuple[int, ...]:
-    """The parents in the influence diagram: for a decision, its `after`."""
-    return network.parents[v] or tuple(map(network.index, network.cpds[v].after))
-
-
 def require_recall(network: Network, refused: str) -> None:
     """Raise if a decision has limited memory. `refused` says what cannot be done with it."""
     for d in network.decisions:
         if forgets := network.cpds[d].forgets:
-            name, names = quote(network.variables[d].name), listed(map(quote, forgets))
+            name, names = network.quoted(d), listed(map(quote, forgets))
             raise ModelError(
                 f"the decision {name} forgets {names}, which an earlier decision knew. In its "
                 f"file a decision knows only its parents, and {refused}: "
                 f"if {name} should remember, add {names} to its parents",
-                network.cpds[d].place,
+                network.place(d),
             )
 
 
@@ -47,10 +42,11 @@ def histories(network: Network) -> dict[int, int]:
     require_recall(network, "deciding with limited memory is not supported")
     carried: dict[int, int] = {}  # the decisions behind a variable, and what they knew
     known: dict[int, int] = {}
+    decisions = set(network.decisions)
     for v in network.order:
-        parents = stated_parents(network, v)
+        parents = network.sources[v]
         carried[v] = reduce(or_, map(carried.__getitem__, parents), 0)
-        if network.cpds[v].kind == "decision":
+        if v in decisions:
             known[v] = carried[v] | as_bits(parents)
             carried[v] = known[v] | 1 << v
     return known

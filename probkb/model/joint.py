@@ -21,12 +21,6 @@ from probkb.model.rows import checked_row
 from probkb.model.variable import BOOLEAN, Variable
 
 
-class JointCPD(TabularCPD):
-    """One of the tables that multiply to the joint table of the variables in `of`."""
-
-    of: tuple[str, ...] = ()
-
-
 def world_of(sentence: Sentence) -> dict[str, str]:
     """The states that `Cavity, not Catch, Weather = sun` gives."""
     world = {}
@@ -101,9 +95,8 @@ def chain_rule(
     for i in reversed(range(len(variables))):
         rows = joint.reshape(-1, len(variables[i].states))
         joint = rows.sum(axis=1)
-        table = JointCPD(names[:i], Exact([_normalised(*pair) for pair in zip(rows, joint)]), place)
-        table.of = names
-        tables.append(table)
+        numbers = Exact([_normalised(*pair) for pair in zip(rows, joint)])
+        tables.append(TabularCPD(names[:i], numbers, place, joint=names))
     return tables[::-1]
 
 

@@ -8,10 +8,11 @@ from fractions import Fraction
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import zip_longest
+from typing import Any
 
 from probkb.deferred import sympy
-from probkb.errors import ModelError, located
-from probkb.logic.words import listed, quote
+from probkb.errors import ModelError, Place, located
+from probkb.logic.words import listed
 from probkb.model.conditions import lines_of
 from probkb.model.cpds import CPD, Decision, DensityCPD
 from probkb.model.families import Extent, Families
@@ -21,11 +22,14 @@ from probkb.model.unvalued import guarded
 from probkb.model.utilities import Utility, with_params
 from probkb.model.variable import Variable
 
+_PARTS = "variables", "cpds", "params", "utilities", "name", "families"
+
 
 class Network(Graph):
     """A graph with a CPD for each variable. It is immutable.
 
     `parents[v]` is empty for a decision: what it may observe is not a cause of it.
+    `sources[v]` is the parents in the influence diagram, which for a decision is its `after`.
     """
 
     def __init__(
@@ -50,11 +54,21 @@ class Network(Graph):
                 for v, (cpd, known) in enumerate(zip_longest(self.cpds, parents))
             ]
         )
+        self.sources = list(self.parents)
+        for v in self.decisions:
+            with located(self.place(v)):
+                self.sources[v] = tuple(map(self.index, self.cpds[v].after))
         self.order = self._topological_order()
 
     def __reduce__(self) -> tuple[object, ...]:
-        parts = self.variables, self.cpds, self.params, self.utilities, self.name, self.families
-        return Network, parts
+        return Network, tuple(getattr(self, part) for part in _PARTS)
+
+    def changed(self, **changes: Any) -> Network:
+        """A copy with some of the constructor's arguments changed."""
+        return Network(**{part: getattr(self, part) for part in _PARTS} | changes)
+
+    def place(self, v: int) -> Place | None:
+        return self.cpds[v].place
 
     @cached_property
     def has_families(self) -> bool:
@@ -82,13 +96,9 @@ class Network(Graph):
         self, cpds: Mapping[int, CPD], variables: Mapping[int, Variable] | None = None
     ) -> Network:
         """A copy with some CPDs, and perhaps their variables, replaced."""
-        return Network(
-            ((variables or {}).get(v, variable) for v, variable in enumerate(self.variables)),
-            (cpds.get(v, cpd) for v, cpd in enumerate(self.cpds)),
-            self.params,
-            self.utilities,
-            self.name,
-            self.families,
+        return self.changed(
+            variables=((variables or {}).get(v, x) for v, x in enumerate(self.variables)),
+            cpds=(cpds.get(v, cpd) for v, cpd in enumerate(self.cpds)),
         )
 
     def edited(
@@ -121,7 +131,7 @@ class Network(Graph):
         params = self.params.fixing(values)
         cpds = substituted(self.cpds, self.names.names, values)
         utilities = (with_params(each, values, params) for each in self.utilities)
-        return Network(self.variables, cpds, params, utilities, self.name, self.families)
+        return self.changed(cpds=cpds, params=params, utilities=utilities)
 
     @cached_property
     def numeric(self) -> Network:
@@ -131,11 +141,9 @@ class Network(Graph):
         network = self.with_params({name: x for name, x in self.params.items() if x is not None})
         if not network.params:
             return network
-        densities = (density for v in self.continuous for density in network.cpds[v].densities)
-        if any(sympy.S(x).free_symbols for density in densities for x in density.parameters):
+        if any(network.cpds[v].params() for v in self.continuous):
             self.param_values()  # raises: a density is cut into pieces before any question
-        cpds = map(guarded, network.cpds)
-        return Network(self.variables, cpds, None, network.utilities, self.name, self.families)
+        return network.changed(cpds=map(guarded, network.cpds), params=None)
 
     def param_values(self) -> dict[str, Fraction]:
         if missing := [name for name, value in self.params.items() if value is None]:
@@ -146,11 +154,7 @@ class Network(Graph):
         return {name: value for name, value in self.params.items() if value is not None}
 
     def _topological_order(self) -> tuple[int, ...]:
-        before = list(self.parents)
-        for v in self.decisions:
-            decision = self.cpds[v]
-            with located(decision.place):
-                before[v] = tuple(map(self.index, decision.after))
+        before = self.sources
         if not [v for v, parents in enumerate(before) for parent in parents if parent >= v]:
             return tuple(range(len(self)))
         try:
@@ -159,16 +163,16 @@ class Network(Graph):
             raise self._cycle(error.args[1]) from None
 
     def _cycle(self, cycle: list[int]) -> ModelError:
-        lines = dict(zip(cycle, lines_of([self.cpds[v].place for v in cycle])))
+        lines = dict(zip(cycle, lines_of(list(map(self.place, cycle)))))
 
         def named(v: int) -> str:
-            return quote(self.variables[v].name) + (lines[v] and f" ({lines[v]})")
+            return self.quoted(v) + (lines[v] and f" ({lines[v]})")
 
         shown = cycle if len(cycle) < 40 else [*cycle[:20], None, *cycle[-2:]]
         path = " -> ".join("…" if v is None else named(v) for v in shown)
         return ModelError(
             f"the variables form a cycle, {path}: drop one of these dependencies",
-            self.cpds[cycle[0]].place,
+            self.place(cycle[0]),
         )
 
 
@@ -179,7 +183,7 @@ def substituted(
     numbers = {sympy.Symbol(name): sympy.Rational(value) for name, value in values.items()}
     done: dict[object, Objects] = {}
     for cpd, name in zip(cpds, names):
-        if not (cpd.conditions and cpd.has_numbers and cpd.numbers.symbolic):
+        if not (cpd.conditions and cpd.is_symbolic()):
             yield cpd.substituted(numbers, name)
             continue
         if (key := (len(cpd.conditions), *cpd.numbers.exact.flat)) not in done:

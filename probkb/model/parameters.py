@@ -5,7 +5,6 @@ from __future__ import annotations
 from math import prod
 
 from probkb.errors import ModelError
-from probkb.logic.words import quote
 from probkb.model.network import Network
 
 
@@ -17,6 +16,6 @@ def free_parameters(network: Network) -> int:
 def joint_parameters(network: Network) -> int:
     """One less than the number of worlds, for each way of setting the decisions."""
     if network.continuous:
-        name = quote(network.variables[network.continuous[0]].name)
+        name = network.quoted(network.continuous[0])
         raise ModelError(f"{name} is continuous, so no joint table lists this model's worlds")
     return prod(network.sizes) - prod(network.sizes[v] for v in network.decisions)

@@ -43,5 +43,4 @@ class Unvalued(Numbers):
 
 def guarded(cpd: CPD) -> CPD:
     """The CPD, with `Unvalued` numbers if a param is left in them."""
-    is_open = cpd.has_numbers and cpd.numbers.symbolic
-    return cpd.with_numbers(Unvalued(cpd.numbers.exact)) if is_open else cpd
+    return cpd.with_numbers(Unvalued(cpd.numbers.exact)) if cpd.is_symbolic() else cpd

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from probkb.errors import ModelError, located
-from probkb.logic.words import quote
 from probkb.model.binding import bind
 from probkb.model.network import Network
 
@@ -21,7 +20,7 @@ def checked(network: Network, start: int = 0) -> Network:
         discrete, _ = discretise(discrete)
     for v, cpd in enumerate(discrete.cpds[start:], start):
         if not discrete.sizes[v]:
-            raise ModelError(f"{quote(discrete.variables[v].name)} has no states", cpd.place)
+            raise ModelError(f"{discrete.quoted(v)} has no states", cpd.place)
         cpd.validate(discrete, v)
     for utility in discrete.utilities:
         with located(utility.place):

@@ -22,7 +22,6 @@ from probkb.logic.tree import (
 )
 from probkb.model.binding import bind
 from probkb.model.facts import Fact
-from probkb.model.histories import stated_parents
 from probkb.model.network import Network
 from probkb.page.layout import lay_out
 
@@ -99,9 +98,9 @@ class Board:
         home = {v: i for i, (_, members) in enumerate(cards) for v in members}
         sizes = [self._size(members) for _, members in cards]
         is_dashed = {
-            (home[u], home[v]): cpd.kind == "decision"
-            for v, cpd in enumerate(network.cpds)
-            for u in stated_parents(network, v)
+            (home[u], home[v]): not network.parents[v]  # Only a decision has other sources.
+            for v, sources in enumerate(network.sources)
+            for u in sources
             if home[u] != home[v]
         }
         if has_utility := bool(network.decisions and network.utilities):
@@ -148,7 +147,7 @@ class Board:
         rows = min(max(len(self.rows[v]) for v in members), _ROWS_IN_SIGHT)
         across = max(_BAR + _LETTER * max(state, 6), 64 + (_LETTER + 2) * name)
         down = _TITLE + _ROW * rows + _CHOOSER * (len(members) > 1)
-        down += _NOTE * any(self.network.cpds[v].kind == "decision" for v in members)
+        down += _NOTE * any(v in self.network.decisions for v in members)
         return min(across, 320), int(down)
 
     def _name(self, v: int) -> str:

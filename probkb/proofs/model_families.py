@@ -143,9 +143,7 @@ class AnyNumbers(_Networks):
             rows = [list(islice(left, model.sizes[v] - 1)) for _ in range(count)]
             numbers = Exact([[*row, 1 - sum(row, Fraction(0))] for row in rows])
             if v in self._whole:
-                tables[v] = TabularCPD(
-                    tuple(model.variables[u].name for u in model.parents[v]), numbers
-                )
+                tables[v] = TabularCPD(model.parent_names(v), numbers)
             else:
                 tables[v] = tables[v].with_numbers(numbers)
         return model.changed(cpds=tables, params=params, families=None)
@@ -167,7 +165,7 @@ def _symbolic(beliefs: Beliefs) -> tuple[Measure, list[Sign]]:
     network = beliefs.network
     domain = []
     for table in network.cpds:
-        if table.has_numbers and table.numbers.symbolic:
+        if table.is_symbolic():
             for entry in exact_entries(table.numbers, network.params):
                 if isinstance(entry, Ratio):
                     # The second form allows 0/0: a joint table's row for a case of probability 0.

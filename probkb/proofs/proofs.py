@@ -271,7 +271,7 @@ def _of_model(
     own: list[ParametricFamily] = []
     if beliefs.needs_symbols and not network.continuous:
         cpds = enumerate(network.cpds)
-        free.update(v for v, cpd in cpds if cpd.has_numbers and cpd.numbers.symbolic)
+        free.update(v for v, cpd in cpds if cpd.is_symbolic())
     else:
         beliefs = replace(beliefs, network=network.numeric)
         own = [AnyParams(beliefs, covers=False)]

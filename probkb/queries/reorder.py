@@ -39,13 +39,10 @@ def reorder(network: Network, variables: list[int], limits: Limits) -> Network:
         inference = beliefs.prepare(exact=True, deciding=True)
         _check_work(inference, families)
         tables = {v: _conditional(inference, v, parents) for v, parents in families.items()}
-    return Network(
-        (network.variables[v] for v in variables),
-        (tables.get(v) or _trimmed(beliefs, v) for v in variables),
-        network.params,
-        network.utilities,
-        network.name,
-        Families(network.families.sets),
+    return network.changed(
+        variables=(network.variables[v] for v in variables),
+        cpds=(tables.get(v) or _trimmed(beliefs, v) for v in variables),
+        families=Families(network.families.sets),
     )
 
 
@@ -68,7 +65,7 @@ def _new_families(network: Network, order: Sequence[int], limits: Limits) -> dic
             entries += prod(network.sizes[u] for u in (*reached, v))
             if entries * _ENTRY_BYTES > limits.memory:
                 raise TooLarge(
-                    f"in this order {quote(network.variables[v].name)} has {len(reached)} parents, "
+                    f"in this order {network.quoted(v)} has {len(reached)} parents, "
                     f"and new tables pass {int(limits.memory // _ENTRY_BYTES):,} exact numbers: "
                     "put causes before their effects, or raise the memory in kb.limits",
                     memory=min(entries * _ENTRY_BYTES, 10**300),
@@ -149,10 +146,7 @@ def _trimmed(beliefs: Beliefs, v: int) -> CPD:
 
 
 def _may_have_zeros(network: Network) -> bool:
-    tables = (t for t in network.cpds if t.has_numbers)
-    return bool(network.params) or any(
-        not t.has_exclusive_rows or not t.numbers.floats.all() for t in tables
-    )
+    return bool(network.params) or any(cpd.may_have_zeros() for cpd in network.cpds)
 
 
 def _possible_rows(beliefs: Beliefs, parents: Sequence[int]) -> Ints:

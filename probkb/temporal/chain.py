@@ -8,17 +8,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 from functools import cached_property
 
 from probkb.engine import Beliefs, Inference, Limits
 from probkb.errors import TooLarge
 from probkb.logic.words import listed, quote
 from probkb.model import budget
-from probkb.model.cpds import TabularCPD
+from probkb.model.cpds import uniform
 from probkb.model.graph import reachable
 from probkb.model.network import Network
-from probkb.model.numbers import Exact, Floats, Logarithms
+from probkb.model.numbers import Floats, Logarithms
 from probkb.model.unrolling import unrolled
 from probkb.temporal.recursion import Transition
 from probkb.temporal.steps import Irregular, pattern_of, timeline_of
@@ -97,8 +96,7 @@ class Chain:
     def cut(self, network: Network, step: int) -> Beliefs:
         """The network with a flat table and no parents for each variable of a step's state."""
         flat = {
-            network.index(name): TabularCPD((), Exact([[Fraction(1, size)] * size]))
-            for name, size in zip(self.state(step), self.sizes)
+            network.index(name): uniform(size) for name, size in zip(self.state(step), self.sizes)
         }
         return Beliefs(network.replacing(flat), (), self.limits)
 

@@ -1,7 +1,6 @@
 """Slopes from the backward pass, against finite differences in exact arithmetic."""
 
 import json
-from dataclasses import replace
 from fractions import Fraction
 from random import Random
 
@@ -24,7 +23,7 @@ def nudged(kb, v, row, state, step):
     p, size = rows[row, state], rows.shape[1]
     rows[row] -= step * (rows[row] / (1 - p) if p < 1 else Fraction(1, size - 1))
     rows[row, state] = p + step
-    changed = network.replacing({v: replace(network.cpds[v], numbers=Exact(rows))})
+    changed = network.replacing({v: network.cpds[v].with_numbers(Exact(rows))})
     return probkb.KnowledgeBase(Document(changed, tuple(kb.facts)))
 
 
@@ -37,7 +36,7 @@ def assert_slopes(kb, question, exact=True, only=None, **conditions):
     step = Fraction(1, 10 ** (30 if exact else 8))
     for v, (name, states) in enumerate(kb.variables.items()):
         table = kb.network.numeric.cpds[v]
-        if not hasattr(table, "numbers") or getattr(table, "is_definition", False):
+        if not hasattr(table, "numbers") or table.definition:
             continue
         for row in range(len(table.numbers.exact)):
             for state in range(len(states) if len(states) > 2 else len(states) - 1):

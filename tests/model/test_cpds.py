@@ -30,10 +30,8 @@ def test_rows_agree_with_the_distribution_in_every_world(model):
             *(network.sizes[p] for p in network.parents[v]), -1
         )
         assert [list(full[tuple(w[p] for p in network.parents[v])]) for w in worlds] == expected
-        if cpd.has_exclusive_rows:
-            rows = cpd.rows_in(network, v, np.array(worlds).T)
-            assert cpd.numbers.exact[rows].tolist() == expected
-            assert [cpd.rows_applying(network, v, w) for w in worlds] == rows[:, None].tolist()
+        rows = cpd.rows_in(network, v, np.array(worlds).T)
+        assert cpd.distributions(network, v).exact[rows].tolist() == expected
 
 
 def test_rows_are_labelled_as_written():

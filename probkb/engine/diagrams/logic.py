@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, Formula, bits
-from probkb.model.binding import bind
+from probkb.model.cpds.base import is_function
 from probkb.model.network import Network
 from probkb.model.numbers import Bools, Numbers, ones
 
@@ -39,7 +40,7 @@ class Logic:
     """
 
     def __init__(self, network: Network, slopes: bool, tabulated: bool) -> None:
-        self.network, self._slopes, self._tabulated = network, slopes, tabulated
+        self.network, self._slopes, self.tabulated = network, slopes, tabulated
         self.kinds: list[int] = [AND]
         self.inputs: list[tuple[int, ...]] = [()]
         self.entries: dict[int, ChoiceWeight] = {}  # of each choice and weight
@@ -75,6 +76,15 @@ class Logic:
             if pattern == every:
                 return TRUE ^ negated
         return self.count(accept, inputs)
+
+    def noise(self, v: int) -> list[int]:
+        """A choice for each row of a variable's numbers, such as whether a cause takes effect."""
+        cpd = self.network.cpds[v]
+        rows = range(cpd.row_count(self.network, v))
+        acts = [self._choice(ChoiceWeight(cpd.numbers, 2 * i, v), (v, i)) for i in rows]
+        self.choices[v] = [x >> 1 for x in acts]
+        self.noisy.add(v)
+        return acts
 
     def count(self, accept: int, literals: Iterable[int]) -> int:
         return self._node(accept, tuple(literals))
@@ -148,38 +158,25 @@ class Logic:
     def _variable(self, v: int) -> list[int]:
         network = self.network
         cpd, size = network.cpds[v], network.sizes[v]
-        if cpd.is_definition:
-            holds = self.literal(bind(cpd.conditions[0].sentence, network))
-        elif not (cpd.has_exclusive_rows or (self._tabulated and cpd.is_compact(network, v))):
-            causes = self._conditions(v)
-            acts = [
-                self._choice(ChoiceWeight(cpd.numbers, 2 * i, v), (v, i))
-                for i in range(len(causes))
-            ]
-            self.choices[v] = [x >> 1 for x in acts]
-            self.noisy.add(v)
-            holds = self.any(map(self.all, zip(causes, acts)))
-        elif size == 2 and cpd.has_numbers and not network.parents[v] and len(cpd.conditions) < 2:
-            numbers = cpd.numbers if cpd.has_exclusive_rows else cpd.full_table(network, v)
-            holds = self._choice(ChoiceWeight(numbers, 0, v), v)
+        if (holds := cpd.write_gate(self, network, v)) is None:
+            if size != 2 or not cpd.has_numbers or network.parents[v] or cpd.rules[1:]:
+                return self._table(v)
+            holds = self._choice(ChoiceWeight(cpd.distributions(network, v), 0, v), v)
             self.choices[v] = [holds >> 1]
-        else:
-            return self._table(v)
         return [holds, holds ^ 1]
-
-    def _conditions(self, v: int) -> list[int]:
-        return list(map(self.literal, self.network.cpds[v].formulas(self.network)))
 
     def _table(self, v: int) -> list[int]:
         network = self.network
         cpd, size = network.cpds[v], network.sizes[v]
         rows: Sequence[int] = ()
         if cpd.has_numbers:
-            if cpd.conditions and cpd.has_exclusive_rows:
-                numbers, rows = cpd.numbers, self._conditions(v)
-            else:
-                numbers = cpd.full_table(network, v)
+            if cpd.rules:
+                rows = list(map(self.literal, cpd.formulas(network)))
+            elif cpd.is_compact(network, v):
                 rows = list(map(self.all, product(*(self.states[u] for u in network.parents[v]))))
+            else:
+                raise TooLarge(f"the table of {network.quoted(v)} is too wide for a diagram")
+            numbers = cpd.distributions(network, v)
             plain = not (self._slopes or numbers.symbolic)
             possible = numbers.floats.reshape(-1, size) > 0 if plain else np.ones((len(rows), size))
             if plain and is_function(numbers, size):
@@ -192,10 +189,3 @@ class Logic:
         self.choices[v], self.tables[v] = digits, self.all(parts)
         self.table_of.update(dict.fromkeys(digits, self.tables[v]))
         return states
-
-
-def is_function(numbers: Numbers, size: int) -> bool:
-    """Whether each row gives one state for certain."""
-    if numbers.symbolic or np.count_nonzero(floats := numbers.floats) * size != floats.size:
-        return False
-    return bool((floats.reshape(-1, size).max(axis=1) == 1).all())

@@ -62,8 +62,7 @@ def _tables(network: Network) -> list[int]:
     return [
         v
         for v, cpd in enumerate(network.cpds)
-        if not cpd.is_definition
-        and (network.parents[v] or network.sizes[v] != 2 or not cpd.has_exclusive_rows)
+        if not cpd.definition and (network.parents[v] or network.sizes[v] != 2)
     ]
 
 

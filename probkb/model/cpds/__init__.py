@@ -1,0 +1,32 @@
+"""Conditional probability distributions (CPDs). Each kind is a class that owns its behaviour.
+
+`base.CPD` says what a kind must give, and `called.CalledCPD` adds a kind to the language.
+"""
+
+from probkb.model.cpds.base import CPD
+from probkb.model.cpds.called import CalledCPD
+from probkb.model.cpds.decision import Decision
+from probkb.model.cpds.definitions import Definition
+from probkb.model.cpds.density import Density, DensityCPD
+from probkb.model.cpds.noisy_or import NoisyOrCPD
+from probkb.model.cpds.tables import RuleCPD, TabularCPD, uniform
+
+__all__ = [
+    "CPD",
+    "Decision",
+    "Definition",
+    "Density",
+    "DensityCPD",
+    "RuleCPD",
+    "TabularCPD",
+    "uniform",
+]
+
+# The kinds that are written as a call, by their word.
+KINDS: dict[str, type[CalledCPD]] = {kind.word: kind for kind in [NoisyOrCPD]}
+
+
+def kind_of(word: str) -> type[CalledCPD] | None:
+    """The kind that a row's call names. Case, hyphens and underscores make no difference."""
+    plain = word.lower().replace("_", "").replace("-", "")
+    return next((KINDS[own] for own in KINDS if own.replace("_", "") == plain), None)

@@ -1,0 +1,53 @@
+"""The kinds that one statement gives whole, as a call: `P(X) = word(cause: probability, …)`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from probkb.errors import ModelError
+from probkb.logic.tree import Expr, Pair
+from probkb.model.cpds.base import CPD, entry_text
+from probkb.model.graph import Graph
+from probkb.model.numbers import Number
+from probkb.model.variable import BOOLEAN
+
+Reader = Callable[[object], Number]
+_WIDTH = 100
+
+
+class CalledCPD(CPD):
+    """Each argument `sentence: number` gives a condition and a row of `numbers`.
+
+    A new kind sets `word`, `title` and `heading`, gives its `full_table`, and is listed in `KINDS`.
+    If it takes other arguments, it overrides `states_of`, `row_of` and `statements`. A number
+    without a sentence has the condition `true`, and `{a, b}` gives no row.
+    """
+
+    word: str
+    # The arguments that stand in where clauses leave none. Without any, that is refused.
+    when_empty: tuple[Pair, ...] = ()
+
+    @classmethod
+    def states_of(cls, arguments: Sequence[Expr]) -> tuple[str, ...]:
+        """The variable's states. It raises if the arguments do not have the kind's form."""
+        if not all(isinstance(cause, Pair) for cause in arguments):
+            raise ModelError(
+                f"a {cls.title} gives each cause its probability: {cls.word}(Flu: 0.8, true: 0.01)"
+            )
+        return BOOLEAN
+
+    @staticmethod
+    def row_of(entry: object, number: Reader, probability: Reader) -> list[Number]:
+        """The row of `numbers` for one written number, which either reader can work out."""
+        return [p := probability(entry), 1 - p]
+
+    def entry_name(self, graph: Graph, v: int, state: int, given: str) -> str:
+        return f"P({graph.quoted(v)}) = {self.word}({given}: …)"
+
+    def statements(self, graph: Graph, v: int, name: str) -> list[str]:
+        causes = [
+            f"{c}: {entry_text(p)}" for c, p in zip(self.conditions, self.numbers.exact[:, 0])
+        ]
+        line = f"P({name}) = {self.word}({', '.join(causes)})"
+        tall = ",\n    ".join(causes)
+        return [line if len(line) <= _WIDTH else f"P({name}) = {self.word}(\n    {tall}\n)"]

@@ -1,0 +1,45 @@
+"""Defined variables, whose parents settle their state. `model.computed` adds those of terms."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+from probkb.errors import Place
+from probkb.logic.formula import Formula
+from probkb.logic.tree import Sentence
+from probkb.model.conditions import Condition
+from probkb.model.cpds.base import CPD, GateWriter
+from probkb.model.cpds.tables import RuleCPD
+from probkb.model.graph import Graph
+from probkb.model.numbers import Exact, Numbers
+
+
+class Deterministic(RuleCPD):
+    """`X := meaning`. It has a row for each state, in which that state is certain."""
+
+    kind = "defined"
+    has_chosen_numbers = False
+
+    def with_numbers(self, numbers: Numbers) -> CPD:
+        return RuleCPD(self.conditions, numbers)
+
+    def statements(self, graph: Graph, v: int, name: str) -> list[str]:
+        return [f"{name} := {self.meaning}"]
+
+
+class Definition(Deterministic):
+    """`X := sentence`: true under the first condition, and otherwise false."""
+
+    def __init__(self, sentence: Sentence, place: Place | None = None) -> None:
+        certain = Exact([[Fraction(1), Fraction(0)], [Fraction(0), Fraction(1)]])
+        super().__init__((Condition(sentence, place), Condition(None, place)), certain)
+
+    @property
+    def definition(self) -> Sentence | None:
+        return self.conditions[0].sentence
+
+    def write_gate(self, to: GateWriter, graph: Graph, v: int) -> int:
+        return to.literal(self.formulas(graph)[0])
+
+    def helping(self, graph: Graph, v: int, states: int) -> list[Formula]:
+        return [case for s, case in enumerate(self.formulas(graph)) if states >> s & 1]
