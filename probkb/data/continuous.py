@@ -8,12 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from probkb.data.cases import Codes, RowError
-from probkb.data.moments import RANGES, MomentsByRow, SampleMoments, in_range
+from probkb.data.moments import MomentsByRow
 from probkb.data.readings import pieces_of
 from probkb.errors import ModelError
 from probkb.logic.words import quote
 from probkb.model.cpds import CPD, RuleCPD
-from probkb.model.densities import Bound, ContinuousDistribution, family_of, log_area
+from probkb.model.densities import family_named, family_of
 from probkb.model.discretise import discretise, with_edges
 from probkb.model.discretised import Discretised
 from probkb.model.network import Network
@@ -22,8 +22,6 @@ from probkb.model.values import log_densities, piece_of
 from probkb.model.variable import Variable
 
 _ON_EDGE, _ROUNDING = -100.0, 1e-10
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
-_REACHES = 2.0 ** np.arange(-20, 20, 0.5)  # from the peak: the panels widen as the density falls
 
 
 class ReadingCPD(RuleCPD):
@@ -55,18 +53,18 @@ def moments_of(
         cases, found = cases[rows[cases].argsort(kind="stable")], {}
         present, starts = np.unique(rows[cases], return_index=True)
         for row, own in zip(present.tolist(), np.split(cases, starts[1:])):
-            family = cpd.densities[row].family
-            if not (fits := in_range(family, values[own])).all():
+            family = family_named(name := cpd.densities[row].family)
+            if not (fits := family.can_fit(values[own])).all():
                 at = own[fits.argmin()]
-                raise RowError(at, out_of_range(network.variables[v].name, family, values[at]))
-            found[v, row] = SampleMoments.of(family, values[own], weights[own])
+                raise RowError(at, out_of_range(network.variables[v].name, name, values[at]))
+            found[v, row] = family.summary(values[own], weights[own])
         yield found
 
 
 def out_of_range(name: str, family: str, value: float) -> ModelError:
     return ModelError(
         f"{quote(name)} is {value:g}, but fitting its {family} density takes values "
-        f"{RANGES[family.lower()]}: correct it, or choose another density"
+        f"{family_named(family).fitted_range}: correct it, or choose another density"
     )
 
 
@@ -102,20 +100,17 @@ class Readings:
         helpers, found = {v: i for i, v in enumerate(self._values, len(self._own))}, {}
         for v, variable in self._pieces.items():
             values = self._values.get(v, np.zeros(0))
-            for row, density in enumerate(self._own.cpds[v].densities):
+            for row, family in enumerate(variable.families):
+                assert family
                 read = expected[helpers[v]][row, : len(values)] if v in helpers else values
-                found[v, row] = SampleMoments.of(density.family, values, read)
+                found[v, row] = family.summary(values, read)
                 if len(variable.bounds) == 1 or v not in expected:
                     continue
                 by_piece = np.bincount(piece_of(variable, values), read, len(variable.bounds))
-                unread, family = expected[v][row] - by_piece, variable.families[row]
+                unread = expected[v][row] - by_piece
                 for ends, count, total in zip(variable.bounds, unread, expected[v][row]):
-                    if family and ends[0] < ends[1] and count > _ROUNDING * total:
-                        points, shares = _quadrature(family, *ends)
-                        inside = in_range(density.family, points)
-                        found[v, row] += SampleMoments.of(
-                            density.family, points, count * shares * inside
-                        )
+                    if ends[0] < ends[1] and count > _ROUNDING * total:
+                        found[v, row] += family.expected_within(*ends, count)
         return found
 
 
@@ -129,8 +124,8 @@ def _log_areas(variable: Discretised) -> Floats:
     """A threshold gets a weight too small to matter, since a reading may be on it."""
     return np.array(
         [
-            [log_area(family, *ends) if ends[0] < ends[1] else _ON_EDGE for ends in variable.bounds]
-            for family in variable.families
+            [family.log_area(*ends) if ends[0] < ends[1] else _ON_EDGE for ends in variable.bounds]
+            for family in filter(None, variable.families)
         ]
     )
 
@@ -141,24 +136,9 @@ def _heights(variable: Discretised, cpd: CPD, values: Floats) -> tuple[Numbers, 
     The rows sum to 1, over the values, no reading, and the rest.
     """
     logs, areas = log_densities(variable, values).T, cpd.numbers.logs[:, piece_of(variable, values)]
-    logs[~np.array([in_range(density.family, values) for density in cpd.densities])] = -np.inf
+    logs[~np.array([family.can_fit(values) for family in variable.families if family])] = -np.inf
     logs = np.pad(logs - np.nan_to_num(areas, neginf=0), ((0, 0), (0, 1)))
     scales = np.nan_to_num(logs.max(axis=0), neginf=0) + np.log(len(values) + 2)
     logs -= scales
     rest = np.log1p(-np.exp(logs).sum(axis=1))
     return Logarithms(np.column_stack([logs, rest])), scales
-
-
-def _quadrature(family: ContinuousDistribution, low: Bound, high: Bound) -> tuple[Floats, Floats]:
-    """Gauss-Legendre points for the density between two numbers, with weights that sum to 1."""
-    start = -np.inf if low <= family.low else family.to_line(low)
-    end = np.inf if high >= family.high else family.to_line(high)
-    top = min(max(family.peak, start), end)
-    edges = np.unique(np.clip(top + np.append(-_REACHES, _REACHES), start, end))
-    halves = np.diff(edges)[:, None] / 2
-    line = (edges[:-1, None] + halves * (_NODES + 1)).ravel()
-    with np.errstate(all="ignore"):
-        shares = (halves * _WEIGHTS).ravel() * np.exp(
-            family.log_height(line) - family.log_height(top)
-        )
-        return family.from_line(line), shares / shares.sum()

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Iterator
 from copy import copy
 
 import numpy as np
 
-from probkb.data.moments import MomentsByRow, SampleMoments, summed
-from probkb.data.ties import params_in
+from probkb.data.moments import MomentsByRow, likeliest, summed
 from probkb.errors import ModelError
 from probkb.logic.words import listed, quote
 from probkb.model.cpds import Density
+from probkb.model.densities import family_named, family_of
+from probkb.model.moments import SampleMoments
 from probkb.model.network import Network
-from probkb.model.numbers import Bools, exact_number
+from probkb.model.numbers import Bools
 
 
 class DensityEstimates:
@@ -29,7 +29,7 @@ class DensityEstimates:
         self.variables = [v for v in network.continuous if v not in fixed]
         groups: dict[object, list[tuple[int, int]]] = {}
         tables = [cpd for cpd in network.cpds if self.variables and not cpd.densities]
-        owners: dict[str, Density | None] = {p: None for cpd in tables for p in params_in(cpd)}
+        owners: dict[str, Density | None] = {p: None for cpd in tables for p in cpd.params()}
         for v in self.variables:
             for row, density in enumerate(network.cpds[v].densities):
                 params = {
@@ -47,9 +47,10 @@ class DensityEstimates:
         self._own = {v: valued.cpds[v].densities for v in self.variables}
         self._groups = list(groups.values())
         self._prior = {
-            (v, row): SampleMoments.expected(density, prior)
+            (v, row): family.expected(prior)
             for v in (self.variables if prior else ())
-            for row, density in enumerate(self._own[v])
+            for row, family in enumerate(map(family_of, self._own[v]))
+            if family
         }
         # The rows that kept their own density in the last step.
         self.unsettled: list[tuple[int, int]] = []
@@ -59,7 +60,7 @@ class DensityEstimates:
         densities = {v: list(own) for v, own in self._own.items()}
         for group in self._groups:
             pooled = sum((moments.get(key, SampleMoments()) for key in group), SampleMoments())
-            found = pooled.likeliest(densities[group[0][0]][group[0][1]].family)
+            found = likeliest(densities[group[0][0]][group[0][1]].family, pooled)
             self.unsettled += group[:1] * (found is None)  # The first row speaks for its group.
             for v, row in group:
                 densities[v][row] = found or densities[v][row]
@@ -69,11 +70,13 @@ class DensityEstimates:
         """Where EM starts. Rows that are all alike are moved apart, or it would leave them so."""
         densities, moved = {}, dict[object, list[float]]()  # a family's members move alike
         for v in (v for v in self.variables if unsure[v]):
-            if any(density.family.lower() == "uniform" for density in self._own[v]):
-                raise ModelError(
-                    f"some rows lack {quote(network.variables[v].name)} or its parents, and "
-                    "EM cannot move the ends of a Uniform: choose another density, or fix this one"
-                )
+            for density in self._own[v]:
+                if not (family := family_named(density.family)).has_fixed_ends:
+                    raise ModelError(
+                        f"some rows lack {quote(network.variables[v].name)} or its parents, and "
+                        f"EM cannot move the ends of a {family.__name__}: "
+                        "choose another density, or fix this one"
+                    )
             if len(own := network.cpds[v].densities) > 1 == len(set(own)):
                 steps = random.permutation(np.linspace(-1, 1, len(own))).tolist()
                 steps = moved.setdefault(
@@ -100,9 +103,4 @@ def with_densities(network: Network, densities: dict[int, list[Density]]) -> Net
 
 
 def _moved(density: Density, step: float) -> Density:
-    first, *others = density.parameters
-    if density.family.lower().endswith("normal"):
-        first += exact_number(step) * others[0]
-    else:
-        first *= exact_number(math.exp(step / 2))
-    return Density(density.family, (first, *others))
+    return Density(density.family, family_named(density.family).moved(step, *density.parameters))

@@ -16,7 +16,7 @@ from probkb.data.continuous import out_of_range
 from probkb.data.files import table_or_header
 from probkb.data.header import Header
 from probkb.data.missing import Missing
-from probkb.data.moments import FAMILIES, MomentsByRow, SampleMoments, in_range, summed
+from probkb.data.moments import MomentsByRow, likeliest, summed
 from probkb.data.rows import Dataset, Selection
 from probkb.data.states import DEFAULT_BINS, checked_states, is_measurement, states_from
 from probkb.data.strays import strays
@@ -25,6 +25,7 @@ from probkb.data.tables import is_dask
 from probkb.errors import ModelError
 from probkb.logic.words import listed, quote
 from probkb.model.cpds import Density
+from probkb.model.densities import FAMILY_NAMES, family_named
 from probkb.model.names import Names
 from probkb.model.variable import Variable
 from probkb.table_options import TableOptions
@@ -159,7 +160,7 @@ def one_of(choices: Sequence[str], choice: object, what: str) -> str:
 
 
 def _family(name: str, family: object) -> str:
-    return one_of(FAMILIES, family, f"the density of {quote(name)}")
+    return one_of(FAMILY_NAMES, family, f"the density of {quote(name)}")
 
 
 def _histograms(variables: Sequence[int], data: Dataset) -> list[tuple[int, Histogram]]:
@@ -173,7 +174,7 @@ def _densities(data: Dataset, names: Names, families: Mapping[int, str]) -> dict
     moments = data.gathered(partial(_moments, families), summed) if families else {}
     densities = {}
     for v, family in families.items():
-        if (density := moments[v, 0].likeliest(family)) is None:
+        if (density := likeliest(family, moments[v, 0])) is None:
             raise ModelError(
                 f"the values of {quote(names.names[v])} are too few or too much alike to fit a "
                 f"{family} density: give it states or another density"
@@ -185,10 +186,10 @@ def _densities(data: Dataset, names: Names, families: Mapping[int, str]) -> dict
 def _moments(families: Mapping[int, str], data: Dataset) -> MomentsByRow:
     total: MomentsByRow = {}
     for v, start, values, weights in data.readings(list(families)):
-        read = ~np.isnan(values)
-        if (faulty := read & ~in_range(families[v], values)).any():
+        read, family = ~np.isnan(values), family_named(families[v])
+        if (faulty := read & ~family.can_fit(values)).any():
             name, row = data.table.names[data.columns[v]], faulty.argmax()
             with placed(data.table, start):
                 raise RowError(row, out_of_range(name, families[v], values[row]))
-        total = summed(total, {(v, 0): SampleMoments.of(families[v], values[read], weights[read])})
+        total = summed(total, {(v, 0): family.summary(values[read], weights[read])})
     return total

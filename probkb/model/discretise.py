@@ -8,7 +8,6 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
-import mpmath
 import numpy as np
 
 from probkb.deferred import sympy
@@ -17,15 +16,9 @@ from probkb.logic.sentences import atoms
 from probkb.logic.tree import Atom, Is, Sentence, Threshold
 from probkb.logic.words import number_in, number_text, quote
 from probkb.model.cpds import DensityCPD, RuleCPD
-from probkb.model.densities import (
-    ContinuousDistribution,
-    Real,
-    Uniform,
-    family_of,
-    log_area,
-    log_density,
-)
+from probkb.model.densities import family_of
 from probkb.model.discretised import Discretised, ends_in, pieces
+from probkb.model.distribution import ContinuousDistribution, Precise
 from probkb.model.network import Network
 from probkb.model.numbers import ZERO, Exact, Logarithms, Numbers
 
@@ -159,9 +152,10 @@ def _numbers(variable: Discretised, cpd: DensityCPD) -> tuple[Numbers, float]:
         return Exact([[area(*d.parameters)] * len(bounds) for d in cpd.densities]), 0.0
     if any(low == high for low, high in bounds):
         return _observed(variable, families)
-    if len(flat := [f for f in families if isinstance(f, Uniform)]) == len(families):
-        return Exact([[family.area(*ends) for ends in bounds] for family in flat]), 0.0
-    return Logarithms(np.array([[log_area(f, *ends) for ends in bounds] for f in families])), 0.0
+    exact = [[family.exact_area(*ends) for ends in bounds] for family in families]
+    if all(row[0] is not None for row in exact):
+        return Exact(exact), 0.0
+    return Logarithms(np.array([[f.log_area(*ends) for ends in bounds] for f in families])), 0.0
 
 
 def _observed(
@@ -173,21 +167,21 @@ def _observed(
     possible share the rest of the row, which is all that the search for a clash needs of them.
     """
     bounds = variable.bounds
-    single = [i for i, (low, high) in enumerate(bounds) if low == high]
-    heights = [[_log_height(variable, f, bounds[i][0]) for i in single] for f in families]
+    single = {i: Fraction(low) for i, (low, high) in enumerate(bounds) if low == high}
+    heights = [[_log_height(variable, f, x) for x in single.values()] for f in families]
     top, half = max(map(max, heights)), math.log(2 * len(single))
     top = 0 if top == -math.inf else top
     scaled = np.array([[float(height - top) - half for height in row] for row in heights])
     possible = np.array([[max(a, f.low) < min(b, f.high) for a, b in bounds] for f in families])
     shares = np.log1p(-np.exp(scaled).sum(axis=1)) - np.log(possible.sum(axis=1))
     logs = np.where(possible, shares[:, None], -np.inf)
-    logs[:, single] = scaled
+    logs[:, list(single)] = scaled
     return Logarithms(logs), float(top) + half
 
 
-def _log_height(variable: Discretised, family: ContinuousDistribution, value: Fraction) -> Real:
-    height = log_density(family, value)
-    if height == mpmath.inf:
+def _log_height(variable: Discretised, family: ContinuousDistribution, value: Fraction) -> Precise:
+    height = family.log_density_at(value)
+    if height == math.inf:
         name, at = quote(variable.name), number_text(value)
         near = f"{name} > 0.999" if value else f"{name} < 0.001"
         raise ModelError(

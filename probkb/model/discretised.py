@@ -10,10 +10,10 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Final
 
-from probkb.logic.convert import as_sentence
-from probkb.logic.tree import Sentence
+from probkb.logic.sentences import joined
+from probkb.logic.tree import And, Is, Sentence, Threshold
 from probkb.logic.words import number_in, number_text, quote
-from probkb.model.densities import Bound, ContinuousDistribution
+from probkb.model.distribution import Bound, ContinuousDistribution
 from probkb.model.variable import Variable
 
 
@@ -34,29 +34,31 @@ class Discretised(Variable):
         return self.bounds.index((value, value)) if (value, value) in self.bounds else None
 
     def sentence(self, state: int) -> Sentence:
-        return as_sentence(self.literal(state))
+        """The sentence that holds in just this piece."""
+        low, high = ends = self.bounds[state]
+        if low == high:
+            return Is(self.name, (self.states[state],))
+        finite = [(sign, end) for sign, end in zip("><", ends) if isinstance(end, Fraction)]
+        return joined(And, [Threshold(self.name, *each) for each in finite])
 
     def literal(self, state: int) -> str:
-        """A sentence that holds in just this piece."""
-        (low, high), name = self.bounds[state], quote(self.name)
-        if low == high:
-            return f"{name} = {number_text(low)}"
-        if low == -math.inf:
-            return "true" if high == math.inf else f"{name} < {number_text(high)}"
-        if high == math.inf:
-            return f"{name} > {number_text(low)}"
-        return f"{number_text(low)} < {name} < {number_text(high)}"
+        """That sentence as text, with two thresholds written as `1 < X < 2`."""
+        low, high = self.bounds[state]
+        if isinstance(low, float) or isinstance(high, float):
+            return str(self.sentence(state))
+        name, start = quote(self.name), number_text(low)
+        return f"{name} = {start}" if low == high else f"{start} < {name} < {number_text(high)}"
 
 
 def pieces(
     name: str,
     families: tuple[ContinuousDistribution | None, ...],
-    thresholds: Collection[Fraction],
-    values: Collection[Fraction],
+    thresholds: Collection[Bound],
+    values: Collection[Bound],
 ) -> Discretised:
     """The line cut at the thresholds and the values, with a state for each value too."""
     bounds: list[tuple[Bound, Bound]] = []
-    for low, high in pairwise([-math.inf, *sorted({*thresholds, *values}), math.inf]):
+    for low, high in pairwise(sorted({-math.inf, *thresholds, *values, math.inf})):
         bounds += [(low, high), (high, high)] if high in values else [(low, high)]
     states, points = zip(*(_state(*ends) for ends in bounds))
     return Discretised(name, states, points, tuple(bounds), families)
@@ -72,12 +74,12 @@ def ends_in(state: str) -> list[Fraction] | None:
 
 def _state(low: Bound, high: Bound) -> tuple[str, Fraction]:
     """The name of a piece, and a point inside it."""
+    if isinstance(low, float):
+        if isinstance(high, float):
+            return "any value", Fraction(0)
+        return f"below {number_text(high)}", high - 1
+    if isinstance(high, float):
+        return f"above {number_text(low)}", low + 1
     if low == high:
         return number_text(low), low
-    if low == -math.inf and high == math.inf:
-        return "any value", Fraction(0)
-    if low == -math.inf:
-        return f"below {number_text(high)}", high - 1
-    if high == math.inf:
-        return f"above {number_text(low)}", low + 1
     return f"{number_text(low)} to {number_text(high)}", (low + high) / 2

@@ -1,88 +1,63 @@
-"""The mean and the mean square of a density, between two numbers."""
+"""The moments of a distribution, and those of a sample of readings."""
 
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from mpmath.libmp import to_rational
+from probkb.model.numbers import Floats
 
-from probkb.errors import TooLarge
-from probkb.model.densities import (
-    Beta,
-    Bound,
-    ContinuousDistribution,
-    Gamma,
-    LogNormal,
-    Normal,
-    Real,
-    Uniform,
-    area,
-    precisely,
-)
+if TYPE_CHECKING:
+    from probkb.model.distribution import Bound, ContinuousDistribution
 
 
 class Moments(NamedTuple):
+    """The mean and the mean square."""
+
     first: Fraction
     second: Fraction
     is_exact: bool = True
 
     def about(self, centre: Fraction) -> Moments:
-        """Those of the distance from the centre."""
+        """The moments of the distance from the centre."""
         second = self.second - 2 * centre * self.first + centre**2
         return Moments(self.first - centre, second, self.is_exact)
 
 
+@dataclass(frozen=True)
+class SampleMoments:
+    """The sufficient statistics of weighted readings. Adding two gives those of all the readings.
+
+    A family chooses two `statistics` of a reading. `mean` and `other_mean` are their means.
+    `squares` is the sum of the first one's squared deviations, and `low` and `high` are its range.
+    For a family that `keeps_readings`, `readings` has arrays of shape (2, n): values and weights.
+    """
+
+    weight: float = 0.0
+    mean: float = 0.0
+    other_mean: float = 0.0
+    squares: float = 0.0
+    low: float = -math.inf
+    high: float = math.inf
+    readings: tuple[Floats, ...] = ()
+
+    def __add__(self, other: SampleMoments) -> SampleMoments:
+        """By Chan's pairwise update, which keeps a small spread round a large mean."""
+        if not (self.weight and other.weight):
+            return self if self.weight else other
+        share, step = other.weight / (self.weight + other.weight), other.mean - self.mean
+        return SampleMoments(
+            self.weight + other.weight,
+            self.mean + share * step,
+            self.other_mean + share * (other.other_mean - self.other_mean),
+            self.squares + other.squares + self.weight * share * step * step,
+            min(self.low, other.low),
+            max(self.high, other.high),
+            self.readings + other.readings,
+        )
+
+
 def moments(family: ContinuousDistribution, low: Bound, high: Bound) -> Moments | None:
-    """Given that the value lies between the ends. None if it cannot."""
-    if low == high:
-        return Moments(low, low**2)
-    low, high = max(low, family.low), min(high, family.high)
-    if low >= high:
-        return None
-    if isinstance(family, Uniform):
-        return Moments((low + high) / 2, (low * low + low * high + high * high) / 3)
-    is_whole = (low, high) == (family.low, family.high)
-    if is_whole and type(family) is Normal:
-        return Moments(family.mean, family.mean**2 + family.deviation**2)
-    if is_whole and isinstance(family, Gamma | Beta):
-        return Moments(_tilted(family, 1)[0], _tilted(family, 2)[0])
-    with precisely() as mp:
-        weight = area(family, low, high)
-        if type(family) is Normal:  # by parts: the integral of (x - mean) f is -variance * f
-            mean, variance = mp.convert(family.mean), mp.convert(family.deviation**2)
-            first, second = mean, mean**2 + variance
-            for end, sign in ((low, 1), (high, -1)):
-                if abs(end) != math.inf:
-                    x = mp.convert(end)
-                    step = sign * variance * mp.npdf(x, mean, mp.sqrt(variance)) / weight
-                    first, second = first + step, second + (mean + x) * step
-        else:
-            tilts = (_tilted(family, k) for k in (1, 2))
-            is_log = isinstance(family, LogNormal)
-            first, second = (
-                (mp.exp if is_log else mp.convert)(mp.convert(whole))
-                * (area(other, low, high) / weight)
-                for whole, other in tilts
-            )
-        if abs(mp.mag(second)) > 1 << 16:
-            raise TooLarge("this density's mean is too far from 1 to work out: change its units")
-        return Moments(_fraction(first), _fraction(second), False)
-
-
-def _tilted(family: ContinuousDistribution, k: int) -> tuple[Fraction, ContinuousDistribution]:
-    """x^k times the density is a number (for a LogNormal, its log) times one of the same family."""
-    if isinstance(family, LogNormal):
-        shift = k * family.deviation**2
-        return k * (family.mean + shift / 2), LogNormal(family.mean + shift, family.deviation)
-    if isinstance(family, Gamma):
-        whole = math.prod((family.shape + i) * family.scale for i in range(k))
-        return Fraction(whole), Gamma(family.shape + k, family.scale)
-    assert isinstance(family, Beta)
-    whole = math.prod((family.a + i) / (family.a + family.b + i) for i in range(k))
-    return Fraction(whole), Beta(family.a + k, family.b)
-
-
-def _fraction(x: Real) -> Fraction:
-    return Fraction(*map(int, to_rational(x._mpf_)))
+    return family.moments(low, high)

@@ -6,6 +6,7 @@ from pytest import approx
 
 import probkb
 from probkb.errors import ModelError
+from probkb.model.densities import FAMILIES, family_of
 from tests.data.support import blanked
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -88,6 +89,22 @@ def test_a_fixed_density_may_be_hidden():
 def test_a_prior_alone_gives_the_models_own_density(family):
     kb = probkb.fit(model(family, PAIRS[family]), {"A": [True], "X": [None]}, prior=3)
     assert parameters(kb) == approx(np.array(PAIRS[family]))
+
+
+def test_a_family_may_keep_its_readings(monkeypatch, request):
+    class Median(FAMILIES["normal"]):
+        keeps_readings = True
+
+        @staticmethod
+        def estimate(sample):
+            values, weights = np.hstack(sample.readings)
+            return np.median(values), weights.sum()
+
+    monkeypatch.setitem(FAMILIES, "normal", Median)
+    request.addfinalizer(family_of.cache_clear)
+    own = probkb.loads("param m = 0\nP(X) = Normal(m, 1)\nP(Y) = Normal(m, 1)")
+    rows = {"X": [1, 2, None], "Y": [3, 40, 500]}
+    assert parameters(probkb.fit(own, rows)).tolist() == [[3, 5]]
 
 
 def test_a_prior_counts_as_cases_and_a_fixed_density_stays():

@@ -2,6 +2,8 @@
 
 import math
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from random import Random
@@ -15,7 +17,9 @@ import sympy
 import probkb
 from probkb import Density, ImpossibleEvidence, KnowledgeBase, Model, ModelError, TooLarge
 from probkb.logic.convert import as_sentence
+from probkb.model.densities import FAMILIES
 from probkb.model.discretise import discretise, with_edges
+from probkb.model.distribution import ContinuousDistribution
 from probkb.model.values import draw_within, log_densities, piece_of
 
 ILL, WELL = NormalDist(39, 0.7), NormalDist(36.8, 0.4)
@@ -255,6 +259,19 @@ def test_faulty_models_are_refused_with_the_line(lines, reason):
 def test_an_unknown_family_lists_the_six():
     with pytest.raises(ModelError, match="Normal, LogNormal, Uniform, Exponential, Gamma, Beta"):
         KnowledgeBase(Model().add("X", Density("Cauchy", (0, 1))))
+
+
+def test_the_list_of_families_is_light_to_import():
+    program = "import sys, probkb.model.densities; assert not {'mpmath', 'sympy'} & {*sys.modules}"
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("ends", [(-math.inf, math.inf), (Fraction(3, 4), Fraction(9, 10))])
+@pytest.mark.parametrize("family", FAMILIES.values())
+def test_the_default_moments_agree_with_the_closed_forms(family, ends):
+    member = family(*[Fraction(1, 2), Fraction(3, 2)][: len(family.parameters)])
+    found = ContinuousDistribution.truncated_moments(member, *member.clipped(*ends))
+    assert found[:2] == pytest.approx(member.moments(*ends)[:2], rel=1e-9)
 
 
 @pytest.mark.parametrize("question", ["X > 1e200", "X > 0 given X = 1e200", "1 < X < 1.{}1"])
