@@ -16,7 +16,7 @@ from probkb.engine import Limits
 from probkb.errors import ProbKBError, UnknownName, require_type
 from probkb.formats.document import Document
 from probkb.formats.files import FORMATS, extension_of, read_file, read_text
-from probkb.knowledge_base import KnowledgeBase, pointing, with_knowledge_base
+from probkb.knowledge_base import KnowledgeBase, with_knowledge_base
 from probkb.logic.convert import as_sentence
 from probkb.logic.resolver import Resolver
 from probkb.logic.scope import Scope
@@ -27,6 +27,7 @@ from probkb.model.budget import within
 from probkb.model.builder import Model
 from probkb.model.notices import announce
 from probkb.model.resolution import within_text
+from probkb.queries.guards import pointing
 
 
 def examples() -> dict[str, Path]:

@@ -1,44 +1,41 @@
 """The object that users hold: a network and facts.
 
 It is a façade. Each method turns its arguments into one `Query`, and hands that to the module that
-answers it. Those modules are imported where they are used, so that a first answer waits for no other.
+answers it. Those modules are imported where they are used, so a first answer waits for no other.
 """
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import wraps
 from os import PathLike
 from pathlib import Path
-from types import FunctionType
-from typing import Any, Literal, ParamSpec, SupportsFloat, TypeAlias, TypeVar, Unpack, overload
+from typing import Any, Literal, SupportsFloat, TypeAlias, Unpack, overload
 
 import probkb
 from probkb.deferred import sympy
 from probkb.display.numbers import plain
 from probkb.display.report import Report, Result
 from probkb.engine import Beliefs, Limits
-from probkb.errors import ModelError, Place, UnknownName, point_at, require_type
+from probkb.errors import ModelError, require_type
 from probkb.formats.document import Document, Expectation
 from probkb.logic.convert import SentenceLike
 from probkb.logic.tree import TRUE, Probability
-from probkb.model.budget import memory_limit, within
+from probkb.model.budget import within
 from probkb.model.builder import Model
 from probkb.model.entries import number_of
 from probkb.model.facts import Fact, checked_fact, make_fact
 from probkb.model.network import Network
 from probkb.model.validation import checked
 from probkb.queries import distributions, probability, revision
+from probkb.queries.guards import guarded
 from probkb.queries.horizon import Horizon, for_facts
 from probkb.queries.query import ABSENT, Query, resolve
 from probkb.queries.results import Answer, Distribution, Name, Posteriors, Value
 from probkb.table_options import EvaluateOptions, PredictOptions, ScoreOptions, SeriesOptions
 
-Args = ParamSpec("Args")
-T = TypeVar("T")
 Given: TypeAlias = SentenceLike | None
 Variables: TypeAlias = Name | Iterable[Name]  # one, several, or text with commas
 Weight: TypeAlias = SupportsFloat | str
@@ -46,51 +43,7 @@ Weights: TypeAlias = Weight | Iterable[Weight] | None  # one, a pair, or a mappi
 Engine: TypeAlias = Literal["auto", "worlds"]
 
 
-def _point(error: UnknownName, *arguments: object) -> None:
-    """Show where in the text of an argument an unknown name stands."""
-    for typed in arguments:
-        if error.place is None and isinstance(typed, str) and typed != error.name:
-            place = point_at(error, Place(text=typed))
-            error.place = place if place.column and error.name in typed[error.at or 0 :] else None
-
-
-def pointing(function: Callable[Args, T]) -> Callable[Args, T]:
-    @wraps(function)
-    def call(*args: Args.args, **options: Args.kwargs) -> T:
-        try:
-            return function(*args, **options)
-        except UnknownName as error:
-            _point(error, *args, *options.values())
-            raise
-
-    return call
-
-
-def _guarded(kind: type[T]) -> type[T]:
-    """Each public method points at unknown names, and keeps to the memory limit."""
-
-    def guard(method: Callable[..., object]) -> Callable[..., object]:
-        @wraps(method)
-        def call(self: KnowledgeBase, /, *args: object, **options: object) -> object:
-            # This is `within` and `pointing`, written out, since a question takes microseconds.
-            token = memory_limit.set(self._horizon.ahead.limits.memory)
-            try:
-                return method(self, *args, **options)
-            except UnknownName as error:
-                _point(error, *args, *options.values())
-                raise
-            finally:
-                memory_limit.reset(token)
-
-        return call
-
-    for name, method in list(vars(kind).items()):
-        if isinstance(method, FunctionType) and not name.startswith("_"):
-            setattr(kind, name, guard(method))
-    return kind
-
-
-@_guarded
+@guarded
 class KnowledgeBase(Result):
     """A Bayesian network, and the facts told so far. Every answer is conditioned on the facts.
 
@@ -121,7 +74,7 @@ class KnowledgeBase(Result):
 
     @property
     def beliefs(self) -> Beliefs:
-        """The network and facts as one value that never changes, for front ends and extensions."""
+        """The network and facts as one value that never changes. For front ends; it may change."""
         return self._horizon.beliefs
 
     @beliefs.setter
@@ -130,7 +83,7 @@ class KnowledgeBase(Result):
 
     @property
     def network(self) -> Network:
-        """The variables and their CPDs, for front ends and extensions."""
+        """The variables and their CPDs. For front ends; it may change."""
         return self.beliefs.network
 
     @property
@@ -162,7 +115,7 @@ class KnowledgeBase(Result):
 
     @property
     def document(self) -> Document:
-        """All that `save` would write, for front ends and extensions."""
+        """All that `save` would write. For front ends; it may change."""
         beliefs = self.beliefs
         return Document(beliefs.network, beliefs.facts, self._expectations, script=self._script)
 
@@ -177,7 +130,7 @@ class KnowledgeBase(Result):
     def query(
         self, question: object = ABSENT, given: Given = None, do: Given = None, **options: Any
     ) -> Query:
-        """A call's arguments, resolved. This and the next are for front ends and extensions."""
+        """A call's arguments, resolved. For front ends; it may change."""
         query = resolve(self._horizon, question, given, do, **options)
         if query.question is None or isinstance(query.question, Probability):
             return query
@@ -186,7 +139,7 @@ class KnowledgeBase(Result):
         return written_out(query)
 
     def restore(self, document: Document) -> None:
-        """Take on another model and its facts, such as an earlier `document`, in place."""
+        """Take on another model and its facts, such as an earlier `document`. For front ends."""
         vars(self).update(vars(KnowledgeBase(document, self.limits)), _lock=self._lock)
 
     def _single(self, sentence: object, given: Given, do: Given, exact: bool = False) -> Query:

@@ -25,6 +25,8 @@ def test_each_class_that_a_method_returns_is_public():
     assert {n for n in named if not hasattr(probkb, n)} == {
         "Any",
         "Iterator",
+        "None",
+        "Query",
         "Report",
         "Value",
     }

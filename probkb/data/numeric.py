@@ -12,7 +12,7 @@ from probkb.data.cells import decimal_marks, plain_number
 from probkb.data.columns import Column, as_arrow, dictionary_encoded
 from probkb.data.missing import Missing
 from probkb.logic.words import NUMERAL
-from probkb.model.densities import rounded
+from probkb.model.distribution import rounded
 from probkb.model.intervals import Interval
 from probkb.model.numbers import Floats, Ints
 

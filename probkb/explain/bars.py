@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -22,8 +21,7 @@ from probkb.logic.tree import (
     Threshold,
 )
 from probkb.logic.words import listed, number_text
-from probkb.model.cpds import Density
-from probkb.model.densities import Uniform, family_of
+from probkb.model.densities import family_of
 from probkb.model.discretised import Discretised
 from probkb.model.network import Network
 from probkb.model.numbers import SMALLEST
@@ -110,7 +108,7 @@ def _binned(variable: Variable, weights: list[Value], cuts: list[Fraction]) -> M
     assert isinstance(variable, Discretised)
     for (low, high), weight in zip(variable.bounds, weights):
         if low == high and weight:
-            return {number_text(low): 1.0}
+            return {number_text(Fraction(low)): 1.0}
     names = _labels(cuts)
     marginal = dict.fromkeys(names, 0.0)
     for point, weight in zip(variable.points or (), weights):
@@ -132,24 +130,11 @@ def _labels(cuts: list[Fraction]) -> list[str]:
 
 def _cuts(network: Network, v: int) -> list[Fraction]:
     """A few round numbers, evenly spread over where the variable's densities lie."""
-    lows, highs = zip(*map(_bulk, set(network.cpds[v].densities)))
+    families = filter(None, map(family_of, set(network.cpds[v].densities)))
+    lows, highs = zip(*(family.bulk() for family in families))
     low, high = Fraction(min(lows)), Fraction(max(highs))
     unit = Fraction(10) ** math.floor(math.log10((high - low) / _MOST_CUTS or abs(low) or 1))
     step = next(unit * k for k in (1, 2, 5, 10) if high - low <= unit * k * _MOST_CUTS)
     return [step * i for i in range(low // step + 1, math.ceil(high / step))] or [
         step * (low // step)
     ]
-
-
-def _bulk(density: Density) -> tuple[Any, Any]:
-    """Roughly the middle 98% of a density. It sets only where ranges end, not what they hold."""
-    family = family_of(density)
-    assert family is not None
-    if isinstance(family, Uniform):
-        return family.low, family.high
-    line = family.peak + 1e-4 * np.sinh(np.linspace(-15, 15, 1001))
-    with np.errstate(all="ignore"):
-        heights = family.log_height(line)
-        areas = np.cumsum(np.exp(heights - heights.max()) * np.gradient(line))
-        ends = family.from_line(np.interp([0.01, 0.99], areas / areas[-1], line))
-    return tuple(np.clip(ends, -1e300, 1e300).tolist())

@@ -9,12 +9,13 @@ from probkb.errors import ModelError, Place, TooLarge, UnknownName, located
 from probkb.formats.document import Document, Expectation
 from probkb.formats.script import Include, Line, Script, Subject, real_path, split
 from probkb.logic import statements as line
+from probkb.logic.calls import is_term
 from probkb.logic.claims import QuestionResolver, has_measure
-from probkb.logic.parser import is_term
 from probkb.logic.scope import Scope
 from probkb.logic.statements import Written, heads, parse_statement
 from probkb.logic.tree import Claim, Clauses, Conditional, Connective, Each, Number, Row
 from probkb.model.builder import Model
+from probkb.model.collector import uncollected
 from probkb.model.entries import is_rest, number_of
 from probkb.model.expansion import passes
 from probkb.model.facts import Fact, make_fact
@@ -24,6 +25,7 @@ from probkb.model.resolution import resolved
 _MAX_INCLUDE_DEPTH = 50
 
 
+@uncollected()
 def read(
     text: str, path: Path | None, folder: Path, read_included: Callable[[Path], str]
 ) -> Document:

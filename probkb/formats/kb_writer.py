@@ -11,7 +11,7 @@ from probkb.formats.document import Document, Expectation
 from probkb.formats.export import Holds
 from probkb.formats.script import Subject, text_of
 from probkb.logic.indices import member_name, set_text
-from probkb.logic.parser import MAX_LENGTH
+from probkb.logic.nesting import MAX_LENGTH
 from probkb.logic.questions import filled, unbound
 from probkb.logic.statements import ProbabilityLine, UtilityLine, Written
 from probkb.logic.tree import Each, Expr, Pair

@@ -18,6 +18,7 @@ from probkb.errors import ModelError, TooLarge
 from probkb.logic.functions import Irrational, counted, rational_value
 from probkb.logic.questions import leaves
 from probkb.logic.tree import (
+    FALSE,
     TRUE,
     And,
     Arithmetic,
@@ -25,6 +26,7 @@ from probkb.logic.tree import (
     Call,
     Comparison,
     Connective,
+    Count,
     Expr,
     If,
     Iff,
@@ -124,10 +126,12 @@ def remainder(x: Any, y: Any) -> Any:
 
 def power(x: Any, exponent: Fraction | int, number: Callable[[Fraction], Any] = Fraction) -> Any:
     """`number` turns a fraction into the kind that x is."""
-    if abs(exponent) > MAX_POWER:
+    if not -MAX_POWER <= exponent <= MAX_POWER:
         raise TooLarge(f"an exponent is a number from -{MAX_POWER:,} to {MAX_POWER:,}")
     if isinstance(x, int | Fraction):
-        require_small(abs(exponent) * (x.numerator.bit_length() + x.denominator.bit_length()))
+        require_small(
+            abs(exponent.numerator) * (x.numerator.bit_length() + x.denominator.bit_length())
+        )
     if exponent < 0:
         return divided(number(Fraction(1)), power(x, -exponent, number))
     if exponent.denominator == 1:
@@ -200,7 +204,13 @@ def holds(test: Expr, value: Callable[[Any], Any]) -> bool:
     """Whether a condition on numbers holds, as in `1 if P(A) > P(B) else 0`."""
     if isinstance(test, Connective):
         return connected(test, (holds(part, value) for part in test.args))
+    if isinstance(test, Count):
+        return test.bounds[0] <= sum(holds(part, value) for part in test.args) <= test.bounds[1]
+    if isinstance(test, If):
+        return holds(test.args[0 if holds(test.args[1], value) else 2], value)
     if not isinstance(test, Comparison):
+        if test is not TRUE and test is not FALSE:
+            raise ModelError(f"{test} is not true or false: compare it, as in {test} > 0")
         return test is TRUE
     sides = [evaluate(side, value) for side in test.args]
     gaps = map(sign_of, map(operator.sub, sides, sides[1:]))

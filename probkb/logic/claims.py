@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from probkb.errors import ParseError
+from probkb.logic.calls import function_word, is_term
 from probkb.logic.indices import Bindings, bindings
-from probkb.logic.parser import function_word, is_term
 from probkb.logic.questions import certainty, leaves
 from probkb.logic.resolver import Resolver
 from probkb.logic.sentences import joined, truth
@@ -43,7 +43,7 @@ def number_names(expr: Expr) -> Iterator[str]:
     """The names outside any P term, if the tree were arithmetic. `p+q` has two."""
     for leaf in leaves(expr):
         if isinstance(leaf, Name):
-            pieces = pieces_of(leaf.variable, lambda _: False)
+            pieces = pieces_of(leaf.variable)
             yield from (piece.variable for piece in pieces if isinstance(piece, Name))
 
 
@@ -53,7 +53,7 @@ def has_measure(expr: Expr) -> bool:
 
 
 def is_surely_sentence(comparison: Comparison) -> bool:
-    """Whether it has what only a sentence can: a member, a quoted name, a truth value or a count."""
+    """Whether it has what only a sentence can: a member, a quoted name or a truth value."""
     return not has_measure(comparison) and any(
         isinstance(part, Constant | Is)
         or (isinstance(part, Name) and bool(part.indices or part.is_quoted))
@@ -81,7 +81,7 @@ class QuestionResolver(Resolver):
                 for name in c.targets
             }
             names = set(number_names(expr)) - bound
-            if all(x in self.scope.params and not self.scope.spelling(x) for x in names):
+            if all(name in self.scope.params for name in names):
                 return self.number(expr, at)
         return Probability(self.sentence(expr, at))
 
@@ -91,7 +91,8 @@ class QuestionResolver(Resolver):
             for part in _joined_parts(expr):
                 if isinstance(part, Number):
                     raise ParseError(
-                        f"{part} is a number, and not a claim: compare it, and write decimals with a point",
+                        f"{part} is a number, and not a claim: compare it, "
+                        "and write decimals with a point",
                         at=part.at,
                     )
             return certainty(self.sentence(expr, at))

@@ -13,6 +13,7 @@ _CLAUSES = "clauses read as in: for s in Site for i in 1..8"
 _SLIPS = (
     (r"\sfor\s+\w+\s*", r"", _CLAUSES),
     (r"\s", r"for\b", _CLAUSES),
+    (r"\sin\s+", r"\w*\.\.\.", _CLAUSES),
     (r"\w", r"['’]\w", "put a name with an apostrophe in double quotes"),
     (r"[\w)\]]", r"['’′]", "for a complement, write not A"),
     (r"[\w)\]]", r"!", "for a factorial, write factorial(4)"),
@@ -31,7 +32,7 @@ _SLIPS = (
     (r"\w\s*[!=]?=\s*not\s+|\w\s*<", r"\w|>", 'for "is not", write Weather != rain'),
     (r"\w\s+", r"(?i:is)\b", "write Weather = rain, or Weather != rain"),
     (r"(?i:\bif)\s+", r"", 'write "A implies B", or "B given A"'),
-    (r"", r"(?i:if|when)\b", 'write "A implies B", or "B given A"'),
+    (r"", r"(?i:if|when)\b", 'write "A implies B", or "B given A", or "a if condition else b"'),
     (r"/|^\s*", r"/|%|;|--", "a comment starts with #"),
     (
         r"\w\s+",

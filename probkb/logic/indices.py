@@ -116,10 +116,10 @@ def index_value(expr: Expr, at: Bindings) -> Value:
     if expr is EVERY:
         return STAR
     number = _number(expr, at)
-    if number.denominator != 1 or abs(number) >= 10**19:
+    if number.denominator != 1 or abs(number.numerator) >= 10**19:
         raise ModelError(
-            f"the index {expr} is {number_text(Fraction(number)):.40}: it must be a whole number of "
-            "at most 18 digits. Round it with floor( … ), or put it in quotes",
+            f"the index {expr} is {number_text(Fraction(number)):.40}: it must be a whole number "
+            "of at most 18 digits. Round it with floor( … ), or put it in quotes",
             at=expr.place,
         )
     return int(number)

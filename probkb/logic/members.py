@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from probkb.errors import ModelError, ParseError, ProbKBError
+from probkb.logic.calls import function_word
 from probkb.logic.indices import (
     STAR,
     Bindings,
@@ -17,7 +18,7 @@ from probkb.logic.indices import (
     listed_names,
     member_name,
 )
-from probkb.logic.parser import function_word, indices_of
+from probkb.logic.parser import indices_of
 from probkb.logic.scope import Scope
 from probkb.logic.tree import Atom, Call, Clauses, Each, Expr
 from probkb.logic.words import WORD_PATTERN

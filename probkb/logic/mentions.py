@@ -22,7 +22,7 @@ def words_in(parts: Iterable[Expr]) -> set[str]:
             words += part.states
         if isinstance(part, Call):
             words.append(part.word)
-    pieces = (piece for word in words for piece in pieces_of(word, lambda _: False))
+    pieces = (piece for word in words for piece in pieces_of(word))
     return {piece.variable for piece in pieces if isinstance(piece, Name)}
 
 

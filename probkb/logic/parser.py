@@ -7,14 +7,21 @@ no recursion.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Container
 from enum import Enum
 from functools import cached_property, lru_cache
-from typing import TypeVar
 
-from probkb.errors import ParseError, Place, ProbKBError, TooLarge, located
-from probkb.logic.hints import hint
+from probkb.errors import ParseError, Place, ProbKBError, located
+from probkb.logic.calls import (
+    COUNTS,
+    STATISTICS,
+    STATISTICS_USAGE,
+    TERM_FUNCTIONS,
+    function_word,
+    is_term,
+)
+from probkb.logic.cursor import Cursor, is_word
+from probkb.logic.nesting import MAX_NESTING, check_nesting, too_deep
 from probkb.logic.precedence import (
     COMMA,
     FOR,
@@ -27,22 +34,18 @@ from probkb.logic.precedence import (
     SIGN,
     Chain,
     Operator,
-    grouped,
+    as_index,
 )
 from probkb.logic.sentences import both, conjuncts, negation
-from probkb.logic.tokens import pieces_of, tokenize
 from probkb.logic.tree import (
     EVERY,
     FALSE,
     OTHERWISE,
-    TIGHTNESS,
     TRUE,
-    Arithmetic,
     Call,
     Claim,
     Clause,
     Clauses,
-    Comparison,
     Conditional,
     Connective,
     Each,
@@ -58,20 +61,9 @@ from probkb.logic.tree import (
     Sentence,
     Span,
     Statistic,
-    Text,
     Tuple,
 )
-from probkb.logic.words import LETTERS, NUMERAL, OPERATOR_WORDS, numeral, unquote
-
-T = TypeVar("T")
-
-MAX_LENGTH, MAX_NESTING = 1 << 20, 100
-STATISTICS = "E", "Var", "Cov", "H", "I"
-STATISTICS_USAGE = (
-    'only I has a ";", and needs one: write I(X; Y | Z), but H(X, Y | Z), Cov(X, Y), E(X) or Var(X)'
-)
-TERM_FUNCTIONS = "abs", "min", "max", "sum", "floor", "exp", "log", "sqrt", "factorial", "choose"
-COUNTS = "atleast", "atmost", "exactly"
+from probkb.logic.words import NUMERAL, OPERATOR_WORDS, numeral, unquote
 
 _CONSTANTS = {"true": TRUE, "false": FALSE, "otherwise": OTHERWISE}
 _MEASURES = frozenset(["P", "Pr", *STATISTICS])
@@ -81,7 +73,6 @@ _CLOSERS = "", ")", "}", "]", ":", ";", ".."
 _CONNECTIVES = {word: operator for word, operator in OPERATORS.items() if operator[0] > NOT}
 # What may follow `X = a`, and shows that it is no part of a longer comparison.
 _AFTER_ATOM = {*_CONNECTIVES, *_CLOSERS, "for", "if", "else", "likelihood", "probability"}
-_IS_WORD = re.compile(rf"\.?{LETTERS}|[\"'“‘].").match
 _ABOVE_TERMS = range(RELATION, GIVEN + 1)
 
 
@@ -94,68 +85,19 @@ class Mode(Enum):
     INDEX = "Between square brackets or in a clause, where `(a, b)` is a tuple."
 
 
-class Parser:
+class Parser(Cursor):
     """Reads one text. Each method reads something from the token `i` on, and moves past it."""
 
     def __init__(self, text: str) -> None:
-        if len(text) > MAX_LENGTH:
-            raise TooLarge(f"the text has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
-        self.text = text
-        self.tokens, self.starts = tokenize(text)
-        self.i = self.depth = 0
+        super().__init__(text)
+        self.depth = 0  # how many calls are open
         self.stop_words: Container[str] = ()  # They end a sentence, as "likelihood" does.
         self._measures = 0  # how many P terms, statistics and independences have been read
         self._lists: Container[int] = ()  # where the independence claims start
         self._is_arithmetic = True  # False in a claim that has no P term
 
-    # ---- Single tokens
-
-    def accept(self, *words: str) -> bool:
-        """Move past the next token if it is one of these, in any case."""
-        is_there = self.tokens[self.i].lower() in words
-        self.i += is_there
-        return is_there
-
-    def expect(self, word: str) -> None:
-        if not self.accept(word):
-            raise self.unexpected(f'"{word}"')
-
-    def unexpected(self, wanted: str) -> ParseError:
-        token, at = self.tokens[self.i], self.starts[self.i]
-        shown = f'"{token[:30]}"' if token.isprintable() else "character"
-        message = f"unexpected {shown}" if token else "the text ends too soon"
-        advice = hint(self.text[:at], self.text[at:]) or f"expected {wanted}"
-        return ParseError(f"{message}: {advice}", at=at)
-
-    def word(self) -> tuple[str, int]:
-        """A name or a number as it is written, with any sign just before it, and its place."""
-        tokens, i, at = self.tokens, self.i, self.starts[self.i]
-        is_signed = self._has_sign(i)
-        if not _IS_WORD(tokens[i + is_signed]):
-            raise self.unexpected("a name")
-        self.i += 1 + is_signed
-        return tokens[i] + tokens[i + 1] * is_signed, at
-
-    def _has_sign(self, i: int) -> bool:
-        """Whether this token is the first character of a word, as in the states `-1` and `+ve`."""
-        tokens, word = self.tokens, self.tokens[i + 1]
-        return (
-            tokens[i] in ("-", "+")
-            and bool(word and _IS_WORD(word))
-            and self.starts[i] + 1 == self.starts[i + 1]
-            and word[-1] not in "]\"'”’"
-            and tokens[i + 2] not in ("(", "^", "**", "%")
-        )
-
     def name(self) -> Name:
         return _name(*self.word())
-
-    def several(self, read: Callable[[], T]) -> tuple[T, ...]:
-        """One or more, with commas between them, and perhaps one before a closing bracket."""
-        found = [read()]
-        while self.accept(",") and self.tokens[self.i] not in (")", "}"):
-            found.append(read())
-        return tuple(found)
 
     # ---- Operands and operators
 
@@ -259,10 +201,12 @@ class Parser:
                 # `∉` is one token, where the caller skips one for each word.
                 self.i -= word == "∉"
                 return RELATION, "not in" if is_denied or word == "∉" else "in", at
+        if word in ("if", "else") and not self._is_number(mode, before):
+            return None
         is_name = isinstance(left, Name | Is | Not) or left in _CONSTANTS.values()
         if mode is Mode.INDEX or (mode is Mode.SENTENCE and (is_name or not _is_factor(left))):
             return None
-        if word != "(" and (word in OPERATOR_WORDS or not _IS_WORD(word) or word[0] in "\"'“‘"):
+        if word != "(" and (word in OPERATOR_WORDS or not is_word(word) or word[0] in "\"'“‘"):
             return None
         if NUMERAL.match(word) and tokens[i + 1] not in ("^", "**"):
             raise ParseError("a number follows another value: put an operator between them", at=at)
@@ -299,9 +243,11 @@ class Parser:
         if self.tokens[self.i] != "%":
             return False
         after = self.tokens[self.i + 1]
-        has_operand = after == "(" or (_IS_WORD(after) and after.lower() not in _AFTER_ATOM)
-        is_in_test = "if" in self.tokens[: self.i] and self.i < self._last_else
-        is_factor = self._is_number(mode, []) and not is_in_test and not NUMERAL.match(after)
+        has_operand = after == "(" or (is_word(after) and after.lower() not in _AFTER_ATOM)
+        is_in_test = self.i < self._last_else and "if" in self.tokens[max(0, self.i - 50) : self.i]
+        is_divisor = NUMERAL.match(after) and self.tokens[self.i + 2] not in ("^", "**")
+        is_factor = self._is_number(mode, []) and not is_in_test and not is_divisor
+        is_factor |= after in ("exp", "log", "sqrt")
         return (is_factor or not has_operand) and self.accept("%")
 
     def _bracketed(self, inside: Chain, mode: Mode, before: list[Operator]) -> Expr:
@@ -317,7 +263,7 @@ class Parser:
         return found
 
     def _whole(self, chain: Chain, mode: Mode) -> Expr:
-        """Outside P( … ), a comma joins only sentences, and clauses cover all that is before them."""
+        """Outside P( … ), a comma joins only sentences, and clauses cover all before them."""
         if mode is not Mode.NUMBER:
             return chain.whole()
         operands, operators, _ = chain
@@ -491,7 +437,7 @@ class Parser:
         words, found = [token.lower() for token in self.tokens], []
 
         def is_name(i: int) -> bool:
-            return i >= 0 and bool(_IS_WORD(words[i])) and words[i] not in OPERATOR_WORDS
+            return i >= 0 and bool(is_word(words[i])) and words[i] not in OPERATOR_WORDS
 
         for i in (i - 1 for i, word in enumerate(words) if word in _INDEPENDENT):
             for filler in "conditionally", "is":
@@ -560,56 +506,6 @@ def indices_of(member: str) -> tuple[Expr, ...]:
             at=error.at,
         ) from None
     return found
-
-
-def as_index(part: Expr) -> Expr:
-    """An index, a set or a test. No variable stands there, so its words can be cut up at once."""
-    if isinstance(part, Name) and part.is_quoted:
-        return Text(part.variable)
-    if isinstance(part, Run) or (isinstance(part, Name) and part.written):
-        items: list[Expr | str] = []
-        for item in part.written_order() if isinstance(part, Run) else [part]:
-            if isinstance(item, Name) and item.written == item.variable:
-                items += pieces_of(item.variable, lambda _: False, item.at)
-            else:
-                items.append(item.replace("^", "**") if isinstance(item, str) else as_index(item))
-        return grouped(items)
-    return part.map(as_index)
-
-
-def function_word(word: str) -> str:
-    """The function that a word names. Those that 0.2.0 had in sentences take any case."""
-    plain = word.lower().replace("_", "").replace("-", "")
-    return (
-        plain if plain in ("any", "all", "count", "noisyor", *COUNTS, *TERM_FUNCTIONS[:4]) else word
-    )
-
-
-def is_term(part: Expr) -> bool:
-    """Whether it is surely a number in each world. A bare name could be a sentence."""
-    if isinstance(part, Call):
-        return function_word(part.word) in ("count", *TERM_FUNCTIONS)
-    return isinstance(part, Number | Arithmetic | Run)
-
-
-def check_nesting(tree: Expr) -> None:
-    """Refuse what is too deep to walk by recursion. A `not` is no level of its own."""
-    waiting = [(tree, 0)]
-    while waiting:
-        part, depth = waiting.pop()
-        if isinstance(part, Run):  # It will become a level for each tightness.
-            depth += len({TIGHTNESS[sign] for signs in part.signs for sign in signs}) or 1
-        elif part.args and not isinstance(part, Not | Conditional):
-            depth += 1
-        if depth > MAX_NESTING:
-            raise too_deep()
-        waiting += [(operand, depth) for operand in part.args]
-
-
-def too_deep() -> TooLarge:
-    return TooLarge(
-        f"this nests more than {MAX_NESTING} levels deep: flatten it, or name its parts with :="
-    )
 
 
 def parse(text: str, read: Callable[[Parser], Expr]) -> Expr:

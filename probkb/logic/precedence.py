@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeAlias
 
 from probkb.errors import ParseError
 from probkb.logic.sentences import both, conjuncts, flipped, joined, negation
+from probkb.logic.tokens import pieces_of
 from probkb.logic.tree import (
     TIGHTNESS,
     And,
@@ -36,6 +37,7 @@ from probkb.logic.tree import (
     Probability,
     Run,
     Sentence,
+    Text,
     Threshold,
     Xor,
 )
@@ -333,3 +335,18 @@ def _negative(part: Expr) -> Expr:
     value = Numeral(-part.value)
     value.places = getattr(part.value, "places", 0)
     return Number(value, part.at, "" if value >= 0 else f"-{part}")
+
+
+def as_index(part: Expr) -> Expr:
+    """An index, a set or a test. No variable stands there, so its words can be cut up at once."""
+    if isinstance(part, Name) and part.is_quoted:
+        return Text(part.variable)
+    if isinstance(part, Run) or (isinstance(part, Name) and part.written):
+        items: list[Expr | str] = []
+        for item in part.written_order() if isinstance(part, Run) else [part]:
+            if isinstance(item, Name) and item.written == item.variable:
+                items += pieces_of(item.variable, at=item.at)
+            else:
+                items.append(item.replace("^", "**") if isinstance(item, str) else as_index(item))
+        return grouped(items)
+    return part.map(as_index)

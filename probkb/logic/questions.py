@@ -91,7 +91,7 @@ def filled(expr: Expr, values: Mapping[str, Fraction]) -> Expr:
         if isinstance(part, Call) and part.word in values and len(part.args) == 1:
             return [Name(part.word), Run(part.args, ((),))]
         if isinstance(part, Name) and part.written == part.variable:
-            found = pieces_of(part.variable, values.__contains__)
+            found = pieces_of(part.variable)
             if any(isinstance(x, Name) and x.variable in values for x in found):
                 return found
         return [part]
@@ -107,7 +107,9 @@ def filled(expr: Expr, values: Mapping[str, Fraction]) -> Expr:
             return run.map(lambda part: filled(part, values))
         found: list[Expr | str] = []
         for item in items:
-            found += ["*"] * (bool(found) and not (isinstance(item, str) or isinstance(found[-1], str)))
+            found += ["*"] * (
+                bool(found) and not (isinstance(item, str) or isinstance(found[-1], str))
+            )
             found.append(item if isinstance(item, str) else _bracketed(filled(item, values)))
         return Run.of(found)
     is_about_worlds = isinstance(expr, Probability | Independence)
@@ -116,5 +118,7 @@ def filled(expr: Expr, values: Mapping[str, Fraction]) -> Expr:
 
 def _bracketed(part: Expr) -> Expr:
     """A fraction or a negative number would otherwise bind to its neighbours."""
-    is_loose = isinstance(part, Number) and not part.written and (part.value < 0 or "/" in str(part))
+    is_loose = (
+        isinstance(part, Number) and not part.written and (part.value < 0 or "/" in str(part))
+    )
     return Run((part,), ((),)) if is_loose else part

@@ -19,15 +19,9 @@ from typing import TypeVar
 
 from probkb.errors import ModelError, ParseError
 from probkb.logic.arithmetic import check_size, evaluate, fraction_of, holds
-from probkb.logic.indices import Bindings, set_value, value_text
+from probkb.logic.calls import COUNTS, STATISTICS, TERM_FUNCTIONS, function_word, is_term
+from probkb.logic.indices import Bindings, Value, set_value, value_text
 from probkb.logic.members import FIXED_ARGUMENTS, Expander, several
-from probkb.logic.parser import (
-    COUNTS,
-    STATISTICS,
-    TERM_FUNCTIONS,
-    function_word,
-    is_term,
-)
 from probkb.logic.precedence import as_atoms, as_event, grouped
 from probkb.logic.questions import leaves
 from probkb.logic.sentences import flipped, joined, negation, truth
@@ -62,7 +56,7 @@ from probkb.logic.tree import (
     Threshold,
     walk,
 )
-from probkb.logic.words import NUMERAL, number_in, number_text, quote_index, unquote
+from probkb.logic.words import NUMERAL, number_in, number_text, numeral, quote_index, unquote
 
 T = TypeVar("T")
 
@@ -153,6 +147,10 @@ class Resolver(Expander):
         states = tuple([self.state(state, at) for state in atom.states]) if at else atom.states
         plain = Is(name, states, atom.at) if at or atom.indices else atom
         is_exact, has_state = scope.spelling(name) == name, scope.has_state(name, states[0])
+        if states[1:] and any(
+            scope.has_state(name, x) is False and scope.spelling(x) for x in states
+        ):
+            return joined(Or, [self._is(Is(name, (state,), atom.at), at) for state in states])
         if has_state and (is_exact or name not in at):
             return plain
         # Two numbers are a slip, among the numbered variables of a UAI file.
@@ -160,8 +158,9 @@ class Resolver(Expander):
         if not (is_exact or is_slip or states[1:]) and scope.has_state(states[0], name):
             return Is(states[0], (name,), atom.at)
         left = self._left(atom, at)
-        if NUMERAL.fullmatch(name) and not (scope.spelling(name) or is_slip or scope.has_letters):
-            left = self._word(name, at) or left
+        is_variable = (scope.spelling(name) and name[0] != "-") or scope.has_letters
+        if NUMERAL.fullmatch(name) and not (is_variable or is_slip):
+            left = Number(numeral(name))
         if isinstance(left, Name):
             is_known = has_state is not None or self._has_index(states[0], at)
             right = self._word(states[0], at) if is_known and not states[1:] else None
@@ -174,6 +173,9 @@ class Resolver(Expander):
             return plain
         rights = (self._right(state, left, at) for state in atom.states)
         return joined(Or, [self._compare(left, "=", right, at) for right in rights])
+
+    def _is_unknown(self, name: Name) -> bool:
+        return not (self.scope.has_letters or self.scope.spelling(name.variable))
 
     def _has_index(self, word: str, at: Bindings) -> bool:
         return any(isinstance(x, Name) and x.variable in at for x in at and self._pieces(word))
@@ -200,19 +202,23 @@ class Resolver(Expander):
             if is_equation:
                 return truth((left == right) == (relation == "="))
         for a, order, b in (left, relation, right), (right, flipped(relation), left):
-            if isinstance(a, Name) and isinstance(b, Text) and is_equation:
-                atom = Is(a.variable, (b.word,), a.at)
-                return atom if order == "=" else negation(atom)
+            if isinstance(a, Name) and isinstance(b, Text | Number) and is_equation:
+                state = b.word if isinstance(b, Text) else number_text(b.value)
+                if isinstance(b, Text) or self.scope.has_state(a.variable, state):
+                    atom = Is(a.variable, (state,), a.at)
+                    return atom if order == "=" else negation(atom)
             if isinstance(a, Name) and not is_equation and _is_fraction(b):
                 return Threshold(a.variable, order, _value(b), a.at)
-            if isinstance(a, If) and isinstance(b, Name) and not self.scope.spelling(b.variable):
+            if isinstance(a, If) and isinstance(b, Name) and self._is_unknown(b):
                 return Compare((a, Text(b.variable)), (order,))
         return Compare((left, right), (relation,))
 
     def _in(self, item: Expr, collection: Expr, at: Bindings) -> Sentence:
         if isinstance(collection, Listing):
             states = tuple(map(str, collection.args))
-            if isinstance(item, Name) and any(self.scope.has_state(item.variable, x) for x in states if x[-1] == "]"):
+            if isinstance(item, Name) and any(
+                self.scope.has_state(item.variable, x) for x in states if x[-1] == "]"
+            ):
                 return self.one(Is(item.variable, tuple(map(unquote, states)), item.at), at)
             each = self.spread(collection.args, at)
             return joined(Or, [self.one(Comparison((item, x), ("=",)), inner) for x, inner in each])
@@ -289,31 +295,31 @@ class Resolver(Expander):
 
     def _name(self, name: Name, at: Bindings, where: Where) -> Expr:
         word = name.variable
+        if (value := number_in(word)) is not None and (name.is_quoted or where is not Where.NUMBER):
+            return Number(value) if name.written == word else Name(word, name.at)
         if where is not Where.NUMBER:
-            is_number = name.is_quoted and NUMERAL.fullmatch(word)  # In quotes, it is a variable.
-            found = None if is_number else self._word(word := self.variable(name, at), at)
+            found = self._word(word := self.variable(name, at), at)
             return Name(word, name.at) if found is None or isinstance(found, Name) else found
         if word in at:
-            if type(value := at[word]) is not int:
-                raise ModelError(f"a number is needed here, but {word} is {value_text(value)}")
-            return Number(Fraction(value))
-        if name.written == word and (pieces := pieces_of(word, lambda _: False, name.at)) != [name]:
+            if type(at[word]) is not int:
+                raise ModelError(f"a number is needed here, but {word} is {value_text(at[word])}")
+            return _constant(at[word])
+        if name.written == word and (pieces := pieces_of(word, at=name.at)) != [name]:
             return self._run(pieces, at, where)
         return Name(word, name.at)
 
-    def _pieces(self, word: str, place: int | None = None) -> list[Expr | str]:
-        return pieces_of(
-            word, lambda x: bool(self.scope.spelling(x)) and number_in(x) is None, place
-        )
+    def _pieces(self, word: str, at: int | None = None) -> list[Expr | str]:
+        def is_variable(name: str) -> bool:
+            return bool(self.scope.spelling(name)) and number_in(name) is None
+
+        return [Name(word, at)] if is_variable(word) else pieces_of(word, is_variable, at)
 
     def _word(self, word: str, at: Bindings) -> Expr | None:
         """What a word in a term means, unless it has a piece that means nothing."""
         scope = self.scope
         if word in at:
             return _constant(at[word])
-        if (value := number_in(word)) is not None and (
-            NUMERAL.fullmatch(word) or not scope.spelling(word)
-        ):
+        if (value := number_in(word)) is not None and not ("/" in word and scope.spelling(word)):
             return Number(value)
         if scope.spelling(word):
             return Name(word)
@@ -331,20 +337,9 @@ class Resolver(Expander):
         flat: list[Expr | str] = []
         for item in items:
             pieces = [item]
-            if isinstance(item, Name) and item.written and not item.is_quoted:
-                has_names = where is not Where.NUMBER
-                pieces = (
-                    self._pieces(item.variable, item.at)
-                    if has_names
-                    else pieces_of(item.variable, lambda _: False, item.at)
-                )
-                pieces = (
-                    [item]
-                    if has_names
-                    and self.scope.spelling(item.variable)
-                    and number_in(item.variable) is None
-                    else pieces
-                )
+            if isinstance(item, Name) and item.written == item.variable:
+                cut = pieces_of if where is Where.NUMBER else self._pieces
+                pieces = cut(item.variable, at=item.at)
             elif isinstance(item, Call | Statistic) and self._is_product(item, at, where):
                 pieces = [Name(item.word, item.place), item.args[0]]
             for piece in pieces:
@@ -396,8 +391,8 @@ class Resolver(Expander):
 
         def branch(part: Expr) -> Expr:
             found = self.term(part, at, where)
-            is_word = isinstance(part, Name) and part.is_quoted and isinstance(found, Name)
-            if is_word and isinstance(found, Name) and not self.scope.spelling(found.variable):
+            is_word = isinstance(part, Name) and part.is_quoted
+            if is_word and isinstance(found, Name) and self._is_unknown(found):
                 return Text(found.variable)
             return found
 
@@ -435,7 +430,7 @@ def _is_same(a: Expr, b: Expr) -> bool:
     return a is b
 
 
-def _constant(value: object) -> Expr:
+def _constant(value: Value) -> Expr:
     """An index's value, as a part of a term."""
     return Number(Fraction(value)) if type(value) is int else Text(unquote(value_text(value)))
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Container, Mapping, Sequence
 from fractions import Fraction
 
 from probkb.errors import ModelError, ParseError
+from probkb.logic.calls import STATISTICS, STATISTICS_USAGE
 from probkb.logic.indices import Set, Value, member_name
-from probkb.logic.parser import STATISTICS, STATISTICS_USAGE
 from probkb.logic.tree import Call, Expr
 
 
@@ -42,7 +42,7 @@ class Scope:
         return None
 
     def is_plain(self, sentence: Expr) -> bool:
-        """Whether resolving is sure to change nothing. Most sentences are so, and this is quicker."""
+        """Whether resolving is sure to change nothing. This is quicker, and usually true."""
         return False
 
     def matching(self, family: str, pattern: Sequence[Value]) -> list[str]:

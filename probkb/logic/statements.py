@@ -12,8 +12,8 @@ from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from probkb.errors import ParseError, Place, ProbKBError, located
-from probkb.logic.parser import Mode, Parser, as_index
-from probkb.logic.precedence import FOR
+from probkb.logic.parser import Mode, Parser
+from probkb.logic.precedence import FOR, as_index
 from probkb.logic.sentences import atoms, has_patterns
 from probkb.logic.tree import (
     Atom,
@@ -131,7 +131,7 @@ class Written(NamedTuple):
 
     statement: Statement
     clauses: Clauses = ()
-    place: Place = Place()  # noqa: RUF009 (a tuple)
+    place: Place = Place()
     number: int = 0
 
     @property
@@ -175,7 +175,8 @@ def parse_statement(place: Place, number: int = 0) -> Written:
 
 # Nearly every row of a large model is decimals and plain names. Those are read in one step.
 _PLAIN_ROW = re.compile(
-    r'\) = ([0-9]+\.[0-9]+|\{(?:(?:\w+|"[^"\\\n]*"): [0-9]+(?:\.[0-9]+)?(?:e-[0-9]+)?(?:, |\}\Z))+(?<=\}))\Z'
+    r"\) = ([0-9]+\.[0-9]+|"
+    r'\{(?:(?:\w+|"[^"\\\n]*"): [0-9]+(?:\.[0-9]+)?(?:e-[0-9]+)?(?:, |\}\Z))+(?<=\}))\Z'
 ).match
 _ENTRIES = re.compile(r'(\w+|"[^"]*"): ([^,}]+)').findall
 
@@ -319,7 +320,7 @@ class _StatementParser(Parser):
             if 0 <= high - low < MAX_STATES:
                 return _even(map(str, range(low, high + 1)))
         raise ParseError(
-            f"a range rises between whole numbers, as in {{1..6}}, to {MAX_STATES:,} states at most",
+            f"a range rises in whole numbers, as in {{1..6}}, to {MAX_STATES:,} states at most",
             at=first.at,
         )
 

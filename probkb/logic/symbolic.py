@@ -12,7 +12,7 @@ from sympy.core.symbol import Str
 from sympy.logic import boolalg
 
 from probkb.errors import ParseError, TooLarge
-from probkb.logic.parser import MAX_LENGTH, MAX_NESTING, too_deep
+from probkb.logic.nesting import MAX_LENGTH, MAX_NESTING, too_deep
 from probkb.logic.precedence import as_atoms
 from probkb.logic.questions import operation, total
 from probkb.logic.sentences import flipped, joined, negation, truth

@@ -11,14 +11,14 @@ from collections.abc import Callable
 from itertools import accumulate
 
 from probkb.logic.tree import Expr, Name, Number
-from probkb.logic.words import LETTERS, QUOTED, UNSIGNED, WORD, numeral
+from probkb.logic.words import LETTERS, NUMERAL, QUOTED, UNSIGNED, WORD, WORD_PATTERN, numeral
 
 # These end a word, so that `1-f(x)`, `2P(A)`, `1+Die[2]` and `1-5%` are arithmetic.
 _OPENING = rf"{WORD}(?:\s*\(|\[)"
 _APART = rf"(?>{UNSIGNED})\s*%|(?>{UNSIGNED})?{_OPENING}"
 _TOKENS = [
     r"[A-Za-z_]\w*+(?![-+/.\[\u0300-\u0e7f])|[(),]",  # Most tokens are these, so they come first.
-    r"<[-=]>|==?>|->|[<>=!~:]=|&&|\|\||\*\*|\.\.|⊥⊥",
+    r"<[-=]>|==?>|->|[<>=!~:]=|&&|\|\||\*\*|\.\.+|⊥⊥",
     rf"{WORD}\[(?:{QUOTED}|[^\[\]\x22'])*+\]",
     rf"(?>{UNSIGNED})(?:%|(?={_OPENING}))",
     r"(?i:noisy-or)(?=\s*\()",
@@ -40,7 +40,7 @@ def tokenize(text: str) -> tuple[list[str], list[int]]:
 
 
 def pieces_of(
-    word: str, declares: Callable[[str], bool], at: int | None = None
+    word: str, declares: Callable[[str], bool] | None = None, at: int | None = None
 ) -> list[Expr | str]:
     """The numbers, names and signs in a word such as `A+B-1` or `2f`.
 
@@ -50,14 +50,15 @@ def pieces_of(
     pieces, i = _PIECES(word), 0
     found: list[Expr | str] = []
     while i < len(pieces):
-        ends = range(min(len(pieces), i + _LONGEST_NAME), i + 1, -1)
-        end = next((end for end in ends if declares("".join(pieces[i:end]))), i + 1)
+        end = min(len(pieces), i + _LONGEST_NAME) if declares else i + 1
+        while end > i + 1 and not (declares and declares("".join(pieces[i:end]))):
+            end -= 1
         piece = "".join(pieces[i:end])
         if piece in ("+", "-", "/"):
             found.append(piece)
-        elif re.fullmatch(UNSIGNED, piece):
+        elif NUMERAL.fullmatch(piece) and end == i + 1:
             found.append(Number(numeral(piece), at, piece))
-        elif end > i + 1 or re.fullmatch(WORD, piece):
+        elif end > i + 1 or WORD_PATTERN.fullmatch(piece):
             found.append(Name(piece, at))
         else:
             return [Name(word, at)]

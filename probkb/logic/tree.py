@@ -291,19 +291,19 @@ class Arithmetic(Branch):
     def __str__(self) -> str:
         tightness = TIGHTNESS[self.signs[0]]
 
-        def shown(part: Expr) -> str:
+        def shown(part: Expr, sign_after: str) -> str:
             if type(part) is Arithmetic:
                 is_loose = TIGHTNESS[part.signs[0]] <= tightness
             elif isinstance(part, Number):
                 is_loose = ("/" in str(part) and tightness > 0) or (
                     part.value < 0 and tightness > 1
                 )
-                is_loose |= "%" in self.signs  # `7 % i` could be a percentage.
+                is_loose |= sign_after == "%"  # `7 % i` could be a percentage.
             else:
                 is_loose = part.is_loose
             return f"({part})" if is_loose else str(part)
 
-        first, *rest = map(shown, self.args)
+        first, *rest = map(shown, self.args, (*self.signs, ""))
         return first + "".join([f" {sign} {part}" for sign, part in zip(self.signs, rest)])
 
 
@@ -333,7 +333,8 @@ class Run(Branch):
         return Run(tuple(args), tuple(signs), caret)
 
     def written_order(self) -> list[Expr | str]:
-        return [item for signs, part in zip(self.signs, self.args) for item in (*signs, part)]
+        groups: Iterator[list[Expr | str]] = ([*s, part] for s, part in zip(self.signs, self.args))
+        return [item for group in groups for item in group]
 
     def __str__(self) -> str:
         return " ".join([x if isinstance(x, str) else _operand(x) for x in self.written_order()])

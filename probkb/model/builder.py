@@ -20,8 +20,9 @@ from probkb.errors import ModelError, Place, ProbKBError, located, require_type
 from probkb.logic import statements as line
 from probkb.logic import tree
 from probkb.logic.arithmetic import settled, tidy
+from probkb.logic.calls import is_term
 from probkb.logic.convert import SentenceLike, as_sentence
-from probkb.logic.parser import Parser, is_term, parse
+from probkb.logic.parser import Parser, parse
 from probkb.logic.resolver import Resolver
 from probkb.logic.sentences import has_patterns
 from probkb.logic.statements import Written, parse_statement

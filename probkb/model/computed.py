@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probkb.errors import ModelError, Place, TooLarge, located
+from probkb.logic.calls import is_term
 from probkb.logic.formula import bits
-from probkb.logic.parser import is_term
 from probkb.logic.resolver import Resolver
 from probkb.logic.sentences import equals, names_in
 from probkb.logic.tree import TRUE, Call, Expr, If, Name, Text

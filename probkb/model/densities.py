@@ -32,7 +32,6 @@ from probkb.model.distribution import (
     precisely,
     real,
 )
-from probkb.model.distribution import rounded as rounded
 from probkb.model.moments import Moments, SampleMoments
 from probkb.model.numbers import Floats, Number, exact_text, logarithm
 
@@ -138,6 +137,9 @@ class Uniform(LocationScale):
     def truncated_moments(self, low: Bound, high: Bound) -> Moments:
         mean = Fraction(low + high) / 2
         return Moments(mean, mean**2 + Fraction(high - low) ** 2 / 12)
+
+    def bulk(self) -> Sequence[Bound]:
+        return self.low, self.high
 
     def expected(self, weight: float) -> SampleMoments:
         return SampleMoments(weight, low=float(self.low), high=float(self.high))
@@ -322,9 +324,6 @@ def family_of(density: Density) -> ContinuousDistribution | None:
     if distribution.low >= distribution.high:
         raise ModelError(f"in {_text(density)}, low must be less than high: it is {usage}")
     return distribution
-
-
-log_density = ContinuousDistribution.log_density_at
 
 
 def _text(density: Density) -> str:

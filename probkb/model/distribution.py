@@ -23,7 +23,7 @@ from probkb.errors import TooLarge
 from probkb.model.moments import Moments, SampleMoments
 from probkb.model.numbers import Bools, Floats, Number, exact_number
 
-Bound: TypeAlias = Fraction | float  # The only floats are plus and minus infinity.
+Bound: TypeAlias = Fraction | float  # As the end of an interval, a float is infinite.
 Precise: TypeAlias = "mpmath.mpf"
 Real: TypeAlias = "Precise | Floats"  # One formula serves both.
 Convert: TypeAlias = Callable[[Fraction], Real]
@@ -260,6 +260,15 @@ class ContinuousDistribution(ABC):
         # Rounding must not carry a value over a threshold.
         inner = np.nextafter(rounded(low), np.inf), np.nextafter(rounded(high), -np.inf)
         return np.clip(self.from_line(kept[:n]), *inner)
+
+    @np.errstate(all="ignore")
+    def bulk(self) -> Sequence[Bound]:
+        """Roughly the ends of the middle 98%, for the axis of a picture."""
+        line = self.peak + 1e-4 * np.sinh(np.linspace(-15, 15, 1001))
+        heights = self.log_height(line)
+        areas = np.cumsum(np.exp(heights - heights.max()) * np.gradient(line))
+        ends = self.from_line(np.interp([0.01, 0.99], areas / areas[-1], line))
+        return list(np.clip(ends, -1e300, 1e300))
 
     # Fitting.
 

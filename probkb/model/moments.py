@@ -5,12 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from probkb.model.numbers import Floats
-
-if TYPE_CHECKING:
-    from probkb.model.distribution import Bound, ContinuousDistribution
 
 
 class Moments(NamedTuple):
@@ -57,7 +54,3 @@ class SampleMoments:
             max(self.high, other.high),
             self.readings + other.readings,
         )
-
-
-def moments(family: ContinuousDistribution, low: Bound, high: Bound) -> Moments | None:
-    return family.moments(low, high)

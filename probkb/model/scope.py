@@ -7,6 +7,8 @@ from collections.abc import Collection, Sequence
 from probkb.logic.scope import Scope
 from probkb.logic.tree import Connective, Expr, Is, Name
 from probkb.logic.words import NUMERAL
+from probkb.model.cpds import KINDS
+from probkb.model.densities import FAMILY_NAMES
 from probkb.model.names import Names, Params
 from probkb.model.variable import Variable
 
@@ -18,8 +20,8 @@ class ParamScope(Scope):
 
     has_letters = False
     whole_rows = (
-        ". A whole row may be noisy_or(…), Bernoulli(…), Binomial(…) or a density, and the "
-        "densities are Normal, LogNormal, Uniform, Exponential, Gamma and Beta"
+        f". A whole row may be {'(…), '.join(KINDS)}(…), Bernoulli(…), Binomial(…) or a density, "
+        f"and the densities are {', '.join(FAMILY_NAMES[:-1])} and {FAMILY_NAMES[-1]}"
     )
 
     def __init__(self, params: Collection[str]) -> None:
@@ -42,13 +44,20 @@ class VariableScope(ParamScope):
         for part in waiting:
             if type(part) is Is:
                 if (key := (part.variable, part.states)) not in known:
-                    if not self.has_state(part.variable, part.states[0]) or part.indices:
+                    if part.indices or not all(
+                        self.has_state(part.variable, x) for x in part.states
+                    ):
                         return False
                     if len(known) < _REMEMBERED_ATOMS:
                         known.add(key)
             elif isinstance(part, Connective):
                 waiting += part.args
-            elif type(part) is not Name or part.written or part.indices or part.variable not in self.names.exact:
+            elif (
+                type(part) is not Name
+                or part.written
+                or part.indices
+                or part.variable not in self.names.exact
+            ):
                 return False
         return True
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from probkb.errors import ModelError, ParseError, TooLarge
 from probkb.logic.arithmetic import OPERATIONS, applied, settled, tidy
-from probkb.logic.parser import is_term
+from probkb.logic.calls import is_term
 from probkb.logic.precedence import CARET
 from probkb.logic.questions import operation, total
 from probkb.logic.sentences import atoms
@@ -35,7 +35,12 @@ Rational: TypeAlias = int | Fraction
 MAX_VALUES, _MAX_PAIRS = 4096, 1 << 22
 BYTES_A_PAIR = 50  # of values that meet, once the formula is encoded
 
-_ON_FRACTIONS = {"sum": operator.add, "*": operator.mul, "min": min, "max": max}
+_ON_FRACTIONS: dict[str, Callable[[Any, Any], Amount]] = {
+    "sum": operator.add,
+    "*": operator.mul,
+    "min": min,
+    "max": max,
+}
 _NOT_TAKEN = ...  # the value of `a if condition`, where the condition fails
 
 
@@ -91,9 +96,9 @@ def addends(
         case Arithmetic(args, signs) if {"*", "/"}.issuperset(signs):
             moving = {i: parts_of(part) for i, part in enumerate(args) if not is_constant(part)}
             sums = [i for i in moving if moving[i][1:]]
-            if len(sums) == 1 and (everywhere or len(moving) == 1):
-                if ("*", *signs)[i := sums[0]] == "*":
-                    return [Arithmetic((*args[:i], x, *args[i + 1 :]), signs) for x in moving[i]]
+            can_spread = len(sums) == 1 and (everywhere or len(moving) == 1)
+            if can_spread and ("*", *signs)[i := sums[0]] == "*":
+                return [Arithmetic((*args[:i], x, *args[i + 1 :]), signs) for x in moving[i]]
     return [term]
 
 
@@ -165,7 +170,7 @@ def normal(expr: Expr, variable: Callable[[str], Variable], as_words: bool = Fal
         return Term(expr, parts, ("sum",) * (len(parts) - 1)) if parts[1:] else parts[0]
     if isinstance(expr, Arithmetic):
         if expr.signs == ("^",):
-            _refuse_xor(*expr.args, variable)
+            _refuse_xor(expr.args[0], expr.args[1], variable)
         return Term(
             expr, tuple(map(inner, expr.args)), tuple([s.replace("^", "**") for s in expr.signs])
         )
@@ -270,8 +275,8 @@ def as_constant(value: Any) -> Expr:
 
 def no_value(term: Expr, where: str = "") -> ModelError:
     return ModelError(
-        f"{term!s:.200} has no value {where or 'in some possible worlds'}, since it divides by 0 or "
-        "is outside a function's domain: cover that case, as in 1/X if X != 0 else 0"
+        f"{term!s:.200} has no value {where or 'in some possible worlds'}, since it divides by 0 "
+        "or is outside a function's domain: cover that case, as in 1/X if X != 0 else 0"
     )
 
 

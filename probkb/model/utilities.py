@@ -55,9 +55,9 @@ def written_out(
             return []
         if isinstance(part, Call) and part.word == "count":
             return [part]
-        if params.keys().isdisjoint(names_in(part)):
-            if are_rational(x or 0 for x in values_of(normal(part, scope.variable))):
-                return [part]
+        has_params = not params.keys().isdisjoint(names_in(part))
+        if not has_params and are_rational(x or 0 for x in values_of(normal(part, scope.variable))):
+            return [part]
         inside = (
             [Call((part.args[1],), "count"), *part.args[::2]] if isinstance(part, If) else part.args
         )

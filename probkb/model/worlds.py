@@ -11,8 +11,8 @@ from fractions import Fraction
 from math import prod
 
 from probkb.errors import ImpossibleEvidence, TooLarge
-from probkb.logic.tree import Sentence
 from probkb.logic.formula import holds
+from probkb.logic.tree import Sentence
 from probkb.model.binding import bind
 from probkb.model.facts import Fact
 from probkb.model.network import Network
@@ -50,7 +50,7 @@ def joint(network: Network, facts: Sequence[Fact] = ()) -> dict[World, Number]:
         }
     for fact in facts:
         told, worlds = worlds, {}
-        for case, weight in zip(fact.cases(), fact.weights or (1, 0)):
+        for case, weight in zip(fact.cases(), fact.weights or (Fraction(1), Fraction(0))):
             inside = _where(network, case, told) if weight else {}
             if fact.kind == "probability" and weight:
                 if not inside:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from probkb.errors import Place, located
+from probkb.logic.calls import function_word
 from probkb.logic.claims import QuestionResolver, has_measure, is_surely_sentence, number_names
 from probkb.logic.convert import as_question
-from probkb.logic.parser import function_word
 from probkb.logic.scope import Letters
 from probkb.logic.sentences import conjuncts, names_in
 from probkb.logic.tree import (

@@ -10,7 +10,7 @@ from typing import Any
 
 from probkb.engine import Axis, Inference, Weights
 from probkb.errors import TooLarge
-from probkb.logic.parser import is_term
+from probkb.logic.calls import is_term
 from probkb.logic.sentences import joined, negation
 from probkb.logic.tree import And, Expr, If, Is, Name, Probability, Sentence, Statistic, node
 from probkb.model.computed import Computed

@@ -43,7 +43,7 @@ class Query:
     `beliefs` has each step in time that they mention, and is as it stands before `do`.
 
     If `question` is one P term, its own condition and `do( … )` are in `given` and `do`. In
-    arithmetic, each P term has `given` in its own condition, and may have a further `do` of its own.
+    arithmetic, each P term has `given` in its own condition, and may have a further `do`.
     """
 
     beliefs: Beliefs
@@ -84,7 +84,7 @@ class Query:
         return found
 
     def prepare(self, *asked: Sentence, deciding: bool = False) -> Inference:
-        """The engine, with the evidence entered. Continuous variables are cut to fit what is asked."""
+        """The engine, with the evidence entered and continuous variables cut to fit."""
         return self.beliefs.prepare(
             self.sentence, *asked, given=self.given, do=self.do, exact=self.exact, deciding=deciding
         )
@@ -133,9 +133,9 @@ def resolve(
 ) -> Query:
     """The query that a call's arguments make, as a user gave them.
 
-    With `is_single`, the question must be one probability. Each of the `lists` is a name, a pattern,
-    text with commas, or a collection of those. `others` are single probabilities. An answer that
-    `lists_nothing` of the network's variables may use steps in time that nothing mentions yet.
+    With `is_single`, the question must be one probability. Each of the `lists` is a name, a
+    pattern, text with commas, or a collection of those. `others` are single probabilities. An
+    answer that `lists_nothing` of the variables may use steps in time that nothing mentions yet.
     """
     horizon = beliefs if isinstance(beliefs, Horizon) else Horizon(beliefs)
     asked = None if question is ABSENT else as_question(question)

@@ -10,7 +10,7 @@ from probkb.deferred import mpmath
 from probkb.display.numbers import number, plain
 from probkb.engine import Inference
 from probkb.model.discretised import Discretised
-from probkb.model.moments import Moments, moments
+from probkb.model.moments import Moments
 
 
 class Spread(NamedTuple):
@@ -35,7 +35,7 @@ def of_density(inference: Inference, v: int) -> Spread | None:
             return None
         weights = inference.joint([formula, v]).cells
         for p, ends in zip(weights / weights.sum(), variable.bounds):
-            if p and (own := moments(family, *ends)):
+            if p and (own := family.moments(*ends)):
                 cases.append((p, own))
     return _mixed(cases)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -35,7 +34,7 @@ from probkb.logic.tree import (
 )
 from probkb.model.discretised import Discretised
 from probkb.model.facts import Fact
-from probkb.model.moments import Moments, moments
+from probkb.model.moments import Moments
 from probkb.model.terms import addends, factored, has_no_variable, no_value, normal, numbers_of
 from probkb.queries.cells import Table
 from probkb.queries.independence import independent
@@ -78,8 +77,8 @@ def _moment(query: Query, asked: Statistic) -> Expr:
         return _variance(query, asked, term)
 
     if asked.word == "E":  # A mean is the sum of the parts' means, however they depend.
-        parts = map(factored, addends(asked.of[0]))
-        return total(operation(times, "*", _mean(_cases(query, asked, x))) for times, x in parts)
+        means = map(factored, addends(asked.of[0]))
+        return total(_times(factor, _mean(_cases(query, asked, x))) for factor, x in means)
     if asked.word == "Var":
         return variance(asked.of[0])
     # The polarisation identity: Var(X + Y) = Var(X) + Var(Y) + 2 Cov(X, Y).
@@ -100,7 +99,11 @@ def _variance(query: Query, asked: Statistic, term: Expr) -> Expr:
         cases = [(p, own.about(centre)) for p, own in cases]
     squares = _mean([(p, own._replace(first=own.second)) for p, own in cases])
     spread = operation(squares, "-", operation(_mean(cases), "**", _TWO))
-    return operation(operation(times, "**", _TWO), "*", spread)
+    return _times(times, _times(times, spread))
+
+
+def _times(factor: Expr, part: Expr) -> Expr:
+    return part if factor == ONE else operation(factor, "*", part)
 
 
 def _mean(cases: Cases) -> Expr:
@@ -139,18 +142,18 @@ def _pieces(beliefs: Beliefs, asked: Statistic, v: int) -> Cases:
     assert isinstance(variable, Discretised)
     for low, high in variable.bounds:
         if low == high:
-            return [(Probability(TRUE, asked.given, asked.do), Moments(low, low**2))]
+            return [(Probability(TRUE, asked.given, asked.do), Moments(x := Fraction(low), x**2))]
     stated = joined(Or, [c.sentence for c in cpd.conditions if c.sentence is not None])
     cases: Cases = []
     for condition, family, density in zip(cpd.conditions, variable.families, cpd.densities):
         assert family is not None
         row = conjuncts(condition.sentence or negation(stated))
         for ends in variable.bounds:
-            if own := moments(family, *ends):
+            if own := family.moments(*ends):
                 inside = [
                     Threshold(variable.name, relation, end)
                     for relation, end in zip("><", ends)
-                    if abs(end) != math.inf
+                    if isinstance(end, Fraction)
                 ]
                 if not all(isinstance(x, Fraction) for x in density.parameters):
                     own = own._replace(is_exact=False)  # It is at the params' values.

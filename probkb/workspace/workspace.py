@@ -13,10 +13,11 @@ from probkb import api
 from probkb.engine import Limits
 from probkb.errors import ModelError, ProbKBError
 from probkb.formats.kb import read_fact
-from probkb.knowledge_base import KnowledgeBase, pointing
+from probkb.knowledge_base import KnowledgeBase
 from probkb.logic.words import listed
 from probkb.model.facts import make_fact
 from probkb.queries import revision
+from probkb.queries.guards import pointing
 from probkb.workspace.changes import Change, FactChange, ModelChange
 from probkb.workspace.history import History
 

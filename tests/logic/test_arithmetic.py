@@ -114,6 +114,7 @@ def test_random_terms_against_the_sum_over_worlds(seed):
         ("log(D[1]) + log(D[2]) > 3", "1/6"),
         ("any(D[j] = j + 1 and j != 2 for j in 1..3)", "11/36"),
         ("D[(7 % 2) + floor(3/2)] = 6", "1/6"),
+        ("count(atleast(1, true, false)) = 1 and D[1] = 1", "1/6"),
         ("choose(4, 2) * (1/2)^4", "3/8"),
         ("7 % 4 + 50% + 10 % P(true)", "18/5"),
         ("1 if P(D[1] > 2) > 0.5 else 0", "1"),
@@ -256,3 +257,24 @@ print(probkb.load("fever").posteriors())
 print("sympy" in sys.modules)
 """
     assert python(program).endswith("\nFalse\n")
+
+
+@pytest.mark.parametrize(
+    ("question", "value"),
+    [
+        ("2p + exp(0)", 1.6),  # The param p comes before the variable P.
+        ("D1+D2 = 1", 0.25),
+        ("2 * D1+D2 - D1 = 1", 0.125),
+        ("D1 + D2 = 1", 0.5),
+        ("E(1 - p)^2 + 0 P(P)", 0.98),
+        ("10 % p + P(P)", 0.53),
+        ('atleast("2", D1, D2)', 0.25),
+        ("Gate = and or Gate in {Up[1]}", 2 / 3),
+    ],
+)
+def test_text_that_was_released_keeps_its_meaning(question, value):
+    kb = probkb.loads(
+        "param p = 0.3\nparam E = 2\nP(P) = 0.5\nP(D1) = {0, 1}\nP(D2) = {0, 1}\n"
+        'P(D1+D2) = {0: 0.75, 1: 0.25}\nP(Gate) = {and, or, "Up[1]"}'
+    )
+    assert kb.ask(question) == pytest.approx(value)

@@ -13,10 +13,10 @@ from sympy.logic.boolalg import Exclusive, Nand, Nor, Xnor
 
 import probkb
 from probkb import ParseError, TooLarge, UnknownName, parse
+from probkb.logic.convert import as_sentence
 from probkb.logic.formula import Atom, Gate, holds
 from probkb.logic.models import find_model
-from probkb.logic.parser import MAX_LENGTH
-from probkb.logic.convert import as_sentence
+from probkb.logic.nesting import MAX_LENGTH
 from probkb.logic.words import quote, quote_state
 
 A, B, C, D, Weather, Die, rain, snow = sympy.symbols("A B C D Weather Die rain snow")
@@ -248,7 +248,9 @@ def test_arithmetic(question, value):
 )
 def test_arithmetic_prints_with_the_same_value(written):
     answer = KB.answer(written, exact=True)
-    assert KB.ask(answer.question, exact=True) == answer.value == sympy.S(written.replace("2(", "2*("))
+    assert (
+        KB.ask(answer.question, exact=True) == answer.value == sympy.S(written.replace("2(", "2*("))
+    )
 
 
 def test_every_spelling_of_independence():

@@ -204,7 +204,7 @@ def test_params_in_rows_and_utilities(tmp_path):
         ("P(X) = exp(1)", "from 0 to 1"),
         ("P(X) = log(1 - exp(1))", "negative number"),
         ("U(Rain) = Typo", "no variable Typo"),
-        ("U(Rain) = 1 / Total", "divides by no variable"),
+        ("U(Rain) = 1 / (Total - 2)", "has no value"),
     ],
 )
 def test_errors_name_the_line(line, message):
