@@ -11,6 +11,10 @@ from probkb.logic.indices import Set, Value, member_name
 from probkb.logic.tree import Call, Expr
 
 
+class UnknownFunction(ParseError):
+    """A call in arithmetic that is none of its functions. It may be a misspelt density."""
+
+
 class _Everything:
     def __contains__(self, name: object) -> bool:
         return True
@@ -27,7 +31,6 @@ class Scope:
     params: Collection[str] = ()
     param_values: Mapping[str, Fraction] = {}  # of the params that may stand in a term
     has_letters = True  # Outside P( … ), an undeclared name is a number.
-    whole_rows = ""  # a sentence on the calls that may be a whole row, for a message
 
     def spelling(self, name: str) -> str | None:
         """The declared variable that a name refers to, if any."""
@@ -65,7 +68,7 @@ class Scope:
             message += ", and a sentence has any, all, atleast, atmost and exactly"
         elif len(call.args) == 1:
             message += f". If {call.word} is a param that multiplies, declare it"
-        return ParseError(message + self.whole_rows * is_number, at=call.at)
+        return (UnknownFunction if is_number else ParseError)(message, at=call.at)
 
 
 class Letters(Scope):

@@ -52,7 +52,15 @@ from probkb.model.network import Network, substituted
 from probkb.model.numbers import Exact, Number, Objects, mapped
 from probkb.model.rows import checked_row, checked_rows
 from probkb.model.scope import VariableScope
-from probkb.model.statements import Given, as_tree, counting_row, entry_of, is_whole_row, truth_of
+from probkb.model.statements import (
+    Given,
+    as_tree,
+    counting_row,
+    entry_of,
+    is_whole_row,
+    naming_whole_rows,
+    truth_of,
+)
 from probkb.model.utilities import Utility, with_params, written_out
 from probkb.model.validation import checked
 from probkb.model.variable import BOOLEAN, Variable
@@ -359,6 +367,7 @@ class Model:
         )
         return checked(longer, len(network))
 
+    @naming_whole_rows()
     def _parts(
         self, instances: Iterable[Instance], earlier: Sequence[Variable]
     ) -> tuple[list[Variable], list[CPD], list[Utility]]:

@@ -7,8 +7,6 @@ from collections.abc import Collection, Sequence
 from probkb.logic.scope import Scope
 from probkb.logic.tree import Connective, Expr, Is, Name
 from probkb.logic.words import NUMERAL
-from probkb.model.cpds import KINDS
-from probkb.model.densities import FAMILY_NAMES
 from probkb.model.names import Names, Params
 from probkb.model.variable import Variable
 
@@ -19,10 +17,6 @@ class ParamScope(Scope):
     """A model's params, for the numbers in its rows."""
 
     has_letters = False
-    whole_rows = (
-        f". A whole row may be {'(…), '.join(KINDS)}(…), Bernoulli(…), Binomial(…) or a density, "
-        f"and the densities are {', '.join(FAMILY_NAMES[:-1])} and {FAMILY_NAMES[-1]}"
-    )
 
     def __init__(self, params: Collection[str]) -> None:
         self.params = {*params, *params.fixed} if isinstance(params, Params) else params
@@ -36,7 +30,6 @@ class VariableScope(ParamScope):
     ) -> None:
         super().__init__(params)
         self.variables, self.names = variables, names or Names([each.name for each in variables])
-
         self._plain: set[object] = set()  # the atoms that are known to be so
 
     def is_plain(self, sentence: Expr) -> bool:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import field
 from fractions import Fraction
 from math import comb
@@ -14,9 +14,10 @@ from probkb.errors import ModelError
 from probkb.logic.arithmetic import MAX_POWER
 from probkb.logic.parser import Parser, parse
 from probkb.logic.questions import operation, total
+from probkb.logic.scope import UnknownFunction
 from probkb.logic.tree import ONE, Call, Expr, Number, Sentence, node
-from probkb.model.cpds import Density, kind_of
-from probkb.model.densities import FAMILIES
+from probkb.model.cpds import KINDS, Density, kind_of
+from probkb.model.densities import FAMILIES, FAMILY_NAMES
 from probkb.model.entries import number_of, probability_of
 from probkb.model.joint import world_of
 from probkb.model.numbers import exact_number
@@ -49,6 +50,19 @@ def is_whole_row(row: Expr) -> TypeGuard[Call]:
     return isinstance(row, Call) and bool(
         row.word.lower() in (*FAMILIES, *_COUNTING) or kind_of(row.word)
     )
+
+
+@contextmanager
+def naming_whole_rows() -> Iterator[None]:
+    """Add to an error about an unknown function what else a row may be."""
+    try:
+        yield
+    except UnknownFunction as error:
+        error.message += (
+            f". A whole row may be {'(…), '.join(KINDS)}(…), Bernoulli(…), Binomial(…) or a density"
+            f", and the densities are {', '.join(FAMILY_NAMES[:-1])} and {FAMILY_NAMES[-1]}"
+        )
+        raise
 
 
 def entry_of(expr: Expr) -> object:
