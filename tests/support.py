@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from probkb.logic.convert import as_sentence
+from probkb.model.resolution import resolved
+
 ROOT = Path(__file__).parent.parent
 # Other people's networks and files are not ours to ship; tests use them where they lie beside us.
 SHARED = ROOT.parent / "shared"
@@ -22,6 +25,12 @@ def case(name):
     """One of the reported faults in ../shared/cases.json."""
     cases = json.loads((SHARED / "cases.json").read_text("utf-8"))
     return next(case for case in cases if case["id"] == name)
+
+
+def resolved_sentence(network, sentence):
+    """The sentence, resolved against a knowledge base's network, as the engine takes it."""
+    tree = as_sentence(sentence)
+    return resolved(network, lambda by: by.sentence(tree, by.start))[1]
 
 
 def python(code, seconds=120, **environment):

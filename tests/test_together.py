@@ -14,13 +14,13 @@ from pytest import approx
 import probkb
 from probkb import ImpossibleEvidence, Limits, TooLarge
 from probkb.logic.formula import holds
-from probkb.logic.convert import as_condition, as_sentence
 from probkb.model import worlds
 from probkb.model.binding import bind
 from probkb.model.facts import make_fact
 from probkb.model.numbers import Exact
 from probkb.tuning import tuned
 from tests.random_models import random_row, random_sentence
+from tests.support import resolved_sentence
 
 BOOLEAN, OPTIONS = ("true", "false"), ("go", "stay")
 # X is continuous, and its twin is not.
@@ -172,7 +172,9 @@ class Case:
     def weights(self, given, facts=None):
         """Each possible world's probability; nothing if the evidence is impossible."""
         beliefs, joint = self.twin.beliefs, {}
-        network = (beliefs.after(as_condition(self.do)) if self.do else beliefs).network
+        network = (
+            beliefs.after(resolved_sentence(beliefs.network, self.do)) if self.do else beliefs
+        ).network
         facts = self.twin.facts if facts is None else facts
         with suppress(ImpossibleEvidence):
             joint = worlds.joint(network, [*facts, make_fact(network, plain(given) or "true")])
@@ -180,7 +182,7 @@ class Case:
         return {world: p / total for world, p in joint.items()}
 
     def P(self, sentence, joint=None):
-        formula = bind(as_sentence(plain(sentence)), self.twin.network)
+        formula = bind(resolved_sentence(self.twin.network, plain(sentence)), self.twin.network)
         joint = self.joint if joint is None else joint
         return sum((p for world, p in joint.items() if holds(formula, world)), Fraction(0))
 

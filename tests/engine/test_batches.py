@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from probkb import Limits
-from probkb.logic.convert import as_sentence
 from probkb.model import worlds
 from probkb.tuning import tuned
 from tests.random_models import grid, random_kb, random_sentence
+from tests.support import resolved_sentence
 
 
 def random_cases(random, kb, rows, gaps):
@@ -31,7 +31,7 @@ def test_a_batch_gives_the_same_bits_compiled_or_not(seed, rows):
     random = Random(seed)
     kb = random_kb(random, 20, sizes=[1, 2, 3, 6])
     inference = kb.beliefs.prepare()
-    formula = inference.bind(as_sentence(random_sentence(random, kb.variables)))
+    formula = inference.bind(resolved_sentence(kb.network, random_sentence(random, kb.variables)))
     variables, cases = random_cases(random, kb, rows, gaps=0.2 * (seed % 2))
     results = []
     for compiled in (False, True):

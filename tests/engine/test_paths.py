@@ -8,11 +8,11 @@ import pytest
 
 from probkb import ImpossibleEvidence, KnowledgeBase, Limits, TooLarge
 from probkb.logic.formula import holds
-from probkb.logic.convert import as_sentence
 from probkb.model import worlds
 from probkb.model.binding import bind
 from probkb.tuning import tuned
 from tests.random_models import random_kb, random_sentence
+from tests.support import resolved_sentence
 
 # The name that the engine counts a path by, and the thresholds that lead there.
 PATHS = {
@@ -54,7 +54,7 @@ def check(kb, path, sentence, given):
     network, joint = kb.network, worlds.joint(kb.network, kb.facts)
 
     def weight(text):
-        formula = bind(as_sentence(text), network)
+        formula = bind(resolved_sentence(network, text), network)
         return sum(p for world, p in joint.items() if holds(formula, world))
 
     def near(text):

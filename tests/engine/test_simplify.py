@@ -14,6 +14,7 @@ from probkb.tuning import tuned
 from tests.engine.test_against_worlds import assert_agrees
 from tests.engine.test_paths import check
 from tests.random_models import random_kb, random_sentence
+from tests.support import resolved_sentence
 
 FORCED = {"simplify_above": 0, "few_worlds": 0, "small_map_table": 0}
 
@@ -86,7 +87,9 @@ def test_an_entry_that_is_0_keeps_its_slope():
     with tuned(**FORCED):
         kb = probkb.loads("P(A) = 0\nP(B | A) = 0.75\nP(B | not A) = 0.25")
         assert kb.P("B") == 0.25
-        slopes = kb.beliefs.prepare().assuming(probkb.parse("B")).gradients().by_cpd[0]
+        slopes = (
+            kb.beliefs.prepare().assuming(resolved_sentence(kb.network, "B")).gradients().by_cpd[0]
+        )
     assert slopes.tolist() == [[3, 1]]
 
 

@@ -16,13 +16,13 @@ import pytest
 
 from probkb import ImpossibleEvidence, KnowledgeBase, Model
 from probkb.logic.formula import holds
-from probkb.logic.convert import as_sentence
 from probkb.model import worlds
 from probkb.model.binding import bind
 from probkb.model.intervention import intervene
 from probkb.model.numbers import Exact
 from probkb.tuning import tuned
 from tests.random_models import random_row, random_sentence
+from tests.support import resolved_sentence
 
 BOOLEAN = ("true", "false")
 THRESHOLDS = {
@@ -120,7 +120,7 @@ class Oracle:
         self.total = sum(self.worlds.values())
 
     def where(self, sentence):
-        formula = bind(as_sentence(sentence), self.network)
+        formula = bind(resolved_sentence(self.network, sentence), self.network)
         return {world: p for world, p in self.worlds.items() if holds(formula, world)}
 
     def P(self, sentence):
@@ -147,7 +147,7 @@ def check(kb, seed):
     do = f"{names[0]} = {random.choice(variables[names[0]])}" if random.random() < 0.2 else None
     sentence = random.choice([literal, random_sentence(random, variables, random.randint(1, 6))])
     network = kb.network.numeric
-    network = intervene(network, as_sentence(do)) if do else network
+    network = intervene(network, resolved_sentence(network, do)) if do else network
     right, how = Oracle(network, kb.facts, given), {"given": given, "do": do}
 
     def probability():

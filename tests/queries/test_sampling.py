@@ -13,6 +13,7 @@ from probkb import ImpossibleEvidence, KnowledgeBase, Limits, Model, ModelError,
 from probkb.engine import backtracking as traceback
 from tests.decisions.support import random_beliefs, rare, table, tell_some, wide_kb
 from tests.random_models import chain, grid
+from tests.support import resolved_sentence
 
 
 def assert_fits(samples, right, names=None):
@@ -70,7 +71,7 @@ def test_under_a_small_memory_limit_draws_are_right_in_any_part():
     kb, names = grid(10, Random(0)), ["G4_4", "G5_5", "G4_5", "G5_4", "G8_9"]
     right = dict(kb.distribution(*names, given="G9_9"))
     kb.limits = Limits(memory=50_000)
-    product = kb.beliefs.prepare(given=probkb.parse("G9_9")).factors()
+    product = kb.beliefs.prepare(given=resolved_sentence(kb.network, "G9_9")).factors()
     fixed = traceback.cutset(product, traceback.Goal(), kb.limits)
     samples = kb.sample(1500, "G9_9", seed=0)
     assert_fits(samples, right, names)
