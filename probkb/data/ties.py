@@ -7,10 +7,9 @@ is then its count over its set's, where an entry's count goes to each share that
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from random import Random
-from typing import TypeVar
 
 import numpy as np
 
@@ -19,10 +18,9 @@ from probkb.deferred import sympy
 from probkb.errors import ModelError
 from probkb.logic.arithmetic import tidy
 from probkb.logic.words import listed
+from probkb.model.graph import components
 from probkb.model.network import Network
 from probkb.model.numbers import Floats, Number, Objects
-
-T = TypeVar("T")
 
 
 class TiedParameters:
@@ -38,7 +36,7 @@ class TiedParameters:
         self.variables: set[int] = set()
         self._sets: list[list[sympy.Expr]] = []
         self._entries: dict[int, tuple[Fraction, dict[sympy.Expr, int]]] = {}
-        for group in _connected({key: _params(row) for key, row in rows.items()}):
+        for group in components(rows, lambda key: _params(rows[key])):
             if _are_free([rows[key] for key in group]):
                 continue
             entries = {at + s: x for v, at in group for s, x in enumerate(rows[v, at])}
@@ -85,21 +83,6 @@ def _params(entries: Iterable[sympy.Expr]) -> list[sympy.Expr]:
     return sorted({param for entry in entries for param in entry.free_symbols}, key=str)
 
 
-def _connected(params: Mapping[T, Sequence[sympy.Expr]]) -> list[list[T]]:
-    """The keys that have params, in groups that share none."""
-    if not any(params.values()):  # A model without params never imports sympy.
-        return []
-    edges = [(own[0], other) for own in params.values() for other in own[1:]]
-    every = list(dict.fromkeys(param for own in params.values() for param in own))
-    components = sympy.utilities.iterables.connected_components((every, edges))
-    number = {param: i for i, component in enumerate(components) for param in component}
-    groups: list[list[T]] = [[] for _ in components]
-    for key, own in params.items():
-        if own:
-            groups[number[own[0]]].append(key)
-    return groups
-
-
 def _are_free(rows: Sequence[Sequence[sympy.Expr]]) -> bool:
     """Whether the params tie nothing: the Jacobian has full rank at a generic point."""
     entries = [x for row in rows for x in [x for x in row if x.free_symbols][1:]]
@@ -120,8 +103,8 @@ def _as_shares(
         if not entry.is_polynomial():
             return None
         factored[entry] = sympy.factor_list(entry)
-    terms = {term: _params([term]) for _, own in factored.values() for term, _ in own}
-    sets = _connected(terms)
+    terms = dict.fromkeys(term for _, own in factored.values() for term, _ in own)
+    sets = components(terms, lambda term: _params([term]))
     scales: dict[sympy.Expr, sympy.Expr] = {}
     for own in sets:
         params = _params(own)

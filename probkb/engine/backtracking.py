@@ -19,11 +19,12 @@ import numpy as np
 
 from probkb.engine._kernels import jit
 from probkb.engine._kernels.ordering import HOPELESS, MAX, SUM
-from probkb.engine.contract import EXACT, FLOATS, LOGS, Array, contract
+from probkb.engine.contract import contract
 from probkb.engine.factor_graph import FactorGraph
 from probkb.engine.limits import Limits
 from probkb.engine.plan import Goal, Plan
 from probkb.engine.program import SAFE, Program, program_for
+from probkb.engine.semirings import EXACT, FLOATS, LOGS, Array, exact_or_logs
 from probkb.errors import TooLarge
 from probkb.model.numbers import Floats, Ints
 from probkb.tuning import TUNING
@@ -63,6 +64,7 @@ class Backtracking:
             if plan.bytes > limits.memory:
                 raise limits.refusal(plan.operations, plan.bytes)
         states = program.case(graph.observed)
+        self.weighing = exact_or_logs(goal.exact)  # the semiring of `total` and of `weights`
         # What underflows in floats is never drawn beside a safe total, but may be the second best.
         self.semiring = EXACT if goal.exact else LOGS if goal.maximise else FLOATS
         if self.semiring is FLOATS:
@@ -87,7 +89,7 @@ class Backtracking:
             context, state = divmod(context, size)
             left, right = left + state * left_stride, right + state * right_stride
         a, b = self._weight(lefts[left + fork.left]), self._weight(rights[right + fork.right])
-        weights: Array = a * b if self.semiring is EXACT else a + b
+        weights: Array = self.weighing.times(a, b)
         return weights
 
     def walk(self, choose: Callable[[int, Any], Any], below: float = inf) -> States:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from probkb.engine._kernels.layout import END_AXIS
-from probkb.engine.contract import LOGS
 from probkb.engine.factor_graph import FactorGraph
 from probkb.engine.limits import Limits
 from probkb.engine.plan import Goal
 from probkb.engine.program import Program, laid_out
+from probkb.engine.semirings import LOGS
 from probkb.model.numbers import Floats, Ints
 
 

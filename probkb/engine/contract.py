@@ -1,17 +1,16 @@
 """Variable elimination as tensor contraction: one loop over a plan's steps, in any semiring.
 
-`values` is (cells, cases). Each step multiplies two of its stretches and sums, or maximises.
+All of a plan's tensors lie in one array, `values`, whose shape is (cells, cases). Each step
+multiplies two of them, sums or maximises some variables out, and writes the result as a third.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import lru_cache
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from probkb.engine import cores
 from probkb.engine._kernels.layout import LEFT, OUT, RIGHT, WHO, WORK
@@ -19,27 +18,8 @@ from probkb.engine._kernels.ordering import MAX
 from probkb.engine._kernels.sums import TINY, run_part, run_steps
 from probkb.engine._kernels.wide import run_wide
 from probkb.engine.plan import Plan
+from probkb.engine.semirings import FLOATS, Array, Semiring
 from probkb.model import budget
-
-Array = NDArray[Any]
-
-
-def _sum_in_order(terms: Array) -> Array:
-    """numpy adds a single column pairwise, which would not give the compiled kernel's bits."""
-    total: Array = np.add.reduce(terms) if terms.shape[1] > 1 else np.add.accumulate(terms)[-1]
-    return total
-
-
-class Semiring(NamedTuple):
-    form: str  # of the tables' numbers
-    multiply: np.ufunc
-    add: Callable[[Array], Array]  # down the first axis
-    piece: int  # the most products held at once, which is also how often Ctrl-C is heard
-
-
-FLOATS = Semiring("floats", np.multiply, _sum_in_order, 1 << 15)
-LOGS = Semiring("logs", np.add, np.logaddexp.reduce, 1 << 15)
-EXACT = Semiring("exact", np.multiply, np.add.reduce, 1 << 11)
 
 _SHARED_WORK, _PART_WORK = 1 << 18, 1 << 24
 
@@ -99,7 +79,7 @@ def _step(values: Array, step: list[int], axes: Array, semiring: Semiring) -> bo
         values[place : place + cells].reshape(shape).transpose(order)
         for place, (cells, shape) in zip(places, shapes)
     ]
-    adding = semiring._replace(add=np.maximum.reduce) if stage == MAX else semiring
+    adding = semiring._replace(sum=np.maximum.reduce) if stage == MAX else semiring
     _multiply_and_add(out, left, right, work // shapes[0][0], adding)
     return semiring is FLOATS and np.minimum.reduce(out, None) < TINY and has_tiny(out)
 
@@ -124,8 +104,8 @@ def _multiply_and_add(
             a, b = (x[index] if x.shape[axis] > 1 else x for x in (left, right))
             _multiply_and_add(out[index], a, b, terms, semiring)
         return
-    products = semiring.multiply(left, right, order="C")
+    products = semiring.times(left, right, order="C")
     if terms > 1:
         shape = [x if y > 1 else 1 for x, y in zip(products.shape, out.shape)]
-        products = semiring.add(products.reshape(terms, -1)).reshape(shape)
+        products = semiring.sum(products.reshape(terms, -1)).reshape(shape)
     out[...] = products

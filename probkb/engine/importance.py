@@ -8,7 +8,7 @@ remaining variables are drawn forwards.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from graphlib import TopologicalSorter
 from math import prod
@@ -26,6 +26,7 @@ from probkb.engine.program import program_for
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
 from probkb.logic.formula import Formula, atoms, holds
+from probkb.model.graph import components
 from probkb.model.numbers import Floats, Numbers
 from probkb.tuning import TUNING
 
@@ -83,7 +84,7 @@ def importance_sample(
     if not all(factor.numbers.floats.any() for factor in behind):
         raise inference.impossible()
     parts = []
-    for factors in _connected(behind):
+    for factors in components(behind, lambda factor: factor.scope):
         matters = any(v in needed for factor in factors for v in factor.scope)
         if not matters and all(factor.numbers.floats.all() for factor in factors):
             continue
@@ -154,26 +155,6 @@ def _factors(
     parents = {v: [u for factor in cpd for u in factor.scope[:-1]] for v, cpd in cpds.items()}
     order = TopologicalSorter(parents).static_order()
     return observed, behind, {v: cpds[v] for v in order if v in cpds}, needed
-
-
-def _connected(factors: Sequence[_Factor]) -> Iterable[list[_Factor]]:
-    """The connected components, by union-find."""
-    leader = {v: v for factor in factors for v in factor.scope}
-
-    def find(v: int) -> int:
-        while leader[v] != v:
-            leader[v] = leader[leader[v]]
-            v = leader[v]
-        return v
-
-    for factor in factors:
-        for v in factor.scope[1:]:
-            leader[find(v)] = find(factor.scope[0])
-    parts = defaultdict(list)
-    for factor in factors:
-        if factor.scope:
-            parts[find(factor.scope[0])].append(factor)
-    return parts.values()
 
 
 def _exact(factors: Sequence[_Factor], limits: Limits) -> _Part | None:

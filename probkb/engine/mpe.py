@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-import heapq
-import operator
 from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import count, islice
+from itertools import islice
 from itertools import product as combinations
-from math import inf, prod
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from probkb.engine.backtracking import Backtracking, States, cutset
-from probkb.engine.contract import EXACT
 from probkb.engine.counters import lay_out_wide_gates
 from probkb.engine.envelope import envelope
 from probkb.engine.factor_graph import FactorGraph
 from probkb.engine.plan import Goal
+from probkb.engine.ranking import Choose, Ways, best_first, ranked
+from probkb.engine.semirings import exact_or_logs
 from probkb.errors import TooLarge
 from probkb.model.conditions import MAX_CELLS
 from probkb.model.numbers import Indicator, Numbers
@@ -57,13 +56,13 @@ def heaviest(inference: Inference, variables: Sequence[int], k: int) -> list[Fou
 def _from_table(inference: Inference, variables: Sequence[int], k: int) -> list[Found]:
     graph = inference.factors()
     table = inference.joint(variables)
-    weights, none = (table.cells, 0) if inference.exact else (table.logs, -inf)
+    weights = table.cells if inference.exact else table.logs
     found = []
     for cell in np.argsort(-weights, kind="stable")[:k].tolist():
         weight, states = weights[cell], dict(graph.observed)
         for v in reversed(variables):
             cell, states[v] = divmod(cell, graph.size(v))
-        if weight > none:
+        if weight > exact_or_logs(inference.exact).zero:
             found.append((weight, states))
     return found
 
@@ -101,7 +100,7 @@ def _from_bounds(inference: Inference, variables: Sequence[int], k: int) -> list
 
 def _bar(best: list[Found], k: int, goal: Goal) -> Any:
     """The weight to beat."""
-    return best[-1][0] if len(best) == k else 0 if goal.exact else -inf
+    return best[-1][0] if len(best) == k else exact_or_logs(goal.exact).zero
 
 
 def _lightness(found: Found) -> Any:
@@ -109,38 +108,16 @@ def _lightness(found: Found) -> Any:
 
 
 def _ranked(trace: Backtracking, bar: Any) -> Iterator[Found]:
-    """The assignments that weigh more than `bar`, best first, from the one run (Lawler's method).
-
-    An assignment is a few detours, each a fork and the rank of the way taken there. Its successors
-    take the next way at its last detour, or the second best at a later fork.
-    """
-    exact = trace.semiring is EXACT
-    times, over = (operator.mul, operator.truediv) if exact else (operator.add, operator.sub)
+    """The assignments that weigh more than `bar`, heaviest first, all from the one run."""
 
     @cache
-    def ways(at: int, context: int) -> tuple[Any, Any]:
-        weights = trace.weights(at, context)
-        order = np.argsort(-weights, kind="stable")
-        return order, weights[order]
+    def ways(fork: int, context: int) -> Ways:
+        return best_first(trace.weights(fork, context))
 
-    turn = count()  # ties go to the earlier
-    waiting: list[tuple[Any, int, Any, Any]] = [(-trace.total, next(turn), {}, (0, 0))]
-    while waiting and -waiting[0][0] > bar:
-        loss, _, detours, (last, rank) = heapq.heappop(waiting)
-        detours = {**detours, last: rank}
-        met: list[tuple[Any, Any]] = []
+    def walk(choose: Choose) -> States:
+        return trace.walk(lambda fork, context: choose(ways(fork, context)))
 
-        def choose(at: int, context: int, detours: Any = detours, met: Any = met) -> int:
-            met.append(ways(at, context))
-            return int(met[-1][0][detours.get(at, 0)])
-
-        yield -loss, trace.walk(choose)
-        for at in range(last, len(met)):
-            weights, rank = met[at][1], detours.get(at, 0)
-            if rank + 1 < len(weights):
-                weight = times(-loss, over(weights[rank + 1], weights[rank]))
-                if weight > bar:
-                    heapq.heappush(waiting, (-weight, next(turn), detours, (at, rank + 1)))
+    return ranked(trace.total, bar, trace.weighing, walk)
 
 
 def _goal(graph: FactorGraph, variables: Sequence[int], exact: bool) -> Goal:

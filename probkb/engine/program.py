@@ -14,26 +14,17 @@ from probkb.engine._kernels import jit
 from probkb.engine._kernels.circuit import Circuit, compiled_circuit
 from probkb.engine._kernels.sums import load
 from probkb.engine._kernels.wide import LANES, logs_of, widen
-from probkb.engine.contract import (
-    EXACT,
-    FLOATS,
-    LOGS,
-    Array,
-    Semiring,
-    contract,
-    contract_wide,
-    has_tiny,
-)
+from probkb.engine.contract import contract, contract_wide, has_tiny
 from probkb.engine.counters import lay_out_wide_gates
 from probkb.engine.encode import mask
 from probkb.engine.factor_graph import FactorGraph
 from probkb.engine.limits import Limits
 from probkb.engine.plan import MANY_STATES, Goal, Plan
+from probkb.engine.semirings import EXACT, FLOATS, LOGS, Array, Semiring
 from probkb.engine.simplify import Simplified, simplified
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
 from probkb.model import budget
-from probkb.model.exact import exact_entries
 from probkb.model.numbers import SMALLEST, Bools, Floats, Ints
 from probkb.tuning import TAKEN, TUNING
 
@@ -144,10 +135,7 @@ class Program:
         """The entries of the graph's own factors, end to end."""
         if semiring.form not in self._own:
             graph = self.plan.graph
-            if semiring is EXACT:
-                parts = [exact_entries(numbers, graph.base.params) for numbers in graph.numbers]
-            else:
-                parts = [getattr(numbers, semiring.form) for numbers in graph.numbers]
+            parts = [semiring.entries(numbers, graph.base.params) for numbers in graph.numbers]
             self._own[semiring.form] = np.concatenate(parts, axis=None) if parts else _NOTHING
         return self._own[semiring.form]
 
@@ -164,8 +152,7 @@ class Program:
         total, doubtful = None, np.zeros(len(states), bool)
         for sliced in self.slices(states):
             cells, tiny = self._outputs(sliced, semiring)
-            add = np.logaddexp if semiring is LOGS else np.add
-            total = cells if total is None else add(total, cells)
+            total = cells if total is None else semiring.plus(total, cells)
             doubtful |= tiny is not None and tiny
         assert total is not None
         return total, doubtful
@@ -192,7 +179,7 @@ class Program:
             return values.take(plan.outputs).reshape(1, -1), tiny or None
         room = int(min(self.limits.memory, 1 << 30) // plan.bytes)
         block = 1 if compiled else max(1, min(room // cores.CORES, (1 << 22) // plan.memory))
-        cells = np.empty((rows, len(plan.outputs)), object if semiring is EXACT else float)
+        cells = np.empty((rows, len(plan.outputs)), semiring.dtype)
         doubtful = np.zeros(rows, bool)
 
         def run_block(i: int) -> None:

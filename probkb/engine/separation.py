@@ -5,12 +5,12 @@ It is the same whatever those tables hold, so any with the same zeros may stand 
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from probkb.engine.weights import Weights
 from probkb.logic.formula import Formula, atoms, conjuncts
+from probkb.model.graph import linked
 from probkb.model.network import Network
 from probkb.model.unvalued import Unvalued
 
@@ -27,21 +27,13 @@ def split_if_separated(inference: Inference, formula: Formula, given: Sequence[F
         other = other.where(condition)
     if not other.is_possible():
         raise other.impossible()
-    linked = [part for condition in given for part in conjuncts(condition)]
+    parts = [part for condition in given for part in conjuncts(condition)]
     for fact, weights, _ in inference.evidence:
         told = other.bind(fact.cases()[0])
-        linked += conjuncts(told) if weights is None else [told]
-    asked, *scopes = [{atom.variable for atom in atoms(each)} for each in (formula, *linked)]
+        parts += conjuncts(told) if weights is None else [told]
+    asked, *scopes = [{atom.variable for atom in atoms(each)} for each in (formula, *parts)]
     families = {v: {v, *network.parents[v]} for v in network.ancestors(asked.union(*scopes))}
-    touching = defaultdict(list)
-    for scope in (*scopes, *families.values()):
-        for v in scope:
-            touching[v].append(scope)
-    reached, waiting = set[int](), list(asked)
-    while waiting:
-        if (v := waiting.pop()) not in reached and v not in other.observed:
-            reached.add(v)
-            waiting += [u for scope in touching[v] for u in scope]
+    reached = set(linked(asked, [*scopes, *families.values()], other.observed)[0])
     for v, numbers in network.derived(unvalued).items():
         if not reached.isdisjoint(families.get(v, ())):
             raise numbers.error() from None

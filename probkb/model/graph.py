@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self, TypeVar
@@ -54,8 +55,11 @@ class Graph:
     def parent_variables(self, v: int) -> list[Variable]:
         return [self.variables[parent] for parent in self.parents[v]]
 
+    def names_of(self, variables: Iterable[int]) -> tuple[str, ...]:
+        return tuple([self.names.names[v] for v in variables])
+
     def parent_names(self, v: int) -> tuple[str, ...]:
-        return tuple([self.names.names[parent] for parent in self.parents[v]])
+        return self.names_of(self.parents[v])
 
     def place(self, v: int) -> Place | None:
         """Where a variable is stated, if that is known."""
@@ -106,13 +110,64 @@ class Graph:
         return reachable(variables, self.children)
 
 
-def reachable(start: Iterable[int], links: Sequence[Sequence[int]]) -> set[int]:
-    """These nodes, and all that a path along the links leads to."""
+def reachable(
+    start: Iterable[int], links: Sequence[Sequence[int]] | Callable[[int], Iterable[int]]
+) -> set[int]:
+    """These nodes, and all that a path leads to. `links` gives each node's next nodes."""
+    next_nodes = links if callable(links) else links.__getitem__
     found = set(start)
     waiting = list(found)
     while waiting:
-        for v in links[waiting.pop()]:
+        for v in next_nodes(waiting.pop()):
             if v not in found:
                 found.add(v)
                 waiting.append(v)
     return found
+
+
+def components(items: Iterable[T], scope_of: Callable[[T], Sequence[Hashable]]) -> list[list[T]]:
+    """The items in groups whose scopes share nothing: the connected components, by union-find.
+
+    Groups come in the order of their first items. An item with an empty scope is in no group.
+    """
+    scoped = [(item, scope) for item in items if (scope := scope_of(item))]
+    leader = {v: v for _, scope in scoped for v in scope}
+
+    def find(v: Hashable) -> Hashable:
+        while leader[v] != v:
+            leader[v] = leader[leader[v]]
+            v = leader[v]
+        return v
+
+    for _, scope in scoped:
+        for v in scope[1:]:
+            leader[find(v)] = find(scope[0])
+    groups = defaultdict(list)
+    for item, scope in scoped:
+        groups[find(scope[0])].append(item)
+    return list(groups.values())
+
+
+def linked(
+    start: Iterable[int], scopes: Sequence[Iterable[int]], blocked: Container[int]
+) -> tuple[list[int], set[int]]:
+    """The variables that a chain of scopes ties to these, and the positions of those scopes.
+
+    No chain passes through a `blocked` variable. The search is breadth first, so the nearest
+    variables come first.
+    """
+    holders = defaultdict(list)
+    for position, scope in enumerate(scopes):
+        for v in scope:
+            holders[v].append(position)
+    found = [v for v in dict.fromkeys(start) if v not in blocked]
+    seen, used = set(found), set()
+    for v in found:  # The list grows as it is read, and so serves as the queue.
+        for position in holders[v]:
+            if position not in used:
+                used.add(position)
+                for u in scopes[position]:
+                    if u not in seen and u not in blocked:
+                        seen.add(u)
+                        found.append(u)
+    return found, used

@@ -41,9 +41,10 @@ from probkb.engine._kernels.wide import (
     run_wide_circuit,
     widen,
 )
-from probkb.engine.contract import FLOATS, contract, has_tiny
+from probkb.engine.contract import contract, has_tiny
 from probkb.engine.limits import Limits
 from probkb.engine.plan import Plan
+from probkb.engine.semirings import FLOATS
 from probkb.model.numbers import SMALLEST, Bools, Floats, Ints
 from probkb.tuning import TUNING
 

@@ -8,34 +8,17 @@ it depends on, so an edge either skips it or must take it.
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Callable, Iterator, Mapping, Set
-from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from probkb.engine.ranking import Choose, best_first, ranked
+from probkb.engine.semirings import Semiring
 from probkb.model.budget import listener
 from probkb.model.numbers import Bools, Ints, Objects
 
 Pair = tuple[Any, Any]  # for true and for false
-
-
-class NodeSemiring(NamedTuple):
-    form: str  # of the tables' numbers
-    plus: np.ufunc
-    times: np.ufunc
-    over: np.ufunc
-    zero: Any
-    one: Any
-
-    def zeros(self, length: int) -> Objects:
-        return np.full(length, self.zero, object if self.form == "exact" else float)
-
-
-FLOATS = NodeSemiring("floats", np.add, np.multiply, np.divide, 0.0, 1.0)
-LOGS = NodeSemiring("logs", np.logaddexp, np.add, np.subtract, -np.inf, 0.0)
-EXACT = NodeSemiring("exact", np.add, np.multiply, np.divide, 0, 1)
 
 
 class DiagramCircuit:
@@ -70,7 +53,7 @@ class NodeValues:
     """The value of every edge, given the scaled weights of each choice and weight."""
 
     def __init__(
-        self, circuit: DiagramCircuit, weights: dict[int, Pair], semiring: NodeSemiring
+        self, circuit: DiagramCircuit, weights: dict[int, Pair], semiring: Semiring
     ) -> None:
         self.circuit, self.weights, self.semiring = circuit, weights, semiring
         self.values = values = semiring.zeros(len(circuit.high))
@@ -94,11 +77,12 @@ class NodeValues:
         """The backward pass. For each variable: d value / d weight through its high edges and
         through its low edges, and the weight of the paths that skip it.
         """
-        circuit, values, (_, plus, times, _, zero, one) = self.circuit, self.values, self.semiring
-        adjoints, first = self.semiring.zeros(len(values)), 0
+        circuit, values, semiring = self.circuit, self.values, self.semiring
+        plus, times, zero = semiring.plus, semiring.times, semiring.zero
+        adjoints, first = semiring.zeros(len(values)), 0
         found: dict[int, tuple[Any, Any, Any]] = {}
         for module, block in circuit.blocks.items():
-            landing = self.semiring.zeros(len(block) + 1)  # the paths' weight, by their next level
+            landing = semiring.zeros(len(block) + 1)  # the paths' weight, by their next level
 
             def pass_on(
                 edges: Ints, amounts: Objects, landing: Objects = landing, first: int = first
@@ -108,7 +92,7 @@ class NodeValues:
                 plus.at(landing, levels, times(amounts, values[edges]))
 
             if module is None:
-                pass_on(np.array([circuit.edge(literal)]), np.array([one], values.dtype))
+                pass_on(np.array([circuit.edge(literal)]), np.array([semiring.one], values.dtype))
             else:
                 *sides, skipped = found[module]
                 pass_on(circuit.edges[module] ^ np.arange(2), plus(np.array(sides), skipped))
@@ -157,28 +141,12 @@ class NodeValues:
         return chosen
 
     def ranked(self, literal: int, nodes: Set[int]) -> Iterator[tuple[Any, dict[int, Bools]]]:
-        """The assignments to the maximised `nodes`, best first (Lawler's method).
+        """The assignments to the maximised `nodes`, heaviest first, each after its weight."""
 
-        Each is the turns at which it takes the worse way. Its successors add one later turn.
-        """
-        _, _, times, over, zero, _ = self.semiring
-        ties = count()
-        waiting: list[tuple[Any, int, tuple[int, ...]]] = [(-self.value(literal), next(ties), ())]
-        while waiting and -waiting[0][0] > zero:
-            loss, _, detours = heapq.heappop(waiting)
-            turns = count()
+        def walk(choose: Choose) -> dict[int, Bools]:
+            def is_true(*sides: Objects) -> Bools:
+                return np.array([choose(best_first(np.concatenate(sides))) == 0])
 
-            def choose(
-                true: Objects,
-                false: Objects,
-                detours: tuple[int, ...] = detours,
-                loss: Any = loss,
-                turns: Iterator[int] = turns,
-            ) -> Bools:
-                turn, (worse, better) = next(turns), sorted([true[0], false[0]])
-                if worse > zero and (not detours or turn > detours[-1]):
-                    weight = times(-loss, over(worse, better))
-                    heapq.heappush(waiting, (-weight, next(ties), (*detours, turn)))
-                return np.array([(true[0] >= false[0]) != (turn in detours)])
+            return self.walk(literal, 1, nodes, is_true)
 
-            yield -loss, self.walk(literal, 1, nodes, choose)
+        return ranked(self.value(literal), self.semiring.zero, self.semiring, walk)

@@ -18,6 +18,7 @@ import numpy as np
 from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, Formula, bits
 from probkb.model.cpds.base import is_function
+from probkb.model.graph import reachable
 from probkb.model.network import Network
 from probkb.model.numbers import Bools, Numbers, ones
 
@@ -134,14 +135,10 @@ class Logic:
         }
 
     def below(self, literals: Iterable[int]) -> set[int]:
-        found = {x >> 1 for x in literals}
-        waiting = list(found)
-        while waiting:
-            for x in self.inputs[waiting.pop()]:
-                if x >> 1 not in found:
-                    found.add(x >> 1)
-                    waiting.append(x >> 1)
-        return found
+        """The nodes of these literals, and all the nodes that those depend on."""
+        return reachable(
+            (x >> 1 for x in literals), lambda node: [x >> 1 for x in self.inputs[node]]
+        )
 
     def _node(self, kind: int, inputs: tuple[int, ...], name: Hashable = None) -> int:
         if (literal := self._made.get(key := (kind, inputs, name))) is None:

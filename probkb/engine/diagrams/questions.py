@@ -14,23 +14,15 @@ from flint import fmpq
 
 from probkb.engine.backtracking import States, draw
 from probkb.engine.diagrams.build import Compilation
-from probkb.engine.diagrams.circuit import (
-    EXACT,
-    FLOATS,
-    LOGS,
-    DiagramCircuit,
-    NodeSemiring,
-    NodeValues,
-    Pair,
-)
+from probkb.engine.diagrams.circuit import DiagramCircuit, NodeValues, Pair
 from probkb.engine.diagrams.logic import CHOICE, TRUE, ChoiceWeight, Logic
 from probkb.engine.diagrams.modules import Modules
 from probkb.engine.sampling import blocks, rows_of
+from probkb.engine.semirings import EXACT, FLOATS, LOGS, Semiring, exact_or_logs
 from probkb.engine.weights import Gradients, Weights
 from probkb.errors import TooLarge
 from probkb.logic.formula import Formula, atoms, conjuncts
 from probkb.model.binding import bind
-from probkb.model.exact import exact_entries
 from probkb.model.network import Network
 from probkb.model.numbers import SMALLEST, Bools, Floats, Ints, Objects, identity
 from probkb.tuning import TAKEN
@@ -99,7 +91,7 @@ class Diagrams:
             raise self._refusal()
         step = max(2, self.budget // 16 // (circuit.size + 1))
 
-        def run(semiring: NodeSemiring) -> Objects:
+        def run(semiring: Semiring) -> Objects:
             evaluation, scale, _ = self._evaluated(circuit, semiring)
             sides, times = self._sides(evaluation), semiring.times
             found = {
@@ -119,12 +111,12 @@ class Diagrams:
         self._begin((), slopes=True)
         circuit, network, entries = self._compiled([self.root]), self.network, self.logic.entries
 
-        def run(semiring: NodeSemiring) -> Gradients:
+        def run(semiring: Semiring) -> Gradients:
             evaluation, scale, shares = self._evaluated(circuit, semiring)
-            _, _, times, over, zero, _ = semiring
+            times, over = semiring.times, semiring.over
             value, found = evaluation.value(self.root), dict[int, Floats]()
             total = times(value, scale)
-            for node, slopes in self._sides(evaluation).items() if total > zero else ():
+            for node, slopes in self._sides(evaluation).items() if total > semiring.zero else ():
                 numbers, at, v = entries[node]
                 if v is not None:
                     if v not in found:
@@ -158,7 +150,7 @@ class Diagrams:
                     self.choices += digits
             root = logic.all([self.root, *ties])
         states = {v: states.get(v, logic.states[v]) for v in variables}
-        semiring = EXACT if self.inference.exact else LOGS
+        semiring = exact_or_logs(self.inference.exact)
         circuit = self._compiled([root], maximised)
         evaluation, scale, _ = self._evaluated(circuit, semiring, maximised)
         nodes = maximised | (circuit.maximised & set(circuit.variables))
@@ -276,32 +268,29 @@ class Diagrams:
         return circuit
 
     def _evaluated(
-        self, circuit: DiagramCircuit, semiring: NodeSemiring, maximised: Set[int] = frozenset()
+        self, circuit: DiagramCircuit, semiring: Semiring, maximised: Set[int] = frozenset()
     ) -> tuple[NodeValues, Any, dict[int, Objects]]:
         """The circuit's values, what they must be multiplied by, and what each choice's entries
         were multiplied by to give its weights.
         """
-        _, plus, times, over, zero, one = semiring
+        times, over, zero = semiring.times, semiring.over, semiring.zero
         entries, choices, flat = self.logic.entries, self.choices, dict[object, list[Any]]()
 
         def numbers(entry: ChoiceWeight, length: int) -> list[Any]:
             if (source := entry.numbers) not in flat:
-                if semiring is EXACT:
-                    flat[source] = exact_entries(source, tuple(self.network.params)).tolist()
-                else:
-                    flat[source] = getattr(source, semiring.form).ravel().tolist()
-                    if semiring is FLOATS and SMALLEST in flat[source]:
-                        raise FloatingPointError
+                flat[source] = semiring.entries(source, self.network.params).ravel().tolist()
+                if semiring is FLOATS and SMALLEST in flat[source]:
+                    raise FloatingPointError
             return flat[source][entry.at : entry.at + length]
 
-        one = fmpq(1) if semiring is EXACT else one
-        shares = np.full((len(choices), 2), one, semiring.zeros(0).dtype)
+        one = fmpq(1) if semiring is EXACT else semiring.one
+        shares = np.full((len(choices), 2), one, semiring.dtype)
         rows = dict(zip(choices, shares))
         for x, entry in self.likelihoods:
             rows[x >> 1][:] = times(rows[x >> 1], numbers(entry, 2)[:: -1 if x & 1 else 1])
         written = np.array([numbers(entries[node], 2) for node in choices], shares.dtype)
         pairs = times(written.reshape(-1, 2), shares)
-        sums = plus(*pairs.T)
+        sums = semiring.plus(*pairs.T)
         if most := [i for i, node in enumerate(choices) if node in maximised]:
             sums[most] = np.maximum(*pairs[most].T)
         scale = times.reduce(sums, initial=one)
@@ -314,7 +303,7 @@ class Diagrams:
         return NodeValues(circuit, weights, semiring), scale, rows
 
     def _values(
-        self, circuit: DiagramCircuit, literals: Sequence[int], semiring: NodeSemiring
+        self, circuit: DiagramCircuit, literals: Sequence[int], semiring: Semiring
     ) -> Objects:
         evaluation, scale, _ = self._evaluated(circuit, semiring)
         values: Objects = semiring.times(
@@ -333,14 +322,14 @@ class Diagrams:
                 sides[node] = (high,)
         return sides
 
-    def _weights(self, run: Callable[[NodeSemiring], Objects], total_first: bool) -> Weights:
+    def _weights(self, run: Callable[[Semiring], Objects], total_first: bool) -> Weights:
         if self.inference.exact:
             return Weights(run(EXACT))
         cells, semiring = _guarded(run)
         return Weights.from_logs(cells, total_first) if semiring is LOGS else Weights(cells)
 
 
-def _guarded(run: Callable[[NodeSemiring], T]) -> tuple[T, NodeSemiring]:
+def _guarded(run: Callable[[Semiring], T]) -> tuple[T, Semiring]:
     """In floats or, if any leaves their range, in logarithms."""
     with suppress(FloatingPointError), np.errstate(under="raise", over="raise", divide="ignore"):
         return run(FLOATS), FLOATS
