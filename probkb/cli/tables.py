@@ -192,10 +192,11 @@ def report(run: Run, result: Any, made: str, **more: object) -> None:
     from probkb.display.text import harmless
     from probkb.logic.words import listed, quote
 
-    columns = {"used": result.used, "not used": result.unused}
+    used, unused = result.header.used, result.header.unused
+    columns = {"used": used, "not used": unused}
     if run.as_json:
-        summary = {"path": str(run.output), "rows": result.rows, "used": result.used}
-        show_json(summary | {"unused": result.unused, **more, "notices": result.notices})
+        summary = {"path": str(run.output), "rows": result.rows, "used": used, "unused": unused}
+        show_json({**summary, **more, "notices": result.notices})
         return
     lines = [f"columns {how}: {listed(map(quote, own), 40)}" for how, own in columns.items() if own]
     lines += [*result.notices, f"wrote {run.output}: {made}" if run.output else made]

@@ -1,4 +1,4 @@
-"""The same work on Dask, which does all the scheduling, and runs again whatever a worker lost."""
+"""Counting, EM and scoring on Dask, which schedules the work and redoes what a worker loses."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
 from operator import add, call
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 from uuid import uuid4
 
 from probkb.data.cases import placed
@@ -39,10 +39,10 @@ class Partition(MemoryTable):
 
     def __init__(self, frame: object, number: int) -> None:
         super().__init__(frame)
-        self._number = number
+        self.number = number
 
     def row_name(self, row: int) -> str:
-        return f"row {row + 1:,} of partitions[{self._number}]"
+        return f"row {row + 1:,} of partitions[{self.number}]"
 
 
 class _ScoreTask:
@@ -86,11 +86,11 @@ class DaskDataset(Dataset):
         self._kept: Sequence[Delayed] = ()
 
     def gathered(self, work: Callable[[Dataset], T], combine: Callable[[T, T], T]) -> T:
-        found: T = _reduced(combine, self._each(_gather, _once(work))).compute()
+        found: T = _reduced(combine, self._each(work, self.selection.margin)).compute()
         return found
 
     def count(self, network: Network) -> SufficientStatistics:
-        parts = self._each(_count, _once(network))
+        parts = self._each(partial(_count, network))
         total, *self._kept = dask.persist(
             _reduced(add, [part[0] for part in parts]), *(part[1] for part in parts)
         )
@@ -98,19 +98,16 @@ class DaskDataset(Dataset):
         return statistics
 
     def expected_counts(self, network: Network, limits: Limits) -> ExpectedStatistics:
-        shared = _once(network), _once(limits)
-        parts = [dask.delayed(Dataset.expected_counts)(data, *shared) for data in self._kept]
-        result: ExpectedStatistics = _reduced(add, parts).compute()
+        total = _e_step(Dataset.expected_counts, self._kept, network, limits)
+        result: ExpectedStatistics = total.compute()
         return result
 
-    def _each(self, work: Callable[..., object], argument: object) -> list[Delayed]:
-        columns, margin, weights, _ = self.selection
-        positions = [*columns.values(), *weights, *(margin if work is _gather else ())]
+    def _each(self, work: Callable[[Dataset], object], margin: Sequence[int] = ()) -> list[Delayed]:
+        """For each partition, a task that opens it as a dataset and does the work on it."""
+        positions = [*self.columns.values(), *self.selection.weights, *margin]
         frame, keys = _only(self._frame, positions)
-        opened = _once(partial(_opened, self.selection, dict(zip(positions, keys))))
-        return [
-            dask.delayed(work)(opened, f, i, argument) for i, f in enumerate(frame.to_delayed())
-        ]
+        task = _once(partial(_on_partition, work, self.selection, dict(zip(positions, keys))))
+        return [dask.delayed(call)(task, f, i) for i, f in enumerate(frame.to_delayed())]
 
 
 class ClusterDataset(Dataset):
@@ -124,41 +121,49 @@ class ClusterDataset(Dataset):
     def expected_counts(self, network: Network, limits: Limits) -> ExpectedStatistics:
         # Held in tasks, not scattered, so that they outlive a worker.
         self._kept = self._kept or self._client.persist(list(map(_once, self.gaps)))
-        shared = _once(network), _once(limits)
-        parts = [dask.delayed(expected_counts)(shared[0], gaps, shared[1]) for gaps in self._kept]
+        total = _e_step(expected_counts, self._kept, network, limits)
         with placed(self.table):
-            result: ExpectedStatistics = self._client.compute(_reduced(add, parts)).result()
+            result: ExpectedStatistics = self._client.compute(total).result()
         return result
 
 
-def _opened(
-    selection: Selection, keys: Mapping[int, object], frame: object, number: int
-) -> Dataset:
-    """`keys` are those of the columns that the partition has, by their positions in the whole."""
+def _e_step(
+    work: Callable[..., ExpectedStatistics], kept: Sequence[Delayed], *arguments: object
+) -> Delayed:
+    """A task that sums `work(rows, *arguments)` over the rows with gaps that the workers keep."""
+    shared = list(map(_once, arguments))
+    return _reduced(add, [dask.delayed(work)(rows, *shared) for rows in kept])
+
+
+def _on_partition(
+    work: Callable[[Dataset], T],
+    selection: Selection,
+    keys: Mapping[int, object],
+    frame: object,
+    number: int,
+) -> T:
+    """Open one partition as a dataset, and do the work on it.
+
+    The partition has only some of the frame's columns. `keys` has their keys, by the positions that
+    they have in the whole frame, which are the positions that `selection` uses.
+    """
     table = Partition(frame, number)
     moved = {i: table.keys.index(key) for i, key in keys.items()}
     columns = {v: moved[i] for v, i in selection.columns.items()}
     margin, weights = ([moved[i] for i in own if i in moved] for own in selection[1:3])
-    return Dataset(table, Selection(columns, margin, weights, selection.missing))
+    return work(Dataset(table, Selection(columns, margin, weights, selection.missing)))
 
 
-def _gather(
-    opened: Callable[..., Dataset], frame: object, number: int, work: Callable[[Dataset], T]
-) -> T:
-    return work(opened(frame, number))
-
-
-def _count(
-    opened: Callable[..., Dataset], frame: object, number: int, network: Network
-) -> tuple[SufficientStatistics, Dataset]:
-    data = opened(frame, number)
+def _count(network: Network, data: Dataset) -> tuple[SufficientStatistics, Dataset]:
+    """A partition's counts, and its dataset, which now holds just the rows that need EM."""
     statistics = data.count(network)
-    data.table = Partition({}, number)  # only the rows' names are needed from here on
+    # Only the rows' names are needed from here on.
+    data.table = Partition({}, cast(Partition, data.table).number)
     return statistics, data
 
 
 def _once(value: object) -> Delayed:
-    """A task that holds a value for many others."""
+    """Wrap a value in one task, so that the graph holds it once however many tasks use it."""
     return dask.delayed(_same, pure=False)(dask.delayed(value, traverse=False))
 
 

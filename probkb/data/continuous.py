@@ -1,4 +1,4 @@
-"""Densities in a fit, translated into discrete variables that counting and EM already take."""
+"""Continuous variables in a fit, recast as discrete ones so that counting and EM can take them."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class ReadingCPD(RuleCPD):
 
 
 def cut(network: Network) -> Network:
-    """The discrete network that is counted."""
+    """The network to count in: each continuous variable is cut at the model's thresholds."""
     if not network.continuous:
         return network
     edged, cpds = with_edges(discretise(network)[0], network.continuous), {}
@@ -45,12 +45,15 @@ def cut(network: Network) -> Network:
 def moments_of(
     network: Network, v: int, codes: Codes, values: Floats, weights: Floats, *chosen: Bools
 ) -> Iterator[MomentsByRow]:
-    """For each choice of the cases that show v's parents, its readings' moments in each row."""
+    """The moments of v's readings in each row of its CPD, once for each mask in `chosen`.
+
+    A mask selects some cases, all of which must show the states of v's parents.
+    """
     cpd = network.cpds[v]
     rows = cpd.rows_in(network, v, codes)
     for some in chosen:
         cases = np.flatnonzero(some & ~np.isnan(values))
-        cases, found = cases[rows[cases].argsort(kind="stable")], {}
+        cases, found = cases[rows[cases].argsort(kind="stable")], MomentsByRow()
         present, starts = np.unique(rows[cases], return_index=True)
         for row, own in zip(present.tolist(), np.split(cases, starts[1:])):
             family = family_named(name := cpd.densities[row].family)
@@ -97,7 +100,7 @@ class Readings:
 
     def moments(self, expected: Mapping[int, Floats]) -> MomentsByRow:
         """From each CPD's expected counts. A missing reading is spread over its likely pieces."""
-        helpers, found = {v: i for i, v in enumerate(self._values, len(self._own))}, {}
+        helpers, found = {v: i for i, v in enumerate(self._values, len(self._own))}, MomentsByRow()
         for v, variable in self._pieces.items():
             values = self._values.get(v, np.zeros(0))
             for row, family in enumerate(variable.families):

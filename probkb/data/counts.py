@@ -7,20 +7,17 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple, TypeVar
+from operator import add
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from probkb.data.cases import Cases, Codes, RowError, options_taken
 from probkb.data.continuous import Readings, moments_of
-from probkb.data.moments import MomentsByRow, summed
+from probkb.data.moments import MomentsByRow
 from probkb.data.readings import pieces_of
-from probkb.engine import (
-    UNOBSERVED,
-    Beliefs,
-    Limits,
-)
+from probkb.engine import UNOBSERVED, Beliefs, Limits
 from probkb.errors import ImpossibleEvidence
 from probkb.model.network import Network
 from probkb.model.numbers import Bools, Floats, Ints, Numbers, Objects, exact_number, mapped
@@ -31,7 +28,11 @@ _READINGS_AT_ONCE = 1 << 20  # times the rows of their CPD
 
 
 class ParameterLayout:
-    """The CPDs to be fitted, end to end in one vector. Use through `network.derived`."""
+    """Where each CPD that is to be fitted lies in one flat vector of all their entries.
+
+    Variable v has the slice `places[v]`, and its table has the shape `shapes[v]`, which is (rows,
+    states). Get one by `network.derived(ParameterLayout)`, so that it is worked out once.
+    """
 
     def __init__(self, network: Network) -> None:
         self.shapes = {
@@ -44,11 +45,16 @@ class ParameterLayout:
         self.size = ends[-1]
 
     def table(self, vector: NDArray[T], v: int) -> NDArray[T]:
+        """A view of the part of `vector` that belongs to v, with the shape (rows, states)."""
         return vector[self.places[v]].reshape(self.shapes[v])
 
 
 class IncompleteCases(NamedTuple):
-    """The different cases that need EM: `codes` (variables, cases), their counts and first rows."""
+    """The distinct cases whose gaps need EM.
+
+    `codes` has the shape (variables, cases). For each case, `counts` has its total weight, and
+    `rows` has the first row of the table that shows it, for use in errors.
+    """
 
     codes: Codes
     counts: Floats
@@ -56,9 +62,20 @@ class IncompleteCases(NamedTuple):
     readings: dict[int, Floats]
 
 
+class Additive:
+    """A base for dataclasses of totals. Two are added field by field, and Booleans by "or"."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*map(add, vars(self).values(), vars(other).values()))
+
+
 @dataclass
-class SufficientStatistics:
-    """`seen` counts every row that shows an entry, and `settled` only those that need no EM.
+class SufficientStatistics(Additive):
+    """What one pass over the rows can count without inference.
+
+    `seen` and `settled` are vectors in the `ParameterLayout`. `seen` counts every row that shows an
+    entry, which means both the variable's state and the case of its parents. `settled` counts only
+    the rows that need no EM. The two sets of moments are the same for densities.
 
     `unsure` says of each variable whether some row bears on its table without showing the entry.
     """
@@ -71,36 +88,20 @@ class SufficientStatistics:
     seen_moments: MomentsByRow
     settled_moments: MomentsByRow
 
-    def __add__(self, other: SufficientStatistics) -> SufficientStatistics:
-        return SufficientStatistics(
-            self.rows + other.rows,
-            self.weight + other.weight,
-            self.seen + other.seen,
-            self.settled + other.settled,
-            self.unsure | other.unsure,
-            summed(self.seen_moments, other.seen_moments),
-            summed(self.settled_moments, other.settled_moments),
-        )
-
 
 @dataclass
-class ExpectedStatistics:
+class ExpectedStatistics(Additive):
+    """The result of an E step: expected counts in the `ParameterLayout`, and expected moments."""
+
     counts: Floats | float = 0.0
     log_likelihood: float = 0.0
-    moments: MomentsByRow = field(default_factory=dict)
-
-    def __add__(self, other: ExpectedStatistics) -> ExpectedStatistics:
-        return ExpectedStatistics(
-            self.counts + other.counts,
-            self.log_likelihood + other.log_likelihood,
-            summed(self.moments, other.moments),
-        )
+    moments: MomentsByRow = field(default_factory=MomentsByRow)
 
 
 def count(
     network: Network, cases: Cases, weights: Floats | None
 ) -> tuple[SufficientStatistics, IncompleteCases]:
-    """Count rows, each as often as its weight says."""
+    """Count each row as often as its weight says, and set aside the cases that need EM."""
     layout, size = network.derived(ParameterLayout), cases.size
     each = np.ones(size) if weights is None else weights
     most = max(network.sizes)
@@ -142,11 +143,13 @@ def count(
             if len(rows):
                 entries[rows] = length
                 settled[place] = np.bincount(entries, weights, length)[:length]
-    moments = [
-        list(moments_of(network, v, codes, values, each, shown[v], shown[v] & ~open_))
-        for v, values in cases.readings.items()
-    ]
-    seen_moments, settled_moments = (summed(*(own[i] for own in moments)) for i in (0, 1))
+    seen_moments, settled_moments = MomentsByRow(), MomentsByRow()
+    for v, values in cases.readings.items():
+        of_all, of_settled = moments_of(
+            network, v, codes, values, each, shown[v], shown[v] & ~open_
+        )
+        seen_moments |= of_all
+        settled_moments |= of_settled
     statistics = SufficientStatistics(
         size, float(each.sum()), seen, settled, unsure, seen_moments, settled_moments
     )
@@ -156,7 +159,7 @@ def count(
     return statistics, _different(codes[:, rows], rows, each[rows])
 
 
-def expected_counts(network: Network, gaps: IncompleteCases, limits: Limits) -> ExpectedStatistics:
+def expected_counts(gaps: IncompleteCases, network: Network, limits: Limits) -> ExpectedStatistics:
     """The E step: the expected sufficient statistics of some cases, and their log-likelihood."""
     widest = max((len(network.cpds[v].densities) for v in gaps.readings), default=1)
     step = max(1, _READINGS_AT_ONCE // widest)
@@ -167,6 +170,7 @@ def expected_counts(network: Network, gaps: IncompleteCases, limits: Limits) -> 
 def _expected(
     network: Network, gaps: IncompleteCases, part: slice, limits: Limits
 ) -> ExpectedStatistics:
+    """The E step for one slice of the cases, which is small enough to hold all its readings."""
     layout, weights = network.derived(ParameterLayout), gaps.counts[part]
     readings = {v: values[part] for v, values in gaps.readings.items()}
     own = Readings(network, readings)
@@ -198,6 +202,7 @@ def _define(network: Network, v: int, codes: Codes) -> None:
 
 
 def _different(codes: Codes, rows: Ints, weights: Floats) -> IncompleteCases:
+    """Merge equal cases and sum their weights, so that EM works on each only once."""
     cases = np.ascontiguousarray(codes.T)
     as_bytes = cases.view(f"V{cases.shape[1] * cases.itemsize}").ravel()
     _, first, which = np.unique(as_bytes, return_index=True, return_inverse=True)
@@ -206,14 +211,17 @@ def _different(codes: Codes, rows: Ints, weights: Floats) -> IncompleteCases:
 
 
 def exact_counts(counts: Floats) -> Objects:
-    """Sums of fractional weights lose the rounding error in their last digits."""
+    """The counts as exact numbers. Sums of fractional weights are rounded to 15 digits first."""
     if (counts % 1 == 0).all() and counts.max(initial=0) < 2**63:
         return counts.astype(np.int64).astype(object)
     return mapped(lambda count: exact_number(float(f"{count:.15g}")), counts)
 
 
 class RelativeFrequencies(Numbers):
-    """Counts, with pseudo-counts `added`, over their row's sum. An empty row is uniform."""
+    """A fitted table: each count plus its pseudo-count `added`, divided by the sum of its row.
+
+    A row whose sum is 0 is uniform.
+    """
 
     def __init__(self, counts: Floats, added: Fraction | Objects) -> None:
         self._counts, self._added = counts, added
@@ -228,6 +236,7 @@ class RelativeFrequencies(Numbers):
 
 
 def normalised(counts: Floats) -> Floats:
+    """Each row divided by its sum. A row whose sum is 0 becomes uniform."""
     sums = counts.sum(axis=1, keepdims=True)
     rows: Floats = np.where(sums > 0, counts / np.where(sums > 0, sums, 1), 1 / counts.shape[1])
     return rows

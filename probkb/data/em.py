@@ -1,4 +1,8 @@
-"""Expectation maximisation: take the expected sufficient statistics, normalise, and repeat."""
+"""Expectation maximisation (EM), which fits a network to rows that have gaps.
+
+The E step works out the expected counts under the current numbers. The M step normalises those
+counts into new numbers. The two alternate until the log-likelihood stops rising.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,6 @@ import numpy as np
 from probkb.data.counts import ParameterLayout, SufficientStatistics, normalised, with_numbers
 from probkb.data.estimates import DensityEstimates
 from probkb.data.families import SharedRows
-from probkb.data.moments import summed
 from probkb.data.rows import Dataset
 from probkb.data.tables import unheard
 from probkb.data.ties import TiedParameters
@@ -40,6 +43,8 @@ class LearningOptions(TableOptions, total=False):
 
 
 class EMSettings(NamedTuple):
+    """The options that steer EM, checked and with their defaults filled in."""
+
     smoothing: Fraction
     iterations: int
     tolerance: float
@@ -111,7 +116,7 @@ def expectation_maximisation(
         for v, table in tables.items():
             score += float(np.vdot(layout.table(known, v), np.log(np.maximum(table, SMALLEST))))
         tables = likeliest(shared.pooled(known + expected.counts), float(settings.smoothing))
-        network = densities.fitted(network, summed(statistics.settled_moments, expected.moments))
+        network = densities.fitted(network, statistics.settled_moments + expected.moments)
         scores.append(score)
         if listen:
             listen(1, settings.iterations)
@@ -129,7 +134,10 @@ def _first(
     hint: Floats | None,
     random: np.random.Generator,
 ) -> Floats:
-    """No entry starts at 0, where EM would leave it, and no two hidden states start alike."""
+    """The table from which EM starts for v.
+
+    No entry starts at 0, where EM would leave it, and no two hidden states start alike.
+    """
     if seen.any():
         return normalised(seen.astype(float) + 1)
     drawn = normalised(random.random(seen.shape) + _NOISE)
@@ -139,6 +147,7 @@ def _first(
 
 
 def _with(network: Network, tables: Mapping[int, Floats]) -> Network:
+    """The network with these tables of floats. Equal tables share one object."""
     numbers: dict[int, Numbers] = {}
     made: dict[object, Numbers] = {}  # the members of a family have the same table
     for v, rows in tables.items():

@@ -7,9 +7,9 @@ from copy import copy
 
 import numpy as np
 
-from probkb.data.moments import MomentsByRow, likeliest, summed
+from probkb.data.moments import MomentsByRow, likeliest
 from probkb.errors import ModelError
-from probkb.logic.words import listed, quote
+from probkb.logic.words import listed
 from probkb.model.cpds import Density
 from probkb.model.densities import family_named, family_of
 from probkb.model.moments import SampleMoments
@@ -18,9 +18,11 @@ from probkb.model.numbers import Bools
 
 
 class DensityEstimates:
-    """Fits the densities that are not `fixed`. Rows that are written as one are pooled.
+    """Fits the densities that are not `fixed`.
 
-    `valued` is the network with numbers for its densities' params.
+    Rows that come from one written row, or that are written alike with a param, form a group, whose
+    moments are pooled. `valued` is the network with numbers for its densities' params. `prior` is
+    how many cases each of its densities counts as.
     """
 
     def __init__(
@@ -40,23 +42,24 @@ class DensityEstimates:
                 if shared := [p for p in params if owners.setdefault(p, density) != density]:
                     raise ModelError(
                         f"fit cannot learn the param {listed(sorted(shared))} in "
-                        f"{quote(network.variables[v].name)}: only densities that are written "
+                        f"{network.quoted(v)}: only densities that are written "
                         "alike may share one. To fit each row by itself, first put numbers in "
                         "place of the params (with_params)"
                     )
         self._own = {v: valued.cpds[v].densities for v in self.variables}
         self._groups = list(groups.values())
-        self._prior = {
-            (v, row): family.expected(prior)
+        self._prior = MomentsByRow(
+            ((v, row), family.expected(prior))
             for v in (self.variables if prior else ())
             for row, family in enumerate(map(family_of, self._own[v]))
             if family
-        }
+        )
         # The rows that kept their own density in the last step.
         self.unsettled: list[tuple[int, int]] = []
 
     def fitted(self, network: Network, moments: MomentsByRow) -> Network:
-        moments, self.unsettled = summed(moments, self._prior), []
+        """The network with the maximum-likelihood density for each group that has enough data."""
+        moments, self.unsettled = moments + self._prior, []
         densities = {v: list(own) for v, own in self._own.items()}
         for group in self._groups:
             pooled = sum((moments.get(key, SampleMoments()) for key in group), SampleMoments())
@@ -67,13 +70,16 @@ class DensityEstimates:
         return with_densities(network, densities)
 
     def first(self, network: Network, unsure: Bools, random: np.random.Generator) -> Network:
-        """Where EM starts. Rows that are all alike are moved apart, or it would leave them so."""
+        """The network from which EM starts.
+
+        If all rows of a density are alike, they are moved apart, since EM would leave them alike.
+        """
         densities, moved = {}, dict[object, list[float]]()  # a family's members move alike
         for v in (v for v in self.variables if unsure[v]):
             for density in self._own[v]:
                 if not (family := family_named(density.family)).has_fixed_ends:
                     raise ModelError(
-                        f"some rows lack {quote(network.variables[v].name)} or its parents, and "
+                        f"some rows lack {network.quoted(v)} or its parents, and "
                         f"EM cannot move the ends of a {family.__name__}: "
                         "choose another density, or fix this one"
                     )
@@ -86,12 +92,13 @@ class DensityEstimates:
         return with_densities(network, densities)
 
     def notices(self, network: Network, kept: str) -> Iterator[str]:
+        """Name the rows that had too little data. `kept` says which density they have instead."""
         labels: dict[int, list[str]] = {}
         for v, row in self.unsettled:
             labels.setdefault(v, []).append(f"({network.cpds[v].row_label(network, v, row)})")
         for v, own in labels.items():
             given = f" given {listed(own, 5)}" if network.parents[v] else ""
-            name = quote(network.variables[v].name)
+            name = network.quoted(v)
             yield f"too few different values tell of {name}{given}, so it has {kept} there"
 
 

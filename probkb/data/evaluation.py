@@ -7,11 +7,12 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from operator import add
-from typing import Any, NamedTuple, Unpack, cast
+from typing import Any, Unpack, cast
 
 import numpy as np
 
 from probkb.data.cases import RowError, coded, placed
+from probkb.data.counts import Additive
 from probkb.data.prediction import Predictor, likeliest
 from probkb.data.prepared import open_dataset
 from probkb.data.rows import Dataset
@@ -70,15 +71,15 @@ class Evaluation(Result):
         return vars(self) | {"log_loss": None if math.isinf(self.log_loss) else self.log_loss}
 
 
-class _Totals(NamedTuple):
+@dataclass
+class _Totals(Additive):
+    """Weighted sums over some rows. `confusion` has the shape (actual, predicted)."""
+
     confusion: Floats
     log_loss: float
     brier: float
     unlabelled: int
     passed: Counter[str]
-
-    def then(self, later: _Totals) -> _Totals:
-        return _Totals(*map(add, self, later))
 
 
 def evaluate(query: Query, table: object, **options: Unpack[EvaluateOptions]) -> Evaluation:
@@ -91,7 +92,7 @@ def evaluate(query: Query, table: object, **options: Unpack[EvaluateOptions]) ->
     name, states = quote(predictor.variable.name), predictor.variable.states
     if predictor.x not in header.columns:
         raise ModelError(f"evaluate needs the column {name} to compare with: without it, predict")
-    totals = data.gathered(partial(_totals, predictor), _Totals.then)
+    totals = data.gathered(partial(_totals, predictor), add)
     predictor.passed = totals.passed
     notices = [*data.table.notices, *predictor.notices(header.columns)]
     if not (cases := float(totals.confusion.sum())):
@@ -114,17 +115,16 @@ def evaluate(query: Query, table: object, **options: Unpack[EvaluateOptions]) ->
 
 
 def _totals(predictor: Predictor, data: Dataset) -> _Totals:
-    variables, size = list(data.columns), len(predictor.variable.states)
+    """Predict each row that has the variable's state, and sum up how well that went."""
+    size = len(predictor.variable.states)
     totals = _Totals(np.zeros((size, size)), 0.0, 0.0, 0, Counter())
     for part, weights in data.parts(list(data.columns.values())):
         weights = np.ones(part.size) if weights is None else weights
         with placed(data.table, part.start):
-            passed = Counter[str]()
-            column = predictor.known(
-                predictor.x, part.columns[variables.index(predictor.x)], passed
-            )
+            columns, passed = dict(zip(data.columns, part.columns)), Counter[str]()
+            column = predictor.known(predictor.x, columns[predictor.x], passed)
             (actual,) = coded([predictor.variable], [column], part.size, data.missing)
-            rows, kept = predictor.rows(variables, part, passed), np.flatnonzero(actual >= 0)
+            rows, kept = predictor.rows(columns, part.size, passed), np.flatnonzero(actual >= 0)
             try:
                 logs = predictor(rows.taken(kept))
             except RowError as fault:
@@ -135,5 +135,5 @@ def _totals(predictor: Predictor, data: Dataset) -> _Totals:
         errors, own = np.exp(logs), (np.arange(len(kept)), actual)
         errors[own] -= 1
         losses = float(weights @ -logs[own]), float(weights @ np.square(errors).sum(axis=1))
-        totals = totals.then(_Totals(confusion.reshape(size, size), *losses, unlabelled, passed))
+        totals += _Totals(confusion.reshape(size, size), *losses, unlabelled, passed)
     return totals

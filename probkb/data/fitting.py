@@ -1,4 +1,4 @@
-"""Tables for a given structure, learned from cases."""
+"""Parameter learning: the numbers for a given structure, by counting cases or by EM."""
 
 from __future__ import annotations
 
@@ -47,19 +47,13 @@ _MOST_NOTICES, _MOST_ROWS = 10, 5
 
 
 class Fit(NamedTuple):
+    """A fitted network, with what there is to report about the table that it came from."""
+
     network: Network
     rows: int
     header: Header
     iterations: int  # of EM; 0 if counting was enough
     notices: list[str]
-
-    @property
-    def used(self) -> list[str]:
-        return self.header.used
-
-    @property
-    def unused(self) -> list[str]:
-        return self.header.unused
 
 
 def fitted(
@@ -112,8 +106,12 @@ def fitted_to(
     has_numbers: bool = False,
     says_empty_rows: bool = True,
 ) -> Fit:
-    """The fit to rows that are already open, of a skeleton or of a model that `has_numbers`."""
-    notices = list(data.missing.notices(model.variables[v] for v in data.columns))
+    """Fit a model to rows that are already open.
+
+    Everything that the rows show is counted first, and EM runs only if some table is then still
+    unsure. `has_numbers` is false for a skeleton, which has no numbers of its own to start from.
+    """
+    notices = list(data.missing.notices(model.variables, data.columns))
     network = cut(_holding(model, fixed))
     densities = DensityEstimates(model, network, fixed, float(prior))
     layout, ties = network.derived(ParameterLayout), TiedParameters(network)
@@ -213,6 +211,7 @@ def _counted(
 
 
 def _check(structure: object, options: LearningOptions, needs_model: bool) -> None:
+    """Refuse the options that make no sense for this kind of structure."""
     if not isinstance(structure, Network | str):
         raise ModelError(
             'a structure is a knowledge base, a model file, or arrows such as "A -> B <- C", '

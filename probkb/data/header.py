@@ -1,9 +1,9 @@
-"""Which column holds which variable."""
+"""Finding a table's header, and matching the titles of its columns with variables."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from probkb.data.columns import spellings
 from probkb.errors import ModelError, UnknownName
@@ -46,11 +46,12 @@ def header_among(rows: Sequence[Sequence[str]], variables: Names) -> tuple[int, 
 
 
 class Header:
-    """`columns` has the position of each variable's column, in the order of the variables.
+    """Which column holds what. Titles match variables even if their case or spacing differs.
 
-    `spare` has the positions of those that name no variable, and were not to be ignored.
-    `margin` has the first that is not used, if any: a row of totals has its label there.
-    `weights` has that of the rows' weights, if any.
+    - `columns` has the position of each variable's column, in the order of the variables.
+    - `spare` has the positions of the columns that name no variable, and were not to be ignored.
+    - `margin` has the first column that is not used, if any. A row of totals has its label there.
+    - `weights` has the column of the rows' weights, if any.
     """
 
     def __init__(
@@ -99,22 +100,28 @@ class Header:
         self.columns, self.spare = dict(sorted(found.items())), list(left)
         used = {*found.values(), *self.weights}
         self.margin = [i for i in range(len(names)) if i not in used][:1]
-        self.used = [name for i, name in enumerate(names) if i in used]
-        self.unused = [name for i, name in enumerate(names) if i not in used]
+        self.use_only(used)
+
+    def use_only(self, used: Container[int]) -> None:
+        """Sort the titles into `used` and `unused`, given the positions of the used columns."""
+        self.used = [name for i, name in enumerate(self.names) if i in used]
+        self.unused = [name for i, name in enumerate(self.names) if i not in used]
 
     @property
     def notices(self) -> list[str]:
-        """For Python. The commands list the columns in their summary."""
+        """The warning about spare columns. The commands list those in their summary instead."""
         spare = listed((shown(self.names[i]) for i in self.spare if self.names[i].strip()), 40)
         advice = "Name each as a variable, or list it in ignore="
         return [f"columns not used: {spare}. {advice}"] if spare else []
 
 
 def shown(text: str) -> str:
+    """A cell or a title as a message shows it: quoted if need be, and cut short if it is long."""
     return quote_state(text if len(text) <= 60 else text[:60] + "…")
 
 
 def positions(names: Sequence[str], name: str) -> list[int]:
+    """The positions of the columns with this title. The closest spelling that matches wins."""
     for key in str, folded, squeezed:
         if found := [i for i, own in enumerate(names) if key(own) == key(name)]:
             return found

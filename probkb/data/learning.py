@@ -1,4 +1,4 @@
-"""A network's structure and numbers, learned from a raw table."""
+"""Structure learning: a network's variables, arrows and numbers, all from a raw table."""
 
 from __future__ import annotations
 
@@ -23,12 +23,14 @@ from probkb.data.rows import Dataset
 from probkb.data.skeleton import skeleton, with_arrows
 from probkb.data.states import DEFAULT_BINS
 from probkb.data.structure.parent_sets import ParentLimits
-from probkb.data.structure.scores import SCORES, Sample, members
+from probkb.data.structure.scores import SCORES, Sample
 from probkb.data.structure.search import SEARCHES, best_graph
 from probkb.data.tables import is_dask
 from probkb.engine import UNOBSERVED
 from probkb.errors import ModelError, TooLarge, whole_number
 from probkb.logic.words import listed, quote
+from probkb.model.graph import reachable
+from probkb.model.histories import members
 from probkb.model.names import Names
 from probkb.model.numbers import Floats
 from probkb.model.variable import Variable
@@ -126,6 +128,7 @@ def learned(
 
 
 def _arcs(given: object, argument: str) -> list[tuple[object, object]]:
+    """The (parent, child) pairs in the option `require` or `forbid`."""
     arcs: list[tuple[object, object]] = []
     is_list = isinstance(given, Iterable) and not isinstance(given, str)
     for each in given if is_list else [] if given is None else [given]:  # type: ignore[attr-defined]
@@ -156,7 +159,11 @@ def _constraints(
     forbidden: Sequence[tuple[str, str]],
     max_parents: int | None,
 ) -> ParentLimits:
-    """A tree-augmented classifier is a graph with the target and one more parent for the rest."""
+    """The parents that each variable must have and may have, as sets of bits.
+
+    A target makes the graph a tree-augmented naive Bayes classifier: it is a parent of every
+    variable that is not required to be its ancestor, and by default each may have one more parent.
+    """
     at, n = {variable.name: v for v, variable in enumerate(variables)}, len(variables)
     discrete = sum(1 << v for v, variable in enumerate(variables) if variable.states)
     must, may = [0] * n, [discrete & ~(1 << v) for v in range(n)]
@@ -170,9 +177,7 @@ def _constraints(
     for target in map(at.__getitem__, targets):
         if not variables[target].states:
             raise ModelError(f"the target {quote(targets[0])} needs states or bins, not a density")
-        above = [target]
-        for v in above:
-            above += [u for u in members(must[v]) if u not in above]
+        above = reachable([target], [list(members(own)) for own in must])
         for v in set(range(n)).difference(above):
             must[v] |= may[v] & 1 << target
         may[target] = 0
@@ -187,7 +192,10 @@ def _constraints(
 
 
 def _sample(data: Dataset, variables: Sequence[Variable]) -> Sample:
-    """All the rows. For the search alone, a variable with a density is cut into equal bins."""
+    """All the rows, coded for the search.
+
+    The search takes only states, so for it a variable with a density is cut into equal bins.
+    """
     parts = data.gathered(partial(_coded, variables), add)
     codes = np.hstack([codes for codes, _, _ in parts])
     weights = np.concatenate([own for _, _, own in parts])

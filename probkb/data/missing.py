@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from probkb.data.cells import cell_number
 from probkb.data.columns import spellings
@@ -31,9 +31,9 @@ class Missing:
             self.numbers and cell_number(text) in self.numbers
         )
 
-    def notices(self, variables: Iterable[Variable]) -> Iterator[str]:
-        """Where one of the user's marks has no effect."""
-        variables = list(variables)
+    def notices(self, variables: Sequence[Variable], read: Iterable[int]) -> Iterator[str]:
+        """Say which of the user's marks are states of a variable that is `read`, and so no gaps."""
+        own = [variables[v] for v in read]
         for mark in self.marks:
-            if names := [quote(v.name) for v in variables if v.named(mark) is not None]:
+            if names := [quote(v.name) for v in own if v.named(mark) is not None]:
                 yield f"{quote_state(mark)} is a state of {listed(names)}, so it is no gap there"

@@ -1,10 +1,8 @@
-"""The sufficient statistics of each row of a density, and the likeliest density for them."""
+"""The sufficient statistics of each row of a density, and the maximum-likelihood fit to them."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from contextlib import suppress
-from typing import TypeAlias
 
 from probkb.errors import ModelError
 from probkb.logic.words import numeral
@@ -12,19 +10,22 @@ from probkb.model.cpds import Density
 from probkb.model.densities import family_named, family_of
 from probkb.model.moments import SampleMoments
 
-MomentsByRow: TypeAlias = Mapping[tuple[int, int], SampleMoments]  # by variable and row of its CPD
 
+class MomentsByRow(dict[tuple[int, int], SampleMoments]):
+    """The moments of the readings in each row of each density, keyed by (variable, row)."""
 
-def summed(*every: MomentsByRow) -> MomentsByRow:
-    total: dict[tuple[int, int], SampleMoments] = {}
-    for each in every:
-        for key, moments in each.items():
+    def __add__(self, other: MomentsByRow) -> MomentsByRow:
+        total = MomentsByRow(self)
+        for key, moments in other.items():
             total[key] = total.get(key, SampleMoments()) + moments
-    return total
+        return total
 
 
 def likeliest(name: str, sample: SampleMoments) -> Density | None:
-    """The named family's best fit. None if the readings are too few or too much alike for one."""
+    """The maximum-likelihood density of a family, or None if the readings cannot settle one.
+
+    They cannot if they are too few, or too much alike.
+    """
     family = family_named(name)
     # One value, however often it is read, can settle only one parameter.
     if sample.weight and (sample.low < sample.high or len(family.parameters) == 1):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from operator import add
 from typing import Any, Unpack, cast
@@ -17,7 +17,6 @@ from probkb.data.columns import Column
 from probkb.data.prepared import open_dataset
 from probkb.data.rows import Dataset
 from probkb.data.scoring import Scorer
-from probkb.data.tables import Part
 from probkb.display.report import Chance, Report, Result
 from probkb.errors import ModelError
 from probkb.logic.words import listed, quote, quote_state, spelled
@@ -107,18 +106,19 @@ class Predictor(Scorer):
         return [best, *(pa.array(each, from_pandas=True) for each in np.exp(scores).T)]
 
     def rows(
-        self, variables: Sequence[int], part: Part, passed: Counter[str] | None = None
+        self, columns: Mapping[int, Column], size: int, passed: Counter[str] | None = None
     ) -> Cases:
-        """Work that is shared out keeps its own count of the cells that are `passed` over."""
+        """Code the rows, without the column of the predicted variable.
+
+        Cells that are no state are counted in `passed`, or in `self.passed` if none is given. A
+        Dask task gives its own counter, since several tasks may share one predictor.
+        """
         passed = self.passed if passed is None else passed
-        others = {
-            v: self.known(v, column, passed)
-            for v, column in zip(variables, part.columns)
-            if v != self.x
-        }
-        return super().rows(list(others), part._replace(columns=list(others.values())))
+        others = {v: self.known(v, column, passed) for v, column in columns.items() if v != self.x}
+        return super().rows(others, size)
 
     def known(self, v: int, column: Column, passed: Counter[str]) -> Column:
+        """The column with a gap for each unknown state that the option `unknown` lets pass."""
         if self._unknown == "error":
             return column
         return without_unknown(
@@ -154,9 +154,10 @@ def predict(query: Query, table: object, **options: Unpack[PredictOptions]) -> P
 
 
 def _predicted(predictor: Predictor, data: Dataset) -> list[tuple[Floats, Counter[str]]]:
+    """For each part of the rows: its log probabilities, and its count of unknown cells."""
     found = []
-    for part in data.table.parts(list(data.columns.values())):
-        with placed(data.table, part.start):
-            rows = predictor.rows(list(data.columns), part, passed := Counter[str]())
+    for start, size, cells in data.table.parts(list(data.columns.values())):
+        with placed(data.table, start):
+            rows = predictor.rows(dict(zip(data.columns, cells)), size, passed := Counter[str]())
             found.append((predictor(rows), passed))
     return found

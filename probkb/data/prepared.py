@@ -16,7 +16,7 @@ from probkb.data.continuous import out_of_range
 from probkb.data.files import table_or_header
 from probkb.data.header import Header
 from probkb.data.missing import Missing
-from probkb.data.moments import MomentsByRow, likeliest, summed
+from probkb.data.moments import MomentsByRow, likeliest
 from probkb.data.rows import Dataset, Selection
 from probkb.data.states import DEFAULT_BINS, checked_states, is_measurement, states_from
 from probkb.data.strays import strays
@@ -37,7 +37,10 @@ T = TypeVar("T")
 
 
 class Columns(NamedTuple):
-    """A continuous variable has no states, and in `densities` the one that fits all its values."""
+    """The variables that a table's columns describe, and the notices about what was assumed.
+
+    A continuous variable has no states. `densities` has the density that fits all its values.
+    """
 
     variables: list[Variable]
     densities: dict[int, Density]
@@ -51,7 +54,7 @@ def open_dataset(
     weights: object = None,
     client: Client | None = None,
 ) -> tuple[Header, Dataset]:
-    """The rows of the columns that hold these variables. None is read yet."""
+    """Open a table and match its columns with these variables. No row is read yet."""
     opened = table_or_header(table, names, options.get("sheet"))
     header = Header(opened.names, names, options.get("ignore", ()), weights)
     missing = Missing(options.get("missing", ()))
@@ -101,20 +104,12 @@ def columns_of(
         survey = survey or surveyed(data, open_)
         notices += strays(survey, names.names)
         for v in (v for v in open_ if v not in cuts and v not in families):
-            is_measured = names.names[v] in measured
-            if is_measured or (
-                not survey.levels[v] and is_measurement(names.names[v], survey.counts[v])
-            ):
+            name, texts, levels = names.names[v], survey.counts[v], survey.levels[v]
+            if name in measured or (not levels and is_measurement(name, texts)):
                 cuts[v] = DEFAULT_BINS
-                unasked.append(quote(names.names[v]))
+                unasked.append(quote(name))
             else:
-                found[v] = states_from(
-                    names.names[v],
-                    survey.counts[v],
-                    survey.levels[v],
-                    notices,
-                    data.table.has_nulls,
-                )
+                found[v] = states_from(name, texts, levels, notices, data.table.has_nulls)
     if unasked:
         what = "measurements" if measured else "fractional numbers"
         notices.append(
@@ -139,6 +134,7 @@ def _by_variable(
     check: Callable[[str, object], T],
     example: str,
 ) -> dict[int, T]:
+    """The checked entries of an option such as `states`, by the position of their variable."""
     if not isinstance(given := options.get(argument), Mapping | None):
         raise ModelError(f"{argument} maps a variable to its {argument}, as in {example}")
     found = {}
@@ -171,7 +167,8 @@ def _histograms(variables: Sequence[int], data: Dataset) -> list[tuple[int, Hist
 
 
 def _densities(data: Dataset, names: Names, families: Mapping[int, str]) -> dict[int, Density]:
-    moments = data.gathered(partial(_moments, families), summed) if families else {}
+    """For each variable in `families`, the density of that family that fits its whole column."""
+    moments = data.gathered(partial(_moments, families), add) if families else {}
     densities = {}
     for v, family in families.items():
         if (density := likeliest(family, moments[v, 0])) is None:
@@ -184,12 +181,12 @@ def _densities(data: Dataset, names: Names, families: Mapping[int, str]) -> dict
 
 
 def _moments(families: Mapping[int, str], data: Dataset) -> MomentsByRow:
-    total: MomentsByRow = {}
+    total = MomentsByRow()
     for v, start, values, weights in data.readings(list(families)):
         read, family = ~np.isnan(values), family_named(families[v])
         if (faulty := read & ~family.can_fit(values)).any():
             name, row = data.table.names[data.columns[v]], faulty.argmax()
             with placed(data.table, start):
                 raise RowError(row, out_of_range(name, families[v], values[row]))
-        total = summed(total, {(v, 0): family.summary(values[read], weights[read])})
+        total += MomentsByRow({(v, 0): family.summary(values[read], weights[read])})
     return total

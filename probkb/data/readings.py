@@ -1,12 +1,14 @@
-"""Columns of continuous variables. A reading weighs by its density, which differs in every row.
+"""Readings of continuous variables, and how the engine is told of them.
 
-The engine takes only states. So the variable's own table is made flat, and its place is taken by
-factors over two helpers that each row observes: the reading, and the piece that it lies in.
+A reading weighs a row by its density, which differs from row to row, but the engine takes only
+states. So the variable's own table is made uniform, and factors over two helper variables take its
+place. Each row observes both helpers: which value was read, and which piece of the variable's range
+that value lies in.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,17 +30,25 @@ from probkb.model.variable import Variable
 
 
 def cases_in(
-    variables: Sequence[Variable], columns: Mapping[int, Column], size: int, missing: Missing
+    variables: Sequence[Variable],
+    columns: Mapping[int, Column],
+    size: int,
+    missing: Missing,
+    continuous: Container[int] | None = None,
 ) -> Cases:
-    """`columns` has the cells of some of the variables, by their positions."""
-    discrete = {
-        v: c for v, c in columns.items() if variables[v].states and variables[v].points is None
-    }
-    readings = {
-        v: readings_in(column, variables[v].name, missing)
-        for v, column in columns.items()
-        if v not in discrete
-    }
+    """Code `size` rows. `columns` has the cells of some of the variables, by their positions.
+
+    The `continuous` variables are read as numbers. By default, they are those that have no states,
+    or whose states are the pieces of a range that has been cut.
+    """
+    if continuous is None:
+        continuous = {v for v in columns if not variables[v].states or variables[v].points}
+    discrete, readings = {}, {}
+    for v, column in columns.items():
+        if v in continuous:
+            readings[v] = readings_in(column, variables[v].name, missing)
+        else:
+            discrete[v] = column
     codes = coded([variables[v] for v in discrete], discrete.values(), size, missing)
     return Cases(list(discrete), codes, readings)
 
@@ -58,6 +68,7 @@ def readings_in(column: Column, name: str, missing: Missing) -> Floats:
 
 
 def pieces_of(network: Network, v: int) -> Discretised:
+    """The continuous variable v of a network in which its range has been cut into pieces."""
     variable = network.variables[v]
     assert isinstance(variable, Discretised)
     return variable
@@ -76,7 +87,10 @@ class Entered(NamedTuple):
 
 
 def with_readings(inference: Inference, readings: Mapping[int, Floats]) -> Entered:
-    """These variables get flat tables, whose constant cancels in every ratio, and helpers."""
+    """The engine with helper variables and factors for these columns of readings.
+
+    The variables themselves get uniform tables, whose constant cancels in every ratio.
+    """
     edged = with_edges(inference.network, readings)
     flat = {v: uniform(edged.sizes[v]) for v in readings}
     inference = inference.under(inference.all_evidence(), edged.replacing(flat))

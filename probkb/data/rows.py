@@ -1,4 +1,7 @@
-"""The rows that a fit learns from, in this process. `cluster` has the same for Dask."""
+"""The rows of a table, as fitting and prediction visit them: a part at a time, with weights.
+
+`Dataset` does the work in this process. Its subclasses in `cluster` do the same work on Dask.
+"""
 
 from __future__ import annotations
 
@@ -43,7 +46,12 @@ _HEAVIEST = 1e100
 
 
 class Selection(NamedTuple):
-    """The position of each variable's column; of the labels and the weights, if any."""
+    """Which columns of a table are read, and which marks in them are gaps.
+
+    `columns` maps each variable to the position of its column. `margin` and `weights` hold at most
+    one position each: that of the column where a row of totals would have its label, and that of
+    the rows' weights.
+    """
 
     columns: Mapping[int, int]
     margin: Sequence[int]
@@ -52,7 +60,10 @@ class Selection(NamedTuple):
 
 
 class Dataset:
-    """Only the rows with gaps that matter are kept, at about a byte a cell."""
+    """A table with a selection of its columns. Each pass reads the table again.
+
+    Only the rows that need EM are kept, in `gaps`, at about a byte a cell.
+    """
 
     def __init__(self, table: DataTable, selection: Selection) -> None:
         self.table, self.selection = table, selection
@@ -61,11 +72,11 @@ class Dataset:
         self._encoded: dict[tuple[int, int], EncodedColumn] = {}  # by first row and variable
 
     def gathered(self, work: Callable[[Dataset], T], combine: Callable[[T, T], T]) -> T:
-        """The work on the rows of each process that holds some, combined in their order."""
+        """Run `work` wherever some of the rows lie, and `combine` the results in their order."""
         return work(self)
 
     def survey(self, variables: Collection[int]) -> Survey:
-        """What these variables' cells say."""
+        """Count the texts in these variables' columns, so that states can be chosen for them."""
         return reduce(Survey.then, self._surveys(variables))
 
     def cases(self, variables: Sequence[Variable]) -> Iterator[tuple[int, Cases, Floats | None]]:
@@ -88,6 +99,7 @@ class Dataset:
                 yield v, part.start, values, np.ones(part.size) if weights is None else weights
 
     def count(self, network: Network) -> SufficientStatistics:
+        """Count all the rows, and keep those that need EM for `expected_counts`."""
         total = None
         for start, cases, weights in self.cases(network.variables):
             with placed(self.table, start):
@@ -99,16 +111,14 @@ class Dataset:
         return total
 
     def expected_counts(self, network: Network, limits: Limits) -> ExpectedStatistics:
-        """Of the rows with gaps."""
+        """One E step over the rows that `count` has kept."""
         with placed(self.table):
-            each = (expected_counts(network, gaps, limits) for gaps in self.gaps)
+            each = (expected_counts(gaps, network, limits) for gaps in self.gaps)
             return sum(each, ExpectedStatistics())
 
     def _surveys(self, variables: Collection[int]) -> Iterator[Survey]:
-        titles, margin = (
-            {v: self.table.names[i] for v, i in self.columns.items()},
-            self.selection.margin,
-        )
+        titles = {v: self.table.names[i] for v, i in self.columns.items()}
+        margin = self.selection.margin
         self.table.unread = set(margin).difference(self.columns.values())
         for (start, size, cells), _ in self.parts([*self.columns.values(), *margin]):
             columns = {
@@ -121,7 +131,10 @@ class Dataset:
             yield Survey.of(self.table, rows, columns, titles, labels, self.missing)
 
     def parts(self, wanted: Sequence[int]) -> Iterator[tuple[Part, Floats | None]]:
-        """With their weights. A row of weight 0 is no case, so its cells are emptied."""
+        """Each part of the columns at these positions, with its rows' weights if there are any.
+
+        A row of weight 0 is no case, so its cells are emptied.
+        """
         if not self.selection.weights:
             yield from ((part, None) for part in self.table.parts(wanted))
             return
@@ -133,6 +146,7 @@ class Dataset:
             yield Part(start, size, [emptied(columns[i], weights == 0) for i in wanted]), weights
 
     def _weights(self, columns: Mapping[int, Column]) -> Floats:
+        """The checked weights of one part. `columns` has its cells, by their positions."""
         (at,) = self.selection.weights
         weights = numbers_in(columns[at], self.missing)
         if (blank := np.isnan(weights)).any():  # an empty row needs no weight

@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from probkb.data.cases import Cases, placed
 from probkb.data.columns import Column, as_arrow, dictionary_encoded, spellings
 from probkb.data.files import open_table
 from probkb.data.header import Header, positions
 from probkb.data.missing import Missing
 from probkb.data.numeric import numbers_in
+from probkb.data.readings import cases_in
 from probkb.data.tables import DataTable, Part
 from probkb.errors import ModelError, Place
 from probkb.logic.words import quote
@@ -21,11 +23,15 @@ from probkb.model.names import Names
 from probkb.model.network import Network
 from probkb.model.numbers import Floats, Ints
 from probkb.model.unrolling import first_step
+from probkb.model.variable import Variable
 from probkb.table_options import TableOptions
 
 
 class Run(NamedTuple):
-    """One sequence, from its `first` step. `rows` are its places in a table that has others too."""
+    """One sequence of steps, whose first row is the step `first`.
+
+    If it shares a table with other runs, `rows` has the positions of its rows in that table.
+    """
 
     label: str
     table: DataTable
@@ -40,6 +46,14 @@ class Run(NamedTuple):
             if (size := size + part.size) > most:
                 break
         return size
+
+    def cases(self, variables: Sequence[Variable], missing: Missing) -> Iterator[tuple[int, Cases]]:
+        """Read the run a part at a time, and give each part's first row and its coded rows."""
+        columns = self.header.columns
+        for start, size, cells in self.table.parts(list(columns.values())):
+            with placed(self.table, start):
+                rows = cases_in(variables, dict(zip(columns, cells)), size, missing)
+            yield start, rows
 
 
 def tables_in(table: object) -> Sequence[object]:
@@ -76,12 +90,13 @@ def runs_in(
     return runs
 
 
-def notices_of(runs: Sequence[Run]) -> list[str]:
-    """Those of the first table's reader, and whatever else there is to say of later tables."""
-    first = runs[0].table
-    said = {*first.notices, *runs[0].header.notices}
+def notices_of(runs: Sequence[Run], variables: Sequence[Variable], missing: Missing) -> list[str]:
+    """The notices of the first table's reader, what later tables add, and those about gap marks."""
+    first, header = runs[0].table, runs[0].header
+    said = {*first.notices, *header.notices}
     later = ((x.table.title, [*x.table.notices, *x.header.notices]) for x in runs if x.table.title)
-    return [*first.notices, *(title + x for title, own in later for x in own if x not in said)]
+    new = (title + notice for title, own in later for notice in own if notice not in said)
+    return [*first.notices, *new, *missing.notices(variables, header.columns)]
 
 
 class _SomeRows(DataTable):
@@ -102,7 +117,10 @@ class _SomeRows(DataTable):
 
 
 def _grouped(table: DataTable, header: Header, first: int, by: int) -> list[Run]:
-    """A run for each label, in the order of their first rows. The rows may alternate."""
+    """One run for each label in the column `by`, in the order of their first rows.
+
+    The rows of different runs may alternate.
+    """
     header.used.append(header.unused.pop(header.unused.index(table.names[by])))
     table.unread, wanted = [by], [by, *header.columns.values()]
     parts = [
@@ -122,7 +140,10 @@ def _grouped(table: DataTable, header: Header, first: int, by: int) -> list[Run]
 
 
 class _Count:
-    """Whether a column counts up and starts again: by ones, or each time from its first number."""
+    """Watches whether a column counts up and then starts again, as the steps of several runs do.
+
+    Such a column either rises by ones, or starts each time from its first number.
+    """
 
     def __init__(self) -> None:
         self._ends: Floats = np.empty(0)  # its first number so far, and its last
@@ -159,6 +180,7 @@ class _Count:
 
 
 def _refuse_restarts(table: DataTable, spare: Sequence[int]) -> None:
+    """Raise if an unused column shows that the table holds several runs, one after another."""
     table.unread, counts = spare, {i: _Count() for i in spare}
     for part in table.parts(spare) if spare else ():
         for i, column in zip(spare, part.columns):

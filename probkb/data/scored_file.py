@@ -31,10 +31,9 @@ class ScoredFile:
         variables, reading = scorers[0].network.names, scorers[0].reading
         self._file, self._scorers = open_file(path, variables, reading["sheet"]), scorers
         names = self._file.names
-        header = Header(names, variables, reading["ignore"])
+        self.header = header = Header(names, variables, reading["ignore"])
         self._columns = {v: i for v, i in header.columns.items() if v not in scorers[0].predicted}
-        self.used = [name for i, name in enumerate(names) if i in self._columns.values()]
-        self.unused = [name for i, name in enumerate(names) if i not in self._columns.values()]
+        header.use_only(self._columns.values())
         self._file.unread = set(range(len(names))).difference(self._columns.values())
         self.added: list[str] = []
         for wanted in (title for scorer in scorers for title in scorer.titles):
@@ -58,7 +57,7 @@ class ScoredFile:
         return notices
 
     def batches(self, client: Client | None = None) -> Iterator[pa.RecordBatch]:
-        """With a Dask `client`, its cluster works out the scores."""
+        """The file's rows with the added columns. With a Dask `client`, its cluster scores them."""
         scorers = partial(_scores, self._scorers)
         results: Iterator[tuple[Part, Callable[[], list[Floats]]]]
         if client is None:
@@ -77,9 +76,9 @@ class ScoredFile:
 
     def _parts(self) -> Iterator[tuple[Part, Cases]]:
         for part in self._file.parts(range(len(self._file.names))):
-            used = part._replace(columns=[part.columns[i] for i in self._columns.values()])
+            used = {v: part.columns[i] for v, i in self._columns.items()}
             with placed(self._file, part.start):
-                rows = self._scorers[0].rows(list(self._columns), used)
+                rows = self._scorers[0].rows(used, part.size)
             self._empty += rows.unobserved()
             yield part, rows
 

@@ -8,13 +8,13 @@ from typing import Any, Unpack
 import numpy as np
 import pyarrow as pa
 
-from probkb.data.cases import Cases, Codes, RowError, coded, options_taken, placed
-from probkb.data.columns import spellings
+from probkb.data.cases import Cases, Codes, RowError, options_taken, placed
+from probkb.data.columns import Column, spellings
 from probkb.data.files import table_or_header
 from probkb.data.header import Header
 from probkb.data.missing import Missing
-from probkb.data.readings import pieces_of, readings_in, with_readings
-from probkb.data.tables import DataTable, Part, is_dask
+from probkb.data.readings import cases_in, pieces_of, with_readings
+from probkb.data.tables import DataTable, is_dask
 from probkb.engine import Weights, conflict_text
 from probkb.errors import ImpossibleEvidence, ModelError
 from probkb.logic.formula import atoms
@@ -96,7 +96,7 @@ class Scorer:
         return [self.title]
 
     def columns(self, scores: Floats) -> list[pa.Array]:
-        """What a file gains, under the `titles`."""
+        """The columns that a scored file gains, one for each of the `titles`."""
         return [pa.array(scores, from_pandas=True)]
 
     def _title(self, asked: str) -> str:
@@ -106,25 +106,20 @@ class Scorer:
 
     def notices(self, variables: Iterable[int]) -> list[str]:
         """What there is to say of these variables' columns, once their rows have been read."""
-        return list(self.missing.notices(self.network.variables[v] for v in variables))
+        return list(self.missing.notices(self.network.variables, variables))
 
     def of_table(self, table: DataTable, columns: Mapping[int, int]) -> Floats:
+        """The scores of all the rows. `columns` has the position of each variable's column."""
         scores = []
         for part in table.parts(list(columns.values())):
             with placed(table, part.start):
-                scores.append(self(self.rows(list(columns), part)))
+                scores.append(self(self.rows(dict(zip(columns, part.columns)), part.size)))
         return np.concatenate(scores)
 
-    def rows(self, variables: Sequence[int], part: Part) -> Cases:
-        """`part` has a column for each of the variables."""
-        columns, readings = dict(zip(variables, part.columns)), {}
-        for v in self.network.continuous:
-            if v in columns:
-                name = self.network.variables[v].name
-                readings[v] = readings_in(columns.pop(v), name, self.missing)
-        discrete = [self.network.variables[v] for v in columns]
-        codes = coded(discrete, columns.values(), part.size, self.missing)
-        return Cases(list(columns), codes, readings)
+    def rows(self, columns: Mapping[int, Column], size: int) -> Cases:
+        """Code `size` rows, given the cells of each variable that has a column."""
+        network = self.network
+        return cases_in(network.variables, columns, size, self.missing, set(network.continuous))
 
     def __call__(self, rows: Cases) -> Floats:
         """The scores, with NaN for an impossible row if those are to be blank."""
@@ -148,6 +143,7 @@ class Scorer:
         return result
 
     def _check_possible(self, rows: Cases, impossible: Bools) -> None:
+        """Raise for the first impossible row, unless such rows are to be left blank."""
         if impossible.any():
             self.inference.joint()  # raises if the facts are to blame
             if not self.blank:
@@ -178,7 +174,7 @@ class Scorer:
         return inference.rows(variables, codes.T, axes), log_factor
 
     def _options(self, rows: Cases) -> dict[int, Codes]:
-        """The decisions that the facts leave open are for the rows to take."""
+        """Each row's option for each decision that the facts leave open."""
         network = self.inference.network
         if not (undecided := [d for d in network.decisions if d not in self.inference.observed]):
             return {}
@@ -203,6 +199,7 @@ class Scorer:
         return free, log_factor
 
     def _impossible(self, rows: Cases, row: int) -> ImpossibleEvidence:
+        """The error for an impossible row, which names the cells and facts that conflict."""
         variables = self.network.variables
         cells = rows.cells(row, variables).items()
         given = both(self.given, *(Is(variables[v].name, (cell,)) for v, cell in cells))

@@ -28,10 +28,7 @@ def skeleton(columns: Columns, parents: Mapping[str, list[str]]) -> Network:
     """The network in which each variable has these parents, as yet without numbers."""
     network, cpds = with_arrows(columns.variables, parents), dict[int, CPD]()
     for v, (rows, size) in network.derived(ParameterLayout).shapes.items():
-        name, own = (
-            network.quoted(v),
-            network.parent_variables(v),
-        )
+        name, own = network.quoted(v), network.parent_variables(v)
         if continuous := [quote(parent.name) for parent in own if not parent.states]:
             raise ModelError(
                 f"{continuous[0]} has a density, so no arrow can lead from it to {name}: "

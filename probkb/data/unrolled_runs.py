@@ -1,4 +1,8 @@
-"""Runs with a row a step and a column a family, each as one case of the unrolled network."""
+"""Turning runs in time into cases, so that they can be fitted like any other table.
+
+The table comes with a row for each step and a column for each family, such as `Rain`. It leaves
+with a row for each run and a column for each member of the unrolled network, such as `Rain[3]`.
+"""
 
 from __future__ import annotations
 
@@ -8,12 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probkb.data.cases import placed
 from probkb.data.em import LearningOptions
 from probkb.data.files import table_or_header
 from probkb.data.header import Header, squeezed
 from probkb.data.missing import Missing
-from probkb.data.readings import cases_in
 from probkb.data.runs import Run, notices_of, runs_in, tables_in
 from probkb.data.tables import MemoryTable, is_dask
 from probkb.errors import ModelError, TooLarge
@@ -48,7 +50,10 @@ class UnrolledRuns(NamedTuple):
 def unrolled_runs(
     network: Network, table: object, options: LearningOptions, by: object
 ) -> UnrolledRuns | None:
-    """The table's runs. None if its columns name steps or no family, so that a row is no step."""
+    """The table with a row for each run, and the network unrolled to the longest of them.
+
+    Gives None if the table's rows are not steps: its columns name steps, or name no family.
+    """
     timeline, late = network.families.timeline, network.families.least.step + 1
     assert timeline
     network = unrolled(network, late)
@@ -78,12 +83,8 @@ def unrolled_runs(
     found = by_column(network, range(min(timeline.first, *firsts), last + 1))
     variables = [replace(found[name], name=name) for name in families]
     cells: dict[str, Objects] = defaultdict(lambda: np.full(len(runs), None))
-    for number, (_, own, header, first, _) in enumerate(runs):
-        for part in own.parts(list(header.columns.values())):
-            with placed(own, part.start):
-                rows = cases_in(
-                    variables, dict(zip(header.columns, part.columns)), part.size, marks
-                )
+    for number, run in enumerate(runs):
+        for start, rows in run.cases(variables, marks):
             seen: list[tuple[int, int, object]] = [
                 (v, i, variables[v].states[codes[i]])
                 for v, codes in zip(rows.variables, rows.codes)
@@ -92,13 +93,12 @@ def unrolled_runs(
             for v, values in rows.readings.items():
                 seen += [(v, i, values[i]) for i in np.flatnonzero(~np.isnan(values)).tolist()]
             for v, i, cell in seen:
-                name = timeline.moved(found[families[v]].name, first + part.start + i)
+                name = timeline.moved(found[families[v]].name, run.first + start + i)
                 if name not in network.names.exact:
                     error = ModelError(f"the model has no {quote(name)}: leave that cell empty")
-                    raise own.at_row(part.start + i, error)
+                    raise run.table.at_row(start + i, error)
                 cells[name][number] = cell
     if not cells:
         raise ModelError("the table has no rows to learn from")
-    header = runs[0].header
-    notices = [*notices_of(runs), *marks.notices(variables[v] for v in header.columns)]
-    return UnrolledRuns(network, _RowARun(cells, runs), sum(sizes), header, notices)
+    notices = notices_of(runs, variables, marks)
+    return UnrolledRuns(network, _RowARun(cells, runs), sum(sizes), runs[0].header, notices)

@@ -40,7 +40,7 @@ class Late:
             at = state.index(self._names[v])
             shape = self.size, math.prod(chain.sizes[:at]), chain.sizes[at], -1
             return _normalised(np.einsum("tikj->tk", beliefs.reshape(shape)))
-        size = chain.network.sizes[chain.network.index(self._names[v])]
+        size = len(chain.network.variable(self._names[v]).states)
         most, found = max(1, BLOCK // (chain.size * size)), []
         for start in range(0, self.size, most):
             with unheard():

@@ -17,7 +17,6 @@ import numpy as np
 
 from probkb.data.cases import Cases, placed
 from probkb.data.missing import Missing
-from probkb.data.readings import cases_in
 from probkb.data.runs import notices_of, runs_in, tables_in
 from probkb.data.tables import unheard
 from probkb.deferred import sympy
@@ -56,6 +55,12 @@ def over_time(
 
 
 class _Filtered(NamedTuple):
+    """A block of rows after the forward pass.
+
+    `beliefs` has the shape (rows, states). `emissions` has the shape (kinds of row, states), and
+    `which` gives the kind of each row.
+    """
+
     rows: Cases
     beliefs: Floats
     emissions: Floats
@@ -101,9 +106,7 @@ class Series:
             own = {name: every[name] for name in own}
         self._members = [variable.name for variable in own.values()]
         self.variables = [replace(variable, name=name) for name, variable in own.items()]
-        self.used, self.unused = self.header.used, self.header.unused
-        marks = self._missing.notices(self.variables[v] for v in self.header.columns)
-        self.notices = [*notices_of(self.runs), *marks]
+        self.notices = notices_of(self.runs, self.variables, self._missing)
         self.variables += [
             variable
             for variable in network.variables
@@ -116,6 +119,7 @@ class Series:
         self.log_likelihood: Value = sympy.S.Zero if exact else 0.0
 
     def _regular(self) -> Chain:
+        """The model as a hidden Markov model. Raises `Irregular` if it has to be unrolled."""
         if self._exact:
             raise Irregular("the answers are to be exact")
         chain = Chain(self._opening.beliefs.network, self._opening.beliefs.limits)
@@ -141,16 +145,17 @@ class Series:
 
     def stretches(self, smooth: bool, kept: bool = False) -> Iterator[Stretch]:
         """The posteriors, run by run. Unless they are `kept` or smoothed, memory does not grow."""
-        for label, table, header, step, _ in self.runs:
-            self._table, self._columns, self._first = table, header.columns, step
+        for run in self.runs:
+            self._run, step = run, run.first
             for block in self._blocks(smooth, kept):
-                yield Stretch(label, range(step, step := step + block.size), block)
+                yield Stretch(run.label, range(step, step := step + block.size), block)
                 self.rows += block.size
 
     def _blocks(self, smooth: bool, kept: bool) -> Iterator[Block]:
+        """The posteriors of the current run: its first rows in one block, and then the others."""
         chain, opening = self._chain, self._opening
         last = max(chain.start, opening.last) if chain else 0
-        seen, later = self._split(last + 1 - self._first if chain else _MOST_UNROLLED)
+        seen, later = self._split(last + 1 - self._run.first if chain else _MOST_UNROLLED)
         inference, size = self._begin(seen), len(seen)
         if not smooth:
             each = ((self._given(seen[: i + 1]), range(i, i + 1)) for i in range(size))
@@ -176,13 +181,9 @@ class Series:
     # ---- Reading
 
     def _parts(self) -> Iterator[Cases]:
-        columns = self._columns
-        for part in self._table.parts(list(columns.values())):
-            with placed(self._table, part.start):
-                cells = dict(zip(columns, part.columns))
-                rows = cases_in(self.variables, cells, part.size, self._missing)
+        for _, rows in self._run.cases(self.variables, self._missing):
             self.unobserved += rows.unobserved()
-            if part.size:
+            if rows.size:
                 yield rows
 
     def _split(self, count: int) -> tuple[list[list[Is]], Iterator[Cases] | None]:
@@ -196,9 +197,10 @@ class Series:
         return seen, None
 
     def _name(self, v: int, row: int) -> str:
+        """The name of the member that column v stands for in this row of the current run."""
         if v >= len(self._members):
             return self.variables[v].name
-        return self._opening.timeline.moved(self._members[v], self._first + row)
+        return self._opening.timeline.moved(self._members[v], self._run.first + row)
 
     def _sentences(self, rows: Cases, at: int, row: int) -> list[Is]:
         cells = rows.cells(at, self.variables)
@@ -209,23 +211,23 @@ class Series:
             f"this row is impossible: {listed(map(str, cells))} has probability 0, "
             "given the rows before it and the facts. Correct it, or the model"
         )
-        return self._table.at_row(row, ImpossibleEvidence(message))
+        return self._run.table.at_row(row, ImpossibleEvidence(message))
 
     # ---- The first rows
 
     def _given(self, seen: Sequence[Sequence[Is]]) -> Inference:
-        last = self._first + len(seen) - 1
+        last = self._run.first + len(seen) - 1
         return self._opening.prepare(last, list(chained(*seen)))
 
     def _begin(self, seen: Sequence[Sequence[Is]]) -> Inference:
         """The inference given these rows, which are checked and weighed."""
-        before = self._opening.prepare(self._first + len(seen) - 1)
+        before = self._opening.prepare(self._run.first + len(seen) - 1)
         total = before.joint()  # raises if the facts are to blame
         for row, cells in enumerate(seen):
             for cell in cells:
                 if before.network.names.find(cell.variable) is None:
                     message = f"the model has no {quote(cell.variable)}: leave that cell empty"
-                    raise self._table.at_row(row, ModelError(message))
+                    raise self._run.table.at_row(row, ModelError(message))
         if not (after := self._given(seen)).is_possible():
             row = bisect_left(
                 range(len(seen)), True, key=lambda i: not self._given(seen[: i + 1]).is_possible()
@@ -271,7 +273,7 @@ class Series:
         for part in parts:
             for start in range(0, part.size, most):
                 rows = part.taken(slice(start, start + most))
-                with placed(self._table, row), unheard():
+                with placed(self._run.table, row), unheard():
                     logs, which = self._emissions.logs(rows)
                 tops = np.nan_to_num(logs.max(axis=(1, 2)), neginf=0)
                 terms = np.ascontiguousarray(packed(logs[:, :, 0] - tops[:, None]))

@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 import numpy as np
 
 from probkb.data.structure.parent_sets import ParentSets
-from probkb.data.structure.scores import members
+from probkb.model.histories import members
 
 
 def topological(parents: Sequence[int]) -> list[int]:

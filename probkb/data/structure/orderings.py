@@ -10,8 +10,8 @@ from random import Random
 
 from probkb.data.structure.greedy import topological
 from probkb.data.structure.parent_sets import Family, ParentSets
-from probkb.data.structure.scores import members
 from probkb.engine import listener
+from probkb.model.histories import members
 
 _MOST_ROUNDS, _STAGE = 8000, 1000  # each stage starts with a new shortlist of parents
 _PATIENCE = 4  # changes without a new best, before a slide ends

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probkb.data.structure.scores import Scores, members
+from probkb.data.structure.scores import Scores
+from probkb.model.histories import members
 from probkb.model.numbers import Floats
 
 _LIKELY = 8

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from probkb.data.cases import Codes
 from probkb.engine import jit
+from probkb.model.histories import members
 from probkb.model.numbers import Floats, Ints
 
 _Words: TypeAlias = NDArray[np.uint64]
@@ -29,12 +30,6 @@ class Sample(NamedTuple):
     codes: Codes
     sizes: list[int]
     weights: Floats | None
-
-
-def members(mask: int) -> Iterator[int]:
-    while mask:
-        yield (mask & -mask).bit_length() - 1
-        mask &= mask - 1
 
 
 def cells_of(codes: Codes, sizes: Sequence[int], family: Sequence[int]) -> Ints:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from probkb.data.structure.parent_sets import ParentSets
-from probkb.data.structure.scores import members
+from probkb.model.histories import members
 
 
 def narrowed(sets: ParentSets, parents: list[int], sizes: Sequence[int], cells: float) -> list[int]:
