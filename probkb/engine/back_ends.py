@@ -7,15 +7,17 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
+from probkb.engine.encode import Axis
+from probkb.engine.evidence import Asked
+from probkb.engine.limits import Limits
 from probkb.errors import TooLarge
-from probkb.logic.formula import Atom, Formula, conjuncts
+from probkb.logic.formula import Atom, conjuncts
 from probkb.model.binding import bind
 from probkb.model.network import Network
 from probkb.tuning import TUNING
 
 if TYPE_CHECKING:
     from probkb.engine.diagrams.questions import Diagrams
-    from probkb.engine.inference import Axis, Inference
 
 T = TypeVar("T")
 _BYTES_A_NODE, _OPERATIONS_A_NODE = 80, 500  # what making one node of a diagram costs
@@ -29,63 +31,65 @@ def is_mostly_logic(network: Network) -> bool:
 
 
 class _Lesson:
-    """Where cheap tables served a network's last question, no diagram is tried before them."""
+    """Whether cheap tables served a network's last question. If so, they are tried first again."""
 
     def __init__(self, network: Network) -> None:
         self.tables_suit: bool | None = None  # None until they have been tried
 
 
 def diagram_first(
-    inference: Inference,
-    given: Sequence[Formula],
+    asked: Asked,
     axes: Sequence[Axis],
-    by_tables: Callable[[Inference], T],
+    by_tables: Callable[[Limits], T],
     by_diagram: Callable[[Diagrams], T],
 ) -> T:
-    """A small diagram; else cheap tables; else a diagram that costs less than tables; else any."""
-    limits, operations = inference.limits, TUNING.diagram_above
+    """The result for a network that is mostly logic, from the first way that is not refused.
+
+    The ways are, in order: a small diagram, cheap tables, a diagram that costs less than tables
+    would, tables of any size, and a diagram of any size. `by_tables` takes the limits to obey.
+    """
+    limits, operations = asked.limits, TUNING.diagram_above
     if not _is_installed():
-        return by_tables(inference)
-    lesson = inference.network.derived(_Lesson)
+        return by_tables(limits)
+    lesson = asked.network.derived(_Lesson)
     if lesson.tables_suit is None:
         # Each gate that is asked about needs a diagram of its own, where tables need one pass.
-        parents = inference.network.parents
+        parents = asked.network.parents
         gates = sum(type(v) is int and v < len(parents) and bool(parents[v]) for v in axes)
         tables_first = gates > TUNING.gates_for_diagram
     else:
         tables_first = lesson.tables_suit
-    if operations and not tables_first and len(inference.evidence) <= TUNING.facts_for_diagram:
+    if operations and not tables_first and len(asked.evidence) <= TUNING.facts_for_diagram:
         with suppress(TooLarge):
-            return by_diagram(_diagrams(inference, given, TUNING.first_diagram))
+            return by_diagram(_diagrams(asked, TUNING.first_diagram))
     nodes = float("inf")
     if operations:
         try:
             lesson.tables_suit = True
-            return by_tables(inference.within(limits.at_most(operations)))
+            return by_tables(limits.at_most(operations))
         except TooLarge as refusal:
             lesson.tables_suit = False
             nodes = max((refusal.operations or nodes) / _OPERATIONS_A_NODE, TUNING.first_diagram)
     with suppress(TooLarge):
-        return by_diagram(_diagrams(inference, given, nodes))
+        return by_diagram(_diagrams(asked, nodes))
     try:
-        return by_tables(inference)
+        return by_tables(limits)
     except TooLarge:
         with suppress(TooLarge):
-            return by_diagram(_diagrams(inference, given, float("inf")))
+            return by_diagram(_diagrams(asked, float("inf")))
         raise
 
 
 def diagram_instead(
-    inference: Inference,
-    given: Sequence[Formula],
+    asked: Asked,
     axes: Sequence[Axis],
     by_diagram: Callable[[Diagrams], T],
     refusal: TooLarge,
 ) -> T:
-    """After tables were refused, a diagram if there is logic in the question for it to exploit."""
-    network = inference.network
-    facts = [bind(each.fact.cases()[0], network) for each in inference.evidence]
-    sentences = [*facts, *given, *(axis for axis in axes if isinstance(axis, tuple))]
+    """The result from a diagram, after tables were refused. Only logic makes one worth a try."""
+    network = asked.network
+    facts = [bind(each.fact.cases()[0], network) for each in asked.evidence]
+    sentences = [*facts, *asked.given, *(axis for axis in axes if isinstance(axis, tuple))]
     gates = sum(type(part) is not Atom for each in sentences for part in conjuncts(each))
     tables = 0
     for v, cpd in enumerate(network.cpds):
@@ -95,7 +99,7 @@ def diagram_instead(
     if gates and _is_installed():
         with suppress(TooLarge):
             nodes = float("inf") if gates > tables else TUNING.long_shot
-            return by_diagram(_diagrams(inference, given, nodes))
+            return by_diagram(_diagrams(asked, nodes))
     raise refusal
 
 
@@ -103,10 +107,10 @@ def _is_installed() -> bool:
     return find_spec("oxidd") is not None
 
 
-def _diagrams(inference: Inference, given: Sequence[Formula], nodes: float) -> Diagrams:
+def _diagrams(asked: Asked, nodes: float) -> Diagrams:
     from probkb.engine.diagrams.questions import Diagrams
 
-    limits = inference.limits
+    limits = asked.limits
     work = min(nodes, limits.operations / _OPERATIONS_A_NODE)
     budget = min(work, limits.memory / _BYTES_A_NODE, 1 << 29)  # an edge must fit in 32 bits
-    return Diagrams(inference, given, int(budget), work)
+    return Diagrams(asked, int(budget), work)

@@ -30,6 +30,7 @@ from probkb.model.numbers import Floats, Ints
 from probkb.tuning import TUNING
 
 States = dict[int, Any]  # for each variable a state, or an array with one for each case
+Found = tuple[Any, States]  # an assignment after its weight, which is exact or else a logarithm
 _MOST_FIXED = 40
 _OPERATIONS_A_STEP = 1e4  # what starting a step or a fork costs, however small it is
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from probkb.engine._kernels.layout import END_AXIS
-from probkb.engine.factor_graph import FactorGraph
-from probkb.engine.limits import Limits
+from probkb.engine.encode import Axis, axis_variables
+from probkb.engine.inference import Inference
 from probkb.engine.plan import Goal
 from probkb.engine.program import Program, laid_out
 from probkb.engine.semirings import LOGS
@@ -32,7 +33,10 @@ class Compiled(NamedTuple):
     derivatives: Ints
 
 
-def compile_marginals(graph: FactorGraph, limits: Limits) -> Compiled:
+def compile_marginals(inference: Inference, axes: Sequence[Axis]) -> Compiled:
+    """What gives the marginals of the axes, with any of their states left to be observed."""
+    graph, limits = inference.factors(), inference.limits
+    graph.marginals = axis_variables(graph, axes)
     program = Program(laid_out(graph), Goal(), limits)
     plan = program.plan
     if plan.sliced:

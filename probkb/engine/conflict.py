@@ -1,28 +1,31 @@
-"""A minimal conflict, by halving (Junker's QuickXplain)."""
+"""Finding out which facts are to blame when the evidence is impossible.
+
+A minimal conflict is some facts that cannot hold together, though they can without any one of them.
+It is found by halving the suspects, which is Junker's QuickXplain.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from probkb.engine.encode import literal
-from probkb.engine.evidence import Evidence, likelihood
+from probkb.engine.evidence import Evidence, entered, likelihood
 from probkb.engine.gradients import by_factor
-from probkb.errors import ImpossibleEvidence, TooLarge
+from probkb.engine.limits import Limits
+from probkb.errors import TooLarge
 from probkb.logic.words import listed
 from probkb.model.binding import bind
 from probkb.model.facts import Fact
+from probkb.model.network import Network
 from probkb.model.numbers import ONE, Indicator
-
-if TYPE_CHECKING:
-    from probkb.engine.inference import Inference
 
 T = TypeVar("T")
 _FEW_TRIES = 40  # enough to find a clash of two or three among thousands
-_OPERATIONS = 1e9  # what the pass for `_indispensable` may take
+_OPERATIONS = 1e9  # what the pass for `indispensable` may take
 _ON = Indicator(lambda: [1, 0])
 
 
@@ -58,15 +61,16 @@ def minimal_conflict(
     return [suspects[i] for i in needed([], list(range(len(suspects))))]
 
 
-def _indispensable(inference: Inference, evidence: Sequence[Evidence]) -> set[int]:
+def indispensable(
+    network: Network, evidence: Sequence[Evidence], limits: Limits, exact: bool
+) -> set[int]:
     """The positions of the evidence without any one of which the rest is possible, from one pass.
 
     Each piece gets a switch that is on. The derivative by its being off is the weight of the rest.
     """
-    plain = inference.under(())
-    graph, switches = plain.factors(), []
+    graph, switches = entered(network, ()), []
     for fact, weights, _ in evidence:
-        cases = [literal(graph, bind(case, plain.network)) for case in fact.cases()[:-1]]
+        cases = [literal(graph, bind(case, network)) for case in fact.cases()[:-1]]
         if not cases:
             return set()
         scope, on = likelihood(cases, weights or _ON)
@@ -74,28 +78,10 @@ def _indispensable(inference: Inference, evidence: Sequence[Evidence]) -> set[in
         graph.multiply((switch, *scope), on.source.take([on.positions, off]))
         switches.append(len(graph.scopes))
         graph.multiply((switch,), _ON)
-    limits = plain.limits.at_most(_OPERATIONS)
     with suppress(TooLarge):
-        if found := by_factor(graph, switches, limits, plain.exact):
+        if found := by_factor(graph, switches, limits.at_most(_OPERATIONS), exact):
             return {i for i, weights in enumerate(found[1:]) if weights.possible[1]}
     return set()
-
-
-def clash_of(inference: Inference) -> ImpossibleEvidence:
-    evidence = inference.all_evidence()
-    clash = minimal_conflict(
-        evidence,
-        lambda some: not inference.under(some).is_possible(),
-        lambda: _indispensable(inference, evidence),
-    )
-    conflict = [each.fact for each in clash]
-    after = inference.after_text(conflict)
-    return ImpossibleEvidence(
-        f"the evidence is impossible{after}: {conflict_text(conflict)}. "
-        f"Drop {'it' if len(conflict) == 1 else 'one of them'}, or "
-        + ("change do: facts and conditions hold after it" if after else "correct the model"),
-        conflict=conflict,
-    )
 
 
 def conflict_text(conflict: Sequence[Fact]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import lru_cache, partial
 from math import prod
 
@@ -23,6 +24,7 @@ from probkb.logic.formula import (
 )
 from probkb.model.numbers import Indicator, Numbers
 
+Axis = int | Formula  # a variable, or a formula as one whose states are true and false
 HOLDS = 0b01  # a gate's output has two states, and the first is true
 _NARROW, _SMALL, _LARGEST_TABLE = 4, 7, 1 << 16  # inputs, atoms, cells
 
@@ -131,3 +133,8 @@ def _truth_of(states: int, size: int) -> Numbers:
 @lru_cache(maxsize=4096)
 def mask(states: int, size: int) -> Numbers:
     return Indicator(partial(bits, states, size))
+
+
+def axis_variables(graph: FactorGraph, axes: Iterable[Axis]) -> tuple[int, ...]:
+    """A variable of the graph for each axis. A formula gets a new one, which is its indicator."""
+    return tuple([indicator(graph, axis) if isinstance(axis, tuple) else axis for axis in axes])

@@ -6,18 +6,15 @@ A noisy-or, for one, is a short sum, but a maximum over its causes would need it
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from probkb.engine.encode import literal
 from probkb.engine.factor_graph import FactorGraph
+from probkb.engine.inference import Inference
 from probkb.model.conditions import truth_column
 from probkb.model.cpds import Decision
 from probkb.tuning import TUNING
-
-if TYPE_CHECKING:
-    from probkb.engine.inference import Inference
 
 
 def envelope(inference: Inference, maximised: Sequence[int]) -> FactorGraph | None:

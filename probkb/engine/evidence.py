@@ -6,7 +6,7 @@ sentences (unit propagation). So a question pays only for what the facts leave o
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
 from math import prod
@@ -16,6 +16,7 @@ import numpy as np
 
 from probkb.engine.encode import literal, require
 from probkb.engine.factor_graph import Factor, FactorGraph, Scope
+from probkb.engine.limits import Limits
 from probkb.engine.network_factors import factors_of
 from probkb.logic.formula import (
     Atom,
@@ -43,6 +44,17 @@ class Evidence(NamedTuple):
     fact: Fact
     weights: Numbers | None = None
     scale: Any = 1  # a Fraction or a sympy expression, or an mpmath float of any size
+
+
+class Asked(NamedTuple):
+    """What a back end must know of a question, whatever kind of result is wanted."""
+
+    network: Network
+    evidence: Sequence[Evidence]
+    given: Sequence[Formula]  # the conditions, which hold as hard facts do
+    limits: Limits
+    exact: bool
+    impossible: Callable[[], Exception]  # makes the error for evidence of probability 0
 
 
 def entered(network: Network, evidence: Sequence[Evidence]) -> FactorGraph:

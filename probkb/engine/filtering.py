@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from math import prod
 
-from probkb.engine.encode import indicator, literal, require
+from probkb.engine.encode import Axis, axis_variables, literal, require
 from probkb.engine.evidence import Evidence, likelihood
 from probkb.engine.factor_graph import FactorGraph, Factors
 from probkb.engine.limits import Limits
@@ -53,12 +53,12 @@ class Filtered:
                 graph.multiply(*likelihood([literal(graph, case) for case in cases], weights))
         return self._reaching(graph, formulas)
 
-    def joint(self, axes: Sequence[int | Formula], given: Sequence[Formula]) -> Weights | None:
+    def joint(self, axes: Sequence[Axis], given: Sequence[Formula]) -> Weights | None:
         """The joint table of the axes, each a variable or a formula, with a condition."""
         graph = self.graph.copy()
         for condition in given:
             require(graph, condition)
-        graph.keep = tuple([a if isinstance(a, int) else indicator(graph, a) for a in axes])
+        graph.keep = axis_variables(graph, axes)
         asked = [Atom(a, 1, graph.size(a)) if isinstance(a, int) else a for a in axes]
         reached = self._reaching(graph, [*asked, *given])
         return reached.weights() if reached else None

@@ -8,17 +8,19 @@ remaining variables are drawn forwards.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from graphlib import TopologicalSorter
 from math import prod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from probkb.engine.backtracking import Backtracking, States, draw
 from probkb.engine.counters import lay_out_wide_gates
 from probkb.engine.factor_graph import FactorGraph, Factors, Scope
+from probkb.engine.forward import blocks
+from probkb.engine.inference import Inference
 from probkb.engine.limits import Limits
 from probkb.engine.minibuckets import LogFactor, MiniBuckets, rows
 from probkb.engine.plan import Goal
@@ -29,9 +31,6 @@ from probkb.logic.formula import Formula, atoms, holds
 from probkb.model.graph import components
 from probkb.model.numbers import Floats, Numbers
 from probkb.tuning import TUNING
-
-if TYPE_CHECKING:
-    from probkb.engine.inference import Inference
 
 _OPERATIONS_A_DRAW = 20
 
@@ -76,11 +75,7 @@ def importance_sample(
             "ask for fewer, or raise kb.limits",
             operations=work,
         )
-    block = min(max((1 << 24) // variables, 256), 1 << 15)
-
-    def lengths() -> Iterator[int]:
-        return (min(block, n - start) for start in range(0, n, block))
-
+    lengths = list(map(len, blocks(range(n), variables)))
     if not all(factor.numbers.floats.any() for factor in behind):
         raise inference.impossible()
     parts = []
@@ -96,10 +91,10 @@ def importance_sample(
             Weights.from_logs(np.array([part.bound])).comparable()
             parts.append(part)
             limits = replace(limits, memory=max(limits.memory - part.memory, 1))
-        elif not any(np.max(part.sample({}, length, random)) > -np.inf for length in lengths()):
+        elif not any(np.max(part.sample({}, length, random)) > -np.inf for length in lengths):
             return WeightSums((0, 0), (0, 0), False)  # it cancels only if it is possible
     sums = np.zeros((2, 2))
-    for length in lengths():
+    for length in lengths:
         states = dict(observed)
         logs = sum((part.sample(states, length, random) for part in parts), np.zeros(length))
         for v, cpd in forwards.items():

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, cached_property, partial
-from itertools import accumulate, chain, islice
-from math import prod
+from itertools import accumulate
+from math import expm1, log, prod
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 import numpy as np
@@ -14,11 +15,9 @@ from probkb.engine._kernels.steps import DERIVATIVE, SHARE
 from probkb.engine._kernels.sums import normalise
 from probkb.engine.back_ends import diagram_first, diagram_instead, is_mostly_logic
 from probkb.engine.batch import backward, weigh_cases
-from probkb.engine.compiled import Compiled, compile_marginals
-from probkb.engine.conflict import clash_of
-from probkb.engine.conjunctions import split_by_slicing
-from probkb.engine.encode import indicator, require
-from probkb.engine.evidence import Evidence, entered
+from probkb.engine.conflict import conflict_text, indispensable, minimal_conflict
+from probkb.engine.encode import Axis, axis_variables, require
+from probkb.engine.evidence import Asked, Evidence, entered
 from probkb.engine.factor_graph import FactorGraph, ints
 from probkb.engine.gradients import by_cpd, by_factor
 from probkb.engine.joint import JointTable, joint_of
@@ -26,7 +25,6 @@ from probkb.engine.limits import Limits
 from probkb.engine.marginals import all_marginals
 from probkb.engine.plan import Goal
 from probkb.engine.program import laid_out, program_for, weigh
-from probkb.engine.separation import split_if_separated, unvalued
 from probkb.engine.weights import Gradients, Marginals, Weights
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
 from probkb.logic import sentences
@@ -35,20 +33,22 @@ from probkb.logic.tree import Sentence
 from probkb.logic.words import quote
 from probkb.model.binding import Binder
 from probkb.model.facts import Fact
+from probkb.model.graph import linked
 from probkb.model.intervention import settings_above
 from probkb.model.network import Network
 from probkb.model.numbers import Floats, Ints
-from probkb.model.unvalued import NoValue
-from probkb.tuning import TUNING
+from probkb.model.unvalued import NoValue, Unvalued
+from probkb.tuning import TAKEN, TUNING
 
 if TYPE_CHECKING:
-    from probkb.engine.backtracking import States
     from probkb.engine.diagrams.questions import Diagrams
-    from probkb.engine.importance import WeightSums
-    from probkb.engine.mpe import Found
 
 T = TypeVar("T")
-Axis = int | Formula  # a variable, or a formula as one whose states are true and false
+
+# When a conjunction is sliced, its negation's weight is a difference, and so loses digits. As a
+# share of the total, it keeps them all above _WHOLE, and twelve of them above _ENOUGH. Between the
+# two, a run of at most _CHEAP operations is spent on mending it.
+_WHOLE, _ENOUGH, _CHEAP = 0.25, 1e-3, 1e7
 
 
 class Inference:
@@ -183,7 +183,7 @@ class Inference:
     def blocked(self) -> dict[int, ModelError]:
         """Each variable at or below a table whose param has no value, with the error."""
         found: dict[int, ModelError] = {}
-        for v, numbers in self.network.derived(unvalued).items():
+        for v, numbers in self.network.derived(_unvalued).items():
             found |= dict.fromkeys(self.network.descendants([v]), numbers.error())
         return found
 
@@ -215,16 +215,66 @@ class Inference:
                 negated = formula.accept not in (1, 1 << len(formula.inputs))  # not nor, not and
                 parts = conjuncts(negate(formula) if negated else formula)
                 if list(map(type, parts)).count(Atom) >= TUNING.sliced_literals:
-                    return split_by_slicing(self, formula, negated)
+                    return self._split_by_slicing(formula, negated)
             return self.joint((formula,))
         except NoValue:
             if self._extended:
                 raise
-            return split_if_separated(self, formula, self._given)
+            return self._split_if_separated(formula)
+
+    def _split_by_slicing(self, formula: Formula, negated: bool) -> Weights:
+        """`split` from two runs, for a conjunction or, if `negated`, for the negation of one.
+
+        The conjunction's literals are sliced out of the tables as evidence is, and its weight is
+        compared with the total. One run with its gate left open would keep all their variables.
+        """
+        TAKEN["conjunction"] += 1
+        graph = self.factors()
+        is_one = not (self.exact or graph.observed or graph.scopes or graph.wide)
+        total = Weights(np.ones(1)) if is_one else self.joint()
+        part = self.where(negate(formula) if negated else formula).joint(allow_zero=True)
+        order = slice(None, None, -1 if negated else 1)
+        if self.exact:
+            return Weights(np.array([part.cells[0], total.cells[0] - part.cells[0]])[order])
+        rest = -expm1(min(part.logs[0] - total.logs[0], 0))
+        if rest < _ENOUGH:
+            return self.joint((formula,))
+        if rest < _WHOLE:
+            with suppress(TooLarge):
+                return self.within(self.limits.at_most(_CHEAP)).joint((formula,))
+        if part.needed_logs or total.needed_logs:
+            logs = np.array([part.logs[0], total.logs[0] + log(rest)])
+            return Weights.from_logs(logs[order])
+        return Weights(np.array([part.cells[0], total.cells[0] - part.cells[0]])[order])
+
+    def _split_if_separated(self, formula: Formula) -> Weights:
+        """`split`, if observations cut the formula off from every param that has no value.
+
+        This is d-separation: the answer is the same whatever those params' tables hold, so any
+        with the same zeros may stand in for them. Impossible evidence is reported before a param.
+        """
+        network = self.network
+        other = self.under(self.evidence, network.derived(_with_stand_ins))
+        other.given = self.given
+        for condition in self._given:
+            other = other.where(condition)
+        if not other.is_possible():
+            raise other.impossible()
+        parts = [part for condition in self._given for part in conjuncts(condition)]
+        for fact, weights, _ in self.evidence:
+            told = other.bind(fact.cases()[0])
+            parts += conjuncts(told) if weights is None else [told]
+        asked, *scopes = [{atom.variable for atom in atoms(each)} for each in (formula, *parts)]
+        families = {v: {v, *network.parents[v]} for v in network.ancestors(asked.union(*scopes))}
+        reached = set(linked(asked, [*scopes, *families.values()], other.observed)[0])
+        for v, numbers in network.derived(_unvalued).items():
+            if not reached.isdisjoint(families.get(v, ())):
+                raise numbers.error() from None
+        return other.split(formula)
 
     def joint(self, axes: Sequence[Axis] = (), allow_zero: bool = False) -> Weights:
         """The joint table of the axes with the evidence, the last fastest. Of none, the total."""
-        weights = self._either(
+        weights = self.by_either(
             lambda tables: weigh(tables._keeping(axes), tables.limits, tables._goal),
             lambda diagrams: diagrams.joint(axes),
             axes,
@@ -251,10 +301,10 @@ class Inference:
 
         def by_tables(tables: Inference) -> Weights:
             graph = tables._graph.copy()
-            graph.marginals = asked if isinstance(asked, range) else _variables(graph, asked)
+            graph.marginals = asked if isinstance(asked, range) else axis_variables(graph, asked)
             return all_marginals(network, graph, tables.limits, tables._goal)
 
-        weights = self._either(by_tables, lambda diagrams: diagrams.marginals(asked), asked)
+        weights = self.by_either(by_tables, lambda diagrams: diagrams.marginals(asked), asked)
         weights = self._possible(weights)
         total, cells = weights.cells[0], weights.cells[1:]
         logs = weights.logs[1:] if weights.needed_logs else None
@@ -271,7 +321,7 @@ class Inference:
 
     def gradients(self) -> Gradients:
         """d log weight of the evidence / d entry."""
-        return self._either(
+        return self.by_either(
             lambda tables: tables._backward((), np.empty((1, 0), np.int64), np.ones(1), DERIVATIVE),
             lambda diagrams: diagrams.gradients(),
         )
@@ -286,36 +336,6 @@ class Inference:
             self._possible(found.pop(0))
         return found
 
-    def most_probable(self, variables: Sequence[int], k: int) -> list[Found]:
-        from probkb.engine.mpe import heaviest
-
-        return self._either(
-            lambda tables: heaviest(tables, variables, k),
-            lambda diagrams: diagrams.most_probable(variables, k),
-        )
-
-    def samples(self, n: int, random: np.random.Generator) -> Iterator[tuple[Ints, States]]:
-        from probkb.engine.sampling import exact_draws
-
-        def by_tables(tables: Inference) -> Iterator[tuple[Ints, States]]:
-            draws = exact_draws(tables, n, random)
-            return chain(list(islice(draws, 1)), draws)  # a refusal comes with the first block
-
-        return self._either(by_tables, lambda diagrams: diagrams.samples(n, random))
-
-    def importance_sample(
-        self, formula: Formula, n: int, random: np.random.Generator
-    ) -> WeightSums:
-        from probkb.engine.importance import importance_sample
-
-        return importance_sample(self, formula, n, random)
-
-    def compiled(self, axes: Sequence[Axis]) -> Compiled:
-        """What gives `marginals` of the axes, as data, with any of their states left to observe."""
-        graph = self._graph.copy()
-        graph.marginals = _variables(graph, axes)
-        return compile_marginals(graph, self.limits)
-
     def cost(self, axes: Sequence[Axis] = ()) -> tuple[float, float]:
         """The operations and bytes that `joint` would take."""
         plan = program_for(self._keeping(axes), self.limits, self._goal).plan
@@ -328,28 +348,41 @@ class Inference:
                 return True  # plain observations, of a network in which every world is possible
         return bool(self.joint(allow_zero=True).cells[0])
 
-    def _either(
+    def by_either(
         self,
         by_tables: Callable[[Inference], T],
         by_diagram: Callable[[Diagrams], T],
         axes: Sequence[Axis] = (),
     ) -> T:
-        """A result from whichever back end suits. Factors of one's own need tables."""
+        """A result from the back end that suits: tables, or a decision diagram.
+
+        `axes` are what the result is about. Only tables can hold factors of the caller's own.
+        """
         if self._extended:
             return by_tables(self)
         if self._is_logic or not TUNING.diagram_above:
-            return diagram_first(self, self._given, axes, by_tables, by_diagram)
+
+            def within(limits: Limits) -> T:
+                # A copy would lose the graph and the shortcuts that this one has ready.
+                return by_tables(self if limits is self.limits else self.within(limits))
+
+            return diagram_first(self._as_asked(), axes, within, by_diagram)
         try:
             return by_tables(self)
         except TooLarge as refusal:
-            return diagram_instead(self, self._given, axes, by_diagram, refusal)
+            return diagram_instead(self._as_asked(), axes, by_diagram, refusal)
+
+    def _as_asked(self) -> Asked:
+        return Asked(
+            self.network, self.evidence, self._given, self.limits, self.exact, self.impossible
+        )
 
     def _size(self, v: int) -> int:
         return self.network.sizes[v] if v < len(self.network) else self._graph.size(v)
 
     def _keeping(self, axes: Sequence[Axis]) -> FactorGraph:
         graph = self._graph.copy()
-        graph.keep = _variables(graph, axes)
+        graph.keep = axis_variables(graph, axes)
         return graph
 
     def _possible(self, weights: Weights) -> Weights:
@@ -369,7 +402,20 @@ class Inference:
 
     def impossible(self) -> ImpossibleEvidence:
         """The error for evidence of probability 0, with a minimal part of it that clashes."""
-        return clash_of(self)
+        evidence = self.all_evidence()
+        clash = minimal_conflict(
+            evidence,
+            lambda some: not self.under(some).is_possible(),
+            lambda: indispensable(self.network, evidence, self.limits, self.exact),
+        )
+        conflict = [each.fact for each in clash]
+        after = self.after_text(conflict)
+        return ImpossibleEvidence(
+            f"the evidence is impossible{after}: {conflict_text(conflict)}. "
+            f"Drop {'it' if len(conflict) == 1 else 'one of them'}, or "
+            + ("change do: facts and conditions hold after it" if after else "correct the model"),
+            conflict=conflict,
+        )
 
     def after_text(self, conflict: Sequence[Fact]) -> str:
         """` after do(Alarm)`, if an intervention bears on these facts."""
@@ -377,9 +423,16 @@ class Inference:
         return settings and f" after do({settings})"
 
 
-def _variables(graph: FactorGraph, axes: Sequence[Axis]) -> tuple[int, ...]:
-    return tuple([indicator(graph, axis) if isinstance(axis, tuple) else axis for axis in axes])
-
-
 def _every_variable(network: Network) -> tuple[Sequence[Axis], Ints]:
     return range(len(network)), ints(accumulate(network.sizes, initial=0))
+
+
+def _unvalued(network: Network) -> dict[int, Unvalued]:
+    """The tables that wait for the value of a param, by their variables."""
+    tables = {v: cpd.numbers for v, cpd in enumerate(network.cpds) if cpd.has_numbers}
+    return {v: numbers for v, numbers in tables.items() if isinstance(numbers, Unvalued)}
+
+
+def _with_stand_ins(network: Network) -> Network:
+    tables = network.derived(_unvalued).items()
+    return network.replacing({v: network.cpds[v].with_numbers(x.stand_in()) for v, x in tables})

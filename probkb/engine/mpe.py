@@ -1,4 +1,7 @@
-"""MPE and marginal MAP: the k heaviest assignments to some variables, with the rest summed out."""
+"""The most probable explanation (MPE) and marginal MAP.
+
+Both ask for the k heaviest assignments to some variables, with any others summed out.
+"""
 
 from __future__ import annotations
 
@@ -10,14 +13,15 @@ from functools import cache
 from itertools import islice
 from itertools import product as combinations
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from probkb.engine.backtracking import Backtracking, States, cutset
+from probkb.engine.backtracking import Backtracking, Found, States, cutset
 from probkb.engine.counters import lay_out_wide_gates
 from probkb.engine.envelope import envelope
 from probkb.engine.factor_graph import FactorGraph
+from probkb.engine.inference import Inference
 from probkb.engine.plan import Goal
 from probkb.engine.ranking import Choose, Ways, best_first, ranked
 from probkb.engine.semirings import exact_or_logs
@@ -26,15 +30,21 @@ from probkb.model.conditions import MAX_CELLS
 from probkb.model.numbers import Indicator, Numbers
 from probkb.tuning import TUNING
 
-if TYPE_CHECKING:
-    from probkb.engine.inference import Inference
-
-Found = tuple[Any, States]  # with its weight: exact, or else a logarithm
 _MOST_CANDIDATES = 3000
 
 
 def heaviest(inference: Inference, variables: Sequence[int], k: int) -> list[Found]:
-    """The heaviest first, and none of weight 0. A variable with one state may be left out."""
+    """The k heaviest assignments to the variables, the heaviest first, and none of weight 0.
+
+    A variable that has only one state may be left out of them.
+    """
+    return inference.by_either(
+        lambda tables: _by_tables(tables, variables, k),
+        lambda diagrams: diagrams.most_probable(variables, k),
+    )
+
+
+def _by_tables(inference: Inference, variables: Sequence[int], k: int) -> list[Found]:
     graph = inference.factors()
     free = [v for v in variables if v not in graph.observed and graph.size(v) > 1]
     cells = prod(map(graph.size, free[:64]))
@@ -54,6 +64,7 @@ def heaviest(inference: Inference, variables: Sequence[int], k: int) -> list[Fou
 
 
 def _from_table(inference: Inference, variables: Sequence[int], k: int) -> list[Found]:
+    """Sort the cells of the variables' whole joint table."""
     graph = inference.factors()
     table = inference.joint(variables)
     weights = table.cells if inference.exact else table.logs
@@ -68,6 +79,7 @@ def _from_table(inference: Inference, variables: Sequence[int], k: int) -> list[
 
 
 def _from_traces(inference: Inference, variables: Sequence[int], k: int) -> list[Found]:
+    """Run max-product and backtrack. If memory is short, do so for each state of a cutset."""
     graph, limits = inference.factors(), inference.limits
     goal = _goal(graph, variables, inference.exact)
     fixed = cutset(graph, goal, limits)
@@ -80,7 +92,10 @@ def _from_traces(inference: Inference, variables: Sequence[int], k: int) -> list
 
 
 def _from_bounds(inference: Inference, variables: Sequence[int], k: int) -> list[Found] | None:
-    """Weigh candidates in the order of an upper bound, until no other can do better; or give up."""
+    """Weigh candidates in the order of an upper bound, until no other can do better.
+
+    The result is None if the network has no such bound, or if it leaves too many candidates.
+    """
     if (graph := envelope(inference, variables)) is None:
         return None
     goal = _goal(graph, variables, inference.exact)

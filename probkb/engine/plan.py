@@ -11,15 +11,8 @@ import numpy as np
 
 from probkb.engine._kernels.checkpoints import checkpointed
 from probkb.engine._kernels.layout import lay_out, locate
-from probkb.engine._kernels.ordering import (
-    AS_GIVEN,
-    HOPELESS,
-    KEEP,
-    MAX,
-    Order,
-    best_order,
-    order_by,
-)
+from probkb.engine._kernels.ordering import AS_GIVEN, HOPELESS, KEEP, MAX, best_order, order_by
+from probkb.engine._kernels.pruning import Order
 from probkb.engine._kernels.search import improved
 from probkb.engine._kernels.slicing import slices_for
 from probkb.engine._kernels.steps import DERIVATIVE, pair_up

@@ -9,12 +9,12 @@ from typing import Self
 
 import numpy as np
 
-from probkb.engine.encode import require
+from probkb.engine.encode import Axis, require
 from probkb.engine.evidence import Entered, Evidence
 from probkb.engine.exchangeable import Counted, counted
 from probkb.engine.factor_graph import FactorGraph
 from probkb.engine.filtering import Filtered, filtered
-from probkb.engine.inference import Axis, Inference
+from probkb.engine.inference import Inference
 from probkb.engine.limits import Limits
 from probkb.engine.weights import Marginals, Weights
 from probkb.logic.formula import Atom, Formula, atoms, bits

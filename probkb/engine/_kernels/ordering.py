@@ -8,12 +8,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
 from probkb.engine._kernels.jit import Kernel, filled, helper, vector
-from probkb.engine._kernels.pruning import Tensors
+from probkb.engine._kernels.pruning import Order, Tensors
 from probkb.model.numbers import Floats, Ints
 from probkb.tuning import TUNING
 
@@ -27,16 +26,6 @@ _NO_BIAS = np.zeros(0)
 _CELLS_PER_EFFORT, _EFFORT_A_RUN = 80, 50_000
 _MAX_EFFORTS = 30_000_000, 2_000_000, 800_000  # less when a refusal is likely: it must be quick
 _BRIEF = 1_000_000
-
-
-class Order(NamedTuple):
-    variables: Ints  # cut short if the order was abandoned
-    cost: float  # the cells of all its cliques
-    widest: float  # the cells of the largest
-    effort: int
-    starts: Ints  # the i-th variable has the neighbours cliques[starts[i]:starts[i + 1]]
-    cliques: Ints
-    tree: Ints = np.zeros(0, np.int64)  # steps that improve on its buckets; it then has no cliques
 
 
 def best_order(

@@ -6,13 +6,24 @@ pruned, since evidence that is d-separated from the question may still be imposs
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from probkb.engine._kernels.jit import Kernel, filled, vector
 from probkb.model.numbers import Ints
 
-if TYPE_CHECKING:
-    from probkb.engine._kernels.ordering import Order
+
+class Order(NamedTuple):
+    """An order in which to eliminate the variables of some `Tensors`, and what it costs."""
+
+    variables: Ints  # cut short if the order was abandoned
+    cost: float  # the cells of all its cliques
+    widest: float  # the cells of the largest
+    effort: int
+    starts: Ints  # the i-th variable has the neighbours cliques[starts[i]:starts[i + 1]]
+    cliques: Ints
+    tree: Ints = np.zeros(0, np.int64)  # steps that improve on its buckets; it then has no cliques
 
 
 class Tensors(NamedTuple):

@@ -10,8 +10,8 @@ from itertools import count
 import numpy as np
 
 from probkb.engine._kernels import jit
-from probkb.engine._kernels.ordering import HOPELESS, Order
-from probkb.engine._kernels.pruning import Tensors
+from probkb.engine._kernels.ordering import HOPELESS
+from probkb.engine._kernels.pruning import Order, Tensors
 from probkb.engine._kernels.steps import forward_steps
 from probkb.engine._kernels.trees import SWEEPS, improve
 from probkb.model.numbers import Floats, Ints

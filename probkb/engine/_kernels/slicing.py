@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from probkb.engine._kernels.ordering import HOPELESS, Order
-from probkb.engine._kernels.pruning import Tensors
+from probkb.engine._kernels.ordering import HOPELESS
+from probkb.engine._kernels.pruning import Order, Tensors
 from probkb.engine._kernels.steps import forward_steps
 from probkb.model.numbers import Floats, Ints
 

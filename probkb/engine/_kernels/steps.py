@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 
 from probkb.engine._kernels.jit import Kernel, doubled, filled, vector
-from probkb.engine._kernels.ordering import KEEP, Order
-from probkb.engine._kernels.pruning import Tensors
+from probkb.engine._kernels.ordering import KEEP
+from probkb.engine._kernels.pruning import Order, Tensors
 from probkb.model.numbers import Ints
 
 DERIVATIVE, SHARE = 1, 2  # what the backward pass gives for an input: d total / d entry, × entry

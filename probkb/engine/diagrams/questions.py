@@ -7,29 +7,27 @@ from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from contextlib import suppress
 from itertools import islice, product
 from math import prod
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from flint import fmpq
 
-from probkb.engine.backtracking import States, draw
+from probkb.engine.backtracking import Found, States
 from probkb.engine.diagrams.build import Compilation
 from probkb.engine.diagrams.circuit import DiagramCircuit, NodeValues, Pair
 from probkb.engine.diagrams.logic import CHOICE, TRUE, ChoiceWeight, Logic
 from probkb.engine.diagrams.modules import Modules
-from probkb.engine.sampling import blocks, rows_of
+from probkb.engine.encode import Axis
+from probkb.engine.evidence import Asked
+from probkb.engine.forward import blocks, draw_the_rest
 from probkb.engine.semirings import EXACT, FLOATS, LOGS, Semiring, exact_or_logs
 from probkb.engine.weights import Gradients, Weights
 from probkb.errors import TooLarge
-from probkb.logic.formula import Formula, atoms, conjuncts
+from probkb.logic.formula import atoms, conjuncts
 from probkb.model.binding import bind
 from probkb.model.network import Network
 from probkb.model.numbers import SMALLEST, Bools, Floats, Ints, Objects, identity
 from probkb.tuning import TAKEN
-
-if TYPE_CHECKING:
-    from probkb.engine.inference import Axis, Inference
-    from probkb.engine.mpe import Found
 
 T = TypeVar("T")
 _KEPT_DIAGRAMS, _KEPT_NODES, _KEPT_GATES = 16, 1 << 22, 1 << 20
@@ -61,10 +59,8 @@ def _tables(network: Network) -> list[int]:
 class Diagrams:
     """One question. It is TooLarge past `budget` nodes in one diagram, or `work` nodes in all."""
 
-    def __init__(
-        self, inference: Inference, given: Sequence[Formula], budget: int, work: float
-    ) -> None:
-        self.inference, self.network, self.given = inference, inference.network, given
+    def __init__(self, asked: Asked, budget: int, work: float) -> None:
+        self.asked, self.network = asked, asked.network
         self.budget, self.work = budget, work
 
     def joint(self, axes: Sequence[Axis]) -> Weights:
@@ -130,7 +126,7 @@ class Diagrams:
 
     def most_probable(self, variables: Sequence[int], k: int) -> list[Found]:
         self._begin(variables, tabulated=True)
-        logic, asked = self.logic, set(variables)
+        logic, wanted = self.logic, set(variables)
         states: dict[int, list[int]] = {}
         maximised: set[int] = set()
         fixed: set[int] = set()  # the variables that the maximised choices settle
@@ -140,17 +136,17 @@ class Diagrams:
                 is_gate = v not in logic.choices
                 if is_gate and fixed.issuperset(self.network.parents[v]):
                     fixed.add(v)
-                elif v in asked and not is_gate and v not in logic.noisy:
+                elif v in wanted and not is_gate and v not in logic.noisy:
                     fixed.add(v)
                     maximised.update(logic.choices[v])
-                elif v in asked:  # it depends on what is summed out, so a copy is maximised
+                elif v in wanted:  # it depends on what is summed out, so a copy is maximised
                     digits, states[v] = logic.spelled(self.network.sizes[v], ("copy", v))
                     ties.append(logic.any(map(logic.all, zip(states[v], logic.states[v]))))
                     maximised.update(digits)
                     self.choices += digits
             root = logic.all([self.root, *ties])
         states = {v: states.get(v, logic.states[v]) for v in variables}
-        semiring = exact_or_logs(self.inference.exact)
+        semiring = exact_or_logs(self.asked.exact)
         circuit = self._compiled([root], maximised)
         evaluation, scale, _ = self._evaluated(circuit, semiring, maximised)
         nodes = maximised | (circuit.maximised & set(circuit.variables))
@@ -170,7 +166,7 @@ class Diagrams:
         network, logic, circuit = self.network, self.logic, self._compiled([self.root])
         evaluation, scale, _ = self._evaluated(circuit, LOGS)
         if evaluation.value(self.root) + scale == -np.inf:
-            raise self.inference.impossible()
+            raise self.asked.impossible()
         nodes = {*self.choices, *filter(None, circuit.blocks)}
 
         def choose(true: Floats, false: Floats) -> Bools:
@@ -182,9 +178,7 @@ class Diagrams:
                 walked = evaluation.walk(self.root, len(block), nodes, choose)
             chosen = {node: walked[node] for node in self.choices}
             states = logic.decoded(chosen, {v: logic.states[v] for v in self.needed}, len(block))
-            for v in network.order:
-                if v not in states:
-                    states[v] = draw(*rows_of(network, v)(states, len(block)), random)
+            draw_the_rest(network, states, len(block), random)
             return np.arange(block.start, block.stop), states
 
         return map(draws, blocks(range(n), len(network) + len(nodes)))
@@ -194,9 +188,9 @@ class Diagrams:
 
         Evidence on one choice goes to `likelihoods`, so that one diagram serves whatever is seen.
         """
-        network, evidence = self.network, self.inference.evidence
+        network, evidence = self.network, self.asked.evidence
         hard = [bind(each.fact.sentence, network) for each in evidence if each.weights is None]
-        hard = [part for formula in (*hard, *self.given) for part in conjuncts(formula)]
+        hard = [part for formula in (*hard, *self.asked.given) for part in conjuncts(formula)]
         soft = [
             (each.weights, [bind(case, network) for case in each.fact.cases()[:-1]])
             for each in evidence
@@ -260,7 +254,7 @@ class Diagrams:
                 nodes += each.circuit.size if each.circuit else 0
                 if age and (age >= _KEPT_DIAGRAMS or nodes > _KEPT_NODES):
                     del diagrams[older]
-        limits, exact = self.inference.limits, self.inference.exact
+        limits, exact = self.asked.limits, self.asked.exact
         operations, memory = (_EXACT_OPERATIONS, _EXACT_BYTES) if exact else (6, _BYTES)
         if not (circuit and limits.allow(circuit.size * operations, circuit.size * memory)):
             raise self._refusal()
@@ -323,7 +317,7 @@ class Diagrams:
         return sides
 
     def _weights(self, run: Callable[[Semiring], Objects], total_first: bool) -> Weights:
-        if self.inference.exact:
+        if self.asked.exact:
             return Weights(run(EXACT))
         cells, semiring = _guarded(run)
         return Weights.from_logs(cells, total_first) if semiring is LOGS else Weights(cells)
