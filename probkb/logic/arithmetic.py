@@ -31,6 +31,7 @@ from probkb.logic.tree import (
     If,
     Iff,
     Implies,
+    In,
     Labelled,
     Not,
     Number,
@@ -206,6 +207,8 @@ def holds(test: Expr, value: Callable[[Any], Any]) -> bool:
         return connected(test, (holds(part, value) for part in test.args))
     if isinstance(test, Count):
         return test.bounds[0] <= sum(holds(part, value) for part in test.args) <= test.bounds[1]
+    if isinstance(test, In):  # Only an index's `value` knows the sets.
+        return bool(value(test))
     if isinstance(test, If):
         return holds(test.args[0 if holds(test.args[1], value) else 2], value)
     if not isinstance(test, Comparison):

@@ -69,7 +69,8 @@ class QuestionResolver(Resolver):
         if isinstance(expr, Name):
             is_number = not (expr.is_quoted or self.scope.spelling(expr.variable))
         else:
-            is_number = is_term(expr) or isinstance(expr, If)
+            is_product = isinstance(expr, Call) and expr.word in self.scope.params
+            is_number = is_product or is_term(expr) or isinstance(expr, If)
             if (is_number or isinstance(expr, Call)) and has_measure(expr):
                 return self.number(expr, at)
         if is_number and not any(isinstance(x, Is) for x in walk(expr)):
@@ -111,7 +112,7 @@ class QuestionResolver(Resolver):
             case Connective():
                 return expr.map(lambda part: self.claim(part, at))
         raise ParseError(
-            f'{expr} is a number, and a claim needs a comparison such as "=" or "<"', at=expr.place
+            f'{expr} is not a claim, which needs a comparison such as "=" or "<"', at=expr.place
         )
 
     def _listed(self, name: Expr, at: Bindings) -> Name:

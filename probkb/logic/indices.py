@@ -141,7 +141,7 @@ def _number(expr: Expr, at: Bindings) -> int | Fraction:
         raise
     if not isinstance(found, int | Fraction):
         raise ModelError(f"the index {expr} is not a whole number", at=expr.place)
-    return found
+    return found.numerator if found.denominator == 1 else found
 
 
 def _could_be_a_name(expr: Expr, at: Bindings) -> bool:
@@ -154,6 +154,8 @@ def _could_be_a_name(expr: Expr, at: Bindings) -> bool:
 def _leaf(at: Bindings, leaf: Fraction | Expr) -> int | Fraction | bool:
     if isinstance(leaf, Fraction):
         return leaf.numerator if leaf.denominator == 1 else leaf
+    if isinstance(leaf, In):
+        return passes_test(leaf, at)
     if not isinstance(leaf, Name | Text | Tuple):
         raise ModelError(f"{leaf} is not a number that an index can use", at=leaf.place)
     if type(value := index_value(leaf, at)) is not int:

@@ -9,21 +9,25 @@ from probkb.logic.tokens import pieces_of
 from probkb.logic.tree import Arithmetic, Atom, Call, Each, Expr, If, Is, Name, Row
 
 
+def pieces_in(part: Expr) -> list[Expr]:
+    """The names and numbers in a node's own words: its variable, its function and its states.
+
+    A word may hold several, as `1-p` does. The nodes inside this one are not looked at.
+    """
+    words = [part.variable] if isinstance(part, Atom) else []
+    if isinstance(part, Is | Row):
+        words += part.states
+    if isinstance(part, Call):
+        words.append(part.word)
+    return [piece for word in words for piece in pieces_of(word) if isinstance(piece, Expr)]
+
+
 def words_in(parts: Iterable[Expr]) -> set[str]:
     """The words of these nodes that may stand for an index or a param, outside square brackets.
 
     Such a word may be a state, a piece of a longer word as in `1-p`, or a factor as in `f(1 - p)`.
     """
-    words: list[str] = []
-    for part in parts:
-        if isinstance(part, Atom):
-            words.append(part.variable)
-        if isinstance(part, Is | Row):
-            words += part.states
-        if isinstance(part, Call):
-            words.append(part.word)
-    pieces = (piece for word in words for piece in pieces_of(word))
-    return {piece.variable for piece in pieces if isinstance(piece, Name)}
+    return {x.variable for part in parts for x in pieces_in(part) if isinstance(x, Name)}
 
 
 def is_linear(indices: Iterable[Expr], names: Collection[str]) -> bool:

@@ -106,19 +106,20 @@ def filled(expr: Expr, values: Mapping[str, Fraction]) -> Expr:
         if items == run.written_order() and not any(str(part) in values for part in run.args):
             return run.map(lambda part: filled(part, values))
         found: list[Expr | str] = []
-        for item in items:
+        for item, following in zip(items, [*items[1:], ""]):
             found += ["*"] * (
                 bool(found) and not (isinstance(item, str) or isinstance(found[-1], str))
             )
-            found.append(item if isinstance(item, str) else _bracketed(filled(item, values)))
+            found.append(
+                item if isinstance(item, str) else _bracketed(filled(item, values), following)
+            )
         return Run.of(found)
     is_about_worlds = isinstance(expr, Probability | Independence)
     return expr if is_about_worlds else expr.map(lambda part: filled(part, values))
 
 
-def _bracketed(part: Expr) -> Expr:
-    """A fraction or a negative number would otherwise bind to its neighbours."""
-    is_loose = (
-        isinstance(part, Number) and not part.written and (part.value < 0 or "/" in str(part))
-    )
-    return Run((part,), ((),)) if is_loose else part
+def _bracketed(part: Expr, following: Expr | str) -> Expr:
+    """A fraction or a negative number would bind to its neighbours, and any number to a `%`."""
+    if not isinstance(part, Number) or part.written:
+        return part
+    return Run((part,), ((),)) if part.value < 0 or "/" in str(part) or following == "%" else part

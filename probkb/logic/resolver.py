@@ -130,14 +130,18 @@ class Resolver(Expander):
         """What follows `:=`: a sentence, a term, or a choice between variables or words."""
         if isinstance(expr, Number) and not self.scope.spelling(expr.written):
             return expr
-        if isinstance(expr, Name) and not self.scope.spelling(expr.variable) and not expr.indices:
-            return self._word(expr.variable, at) or self.sentence(expr, at)
+        if isinstance(expr, Name) and not expr.indices:
+            spelling = self.scope.spelling(word := expr.variable)
+            if not spelling or (word in at and spelling != word):
+                return self._word(word, at) or self.sentence(expr, at)
         return self.sentence(expr, at)
 
     def _left(self, atom: Atom, at: Bindings) -> Expr:
         """What stands left of an atom's relation: a variable, an index's value, or a term."""
         name = self.variable(atom, at)
-        if self.scope.spelling(name) == name or NUMERAL.fullmatch(name):
+        if self.scope.spelling(name) == name or (
+            NUMERAL.fullmatch(name) and self.scope.is_numbered
+        ):
             return Name(name, atom.place)
         return self._word(name, at) or Name(name, atom.place)
 
@@ -154,7 +158,10 @@ class Resolver(Expander):
         if has_state and (is_exact or name not in at):
             return plain
         # Two numbers are a slip, among the numbered variables of a UAI file.
-        is_slip = bool(NUMERAL.fullmatch(name) and NUMERAL.fullmatch(atom.states[0]))
+        is_slip = (
+            bool(NUMERAL.fullmatch(name) and NUMERAL.fullmatch(atom.states[0]))
+            and scope.is_numbered
+        )
         if not (is_exact or is_slip or states[1:]) and scope.has_state(states[0], name):
             return Is(states[0], (name,), atom.at)
         left = self._left(atom, at)
@@ -173,9 +180,6 @@ class Resolver(Expander):
             return plain
         rights = (self._right(state, left, at) for state in atom.states)
         return joined(Or, [self._compare(left, "=", right, at) for right in rights])
-
-    def _is_unknown(self, name: Name) -> bool:
-        return not (self.scope.has_letters or self.scope.spelling(name.variable))
 
     def _has_index(self, word: str, at: Bindings) -> bool:
         return any(isinstance(x, Name) and x.variable in at for x in at and self._pieces(word))
@@ -209,8 +213,10 @@ class Resolver(Expander):
                     return atom if order == "=" else negation(atom)
             if isinstance(a, Name) and not is_equation and _is_fraction(b):
                 return Threshold(a.variable, order, _value(b), a.at)
-            if isinstance(a, If) and isinstance(b, Name) and self._is_unknown(b):
-                return Compare((a, Text(b.variable)), (order,))
+            if isinstance(a, If) and isinstance(b, Name):
+                is_variable = self.scope.has_letters or self.scope.spelling(b.variable)
+                if not is_variable or Text(b.variable) in walk(a):
+                    return Compare((a, Text(b.variable)), (order,))
         return Compare((left, right), (relation,))
 
     def _in(self, item: Expr, collection: Expr, at: Bindings) -> Sentence:
@@ -321,7 +327,12 @@ class Resolver(Expander):
             return _constant(at[word])
         if (value := number_in(word)) is not None and not ("/" in word and scope.spelling(word)):
             return Number(value)
-        if scope.spelling(word):
+        if variable := scope.spelling(word):
+            if variable != word and word in scope.param_values:
+                raise ParseError(
+                    f"{word} could be the param, or the variable {variable}: write {variable}, "
+                    "or the param's number"
+                )
             return Name(word)
         if word in scope.param_values:
             return Number(scope.param_values[word])
@@ -390,10 +401,16 @@ class Resolver(Expander):
         test = self._test(test, at) if where is Where.NUMBER else self.one(test, at)
 
         def branch(part: Expr) -> Expr:
+            """A word in quotes stands for itself, unless a variable is spelled exactly so."""
+            scope = self.scope
+            if isinstance(part, Name) and part.is_quoted and where is not Where.NUMBER:
+                if scope.has_letters:
+                    return part  # Without a model, nobody can tell yet.
+                word = part.variable
+                return Name(word) if scope.spelling(word) == word else Text(word)
             found = self.term(part, at, where)
-            is_word = isinstance(part, Name) and part.is_quoted
-            if is_word and isinstance(found, Name) and self._is_unknown(found):
-                return Text(found.variable)
+            if isinstance(found, Name) and found.variable not in scope.params:
+                return found.renamed(scope.spelling(found.variable) or found.variable)
             return found
 
         if all(isinstance(part, Connective | Constant) for part in walk(test)):

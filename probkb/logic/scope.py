@@ -32,6 +32,11 @@ class Scope:
     param_values: Mapping[str, Fraction] = {}  # of the params that may stand in a term
     has_letters = True  # Outside P( … ), an undeclared name is a number.
 
+    @property
+    def is_numbered(self) -> bool:
+        """Whether numbers may name variables, as in a UAI file. If so, `99 = 1` is a slip."""
+        return True
+
     def spelling(self, name: str) -> str | None:
         """The declared variable that a name refers to, if any."""
         return None

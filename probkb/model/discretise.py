@@ -224,7 +224,9 @@ def _refusal(atom: Atom) -> ModelError:
     name = quote(atom.variable)
     values = [number_in(state) for state in atom.states] if isinstance(atom, Is) else []
     if not values or values[0] is None:
-        what = f"{atom} names no number" if values else "it is not true or false"
+        what = (
+            f"{atom} names no number" if values else "it is not true or false, nor a part of a term"
+        )
         return ModelError(
             f"{name} is continuous, so {what}: compare it with a number, "
             f"as in {name} > 0 or 0 < {name} <= 1"

@@ -51,8 +51,8 @@ class Names:
         """The error for a variable that is not here."""
         if name in params and not advice:
             advice = (
-                "it is a param, which stands for a number and not for a sentence. Only a float "
-                "answer or a utility can have it in a term: write its number here"
+                "it is a param, which stands for a number and not for a sentence. Only a "
+                "question with a float answer can compare with it: write its number here"
             )
         message = f"there is no variable {quote(name)}: {advice or self.advice(name, 'variables')}"
         return UnknownName(message, name=name)

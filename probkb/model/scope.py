@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
 from probkb.logic.scope import Scope
 from probkb.logic.tree import Connective, Expr, Is, Name
@@ -31,6 +32,10 @@ class VariableScope(ParamScope):
         super().__init__(params)
         self.variables, self.names = variables, names or Names([each.name for each in variables])
         self._plain: set[object] = set()  # the atoms that are known to be so
+
+    @cached_property
+    def is_numbered(self) -> bool:
+        return any(map(NUMERAL.fullmatch, self.names.names))
 
     def is_plain(self, sentence: Expr) -> bool:
         waiting, known = [sentence], self._plain

@@ -159,12 +159,12 @@ def normal(expr: Expr, variable: Callable[[str], Variable], as_words: bool = Fal
             return Term(expr, by_state=[word])
         case Call((_,), "count") if not as_words:
             return Term(expr, by_state=[0, 1])
-    if as_words or not is_term(expr):
-        kind = f"true or false, not a number: write count({expr})"
-        kind = "a word, not a number" if isinstance(expr, Text) else kind
-        raise ModelError(
-            f"{expr} is {'a term, so it cannot stand beside words' if as_words else kind}"
-        )
+    if as_words:
+        raise ModelError(f"{expr} cannot stand beside words. To compare sentences, write iff")
+    if isinstance(expr, Text):
+        raise ModelError(f"{expr} is a word, not a number")
+    if not is_term(expr):
+        raise ModelError(f"{expr} is true or false, not a number: write count({expr})")
     if (added := addends(expr)) != [expr]:
         parts = tuple(map(inner, added))
         return Term(expr, parts, ("sum",) * (len(parts) - 1)) if parts[1:] else parts[0]
@@ -273,7 +273,7 @@ def as_constant(value: Any) -> Expr:
     return Number(Fraction(settled(value)))
 
 
-def no_value(term: Expr, where: str = "") -> ModelError:
+def no_value(term: Expr | str, where: str = "") -> ModelError:
     return ModelError(
         f"{term!s:.200} has no value {where or 'in some possible worlds'}, since it divides by 0 "
         "or is outside a function's domain: cover that case, as in 1/X if X != 0 else 0"

@@ -20,7 +20,6 @@ from probkb.model.terms import (
     addends,
     are_rational,
     factored,
-    no_value,
     normal,
     values_of,
 )
@@ -36,6 +35,7 @@ class Utility:
     amount: Expr | None = None  # as written, if it has params. `value` is then at their values.
     written: Utility | None = None  # on the first of the lines that a term or a sum becomes
     is_continuation: bool = False  # on the others
+    has_value: bool = True  # If not, as for 1/X where X = 0, its sentence must be impossible.
     is_rounded: bool = False  # The value stands for an irrational number, such as log(2).
 
 
@@ -56,7 +56,7 @@ def written_out(
         if isinstance(part, Call) and part.word == "count":
             return [part]
         has_params = not params.keys().isdisjoint(names_in(part))
-        if not has_params and are_rational(x or 0 for x in values_of(normal(part, scope.variable))):
+        if not has_params and are_rational(values_of(normal(part, scope.variable))):
             return [part]
         inside = (
             [Call((part.args[1],), "count"), *part.args[::2]] if isinstance(part, If) else part.args
@@ -65,6 +65,8 @@ def written_out(
 
     with located(utility.place):
         utility = replace(utility, sentence=resolver.sentence(utility.sentence, resolver.start))
+        for name in params.keys() & names_in(utility.sentence):
+            scope.variable(name)  # It refuses a param, unless a variable has that name too.
         if utility.amount is None:
             yield utility
             return
@@ -92,15 +94,15 @@ def written_out(
 
 def _cases(axis: Expr, scope: VariableScope) -> list[tuple[Sentence, Number]]:
     """Where a term has each of its values, and that value."""
+    for name in names_in(axis):
+        scope.variable(name)  # It refuses a param in a condition.
     term = normal(axis, scope.variable)
     if isinstance(axis, Name):
         own = scope.variable(axis.variable)
         return [
             (Is(own.name, (state,)), Number(x)) for state, x in zip(own.states, own.values or ())
         ]
-    if not (values := [x for x in values_of(term) if x is not None]):
-        raise no_value(axis)
-    return [(equals(axis, x), Number(Fraction(x))) for x in values]
+    return [(equals(axis, x), Number(Fraction(x))) for x in values_of(term)]
 
 
 def _with_values(term: Expr, values: Mapping[Expr, Number]) -> Expr:
@@ -125,13 +127,13 @@ def with_params(
     amount = filled(utility.amount, fixed)
     check_size(amount)
     try:
-        with located(utility.place):
-            value = evaluate(amount, lambda x: others[x.variable] if isinstance(x, Name) else x)
-    except ZeroDivisionError:
-        raise ModelError(f"with these values, {amount} divides by 0", utility.place) from None
+        value = evaluate(amount, lambda x: others[x.variable] if isinstance(x, Name) else x)
+    except (ZeroDivisionError, ModelError):
+        return replace(utility, value=Fraction(0), amount=amount, has_value=False)
     return replace(
         utility,
         value=Fraction(settled(value)),
         amount=amount if atoms(amount) else None,
+        has_value=True,
         is_rounded=not isinstance(value, int | Fraction),
     )

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from probkb.errors import ModelError, located
+from probkb.logic.models import find_model
 from probkb.model.binding import bind
 from probkb.model.network import Network
+from probkb.model.terms import no_value
 
 
 def checked(network: Network, start: int = 0) -> Network:
@@ -24,5 +26,7 @@ def checked(network: Network, start: int = 0) -> Network:
         cpd.validate(discrete, v)
     for utility in discrete.utilities:
         with located(utility.place):
-            bind(utility.sentence, discrete)
+            formula = bind(utility.sentence, discrete)
+            if not utility.has_value and find_model(formula) is not None:
+                raise no_value("this utility", f"where {utility.sentence}")
     return network

@@ -48,7 +48,7 @@ def check_expectation(
 
     with located(place):
         network = covering(network, (fact.sentence for fact in expectation.facts))
-        network, claims = resolved(network, each_pass, at_values=True)
+        network, claims = resolved(network, each_pass)
         beliefs = Beliefs(network.numeric, expectation.facts, limits or Limits())
         passed, detail = True, f"{len(claims):,} cases"
         try:

@@ -177,6 +177,8 @@ def resolve(
         if isinstance(whole, Probability):
             query.given, query.do = whole.given, both(query.do, whole.do)
     for term in (x for tree in (query.question, *query.others) if tree for x in leaves(tree)):
+        if isinstance(term, Conditional) and network.params:
+            network.mentioned(term)  # A param is refused here, while it is still known as one.
         if isinstance(term, Conditional) and term.do:  # It may clash with the call's own.
             query.beliefs.after(both(query.do, term.do))
     return query

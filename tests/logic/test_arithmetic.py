@@ -278,3 +278,54 @@ def test_text_that_was_released_keeps_its_meaning(question, value):
         'P(D1+D2) = {0: 0.75, 1: 0.25}\nP(Gate) = {and, or, "Up[1]"}'
     )
     assert kb.ask(question) == pytest.approx(value)
+
+
+SMALL = "param k = 2\nP(A) = 0.3\nP(Y) = {0..2}\nP(X) = {1..3}\n"
+
+
+@pytest.mark.parametrize(
+    ("lines", "name", "states"),
+    [
+        ('G := "1-2" if A else "3-5"', "G", ("1-2", "3-5")),
+        ('G := "a" if A else "g"', "G", ("a", "g")),
+        ('G[i] := "i" if A else "j" for i in 1..2', "G[1]", ("i", "j")),
+        ("G[x] := x for x in 1..2", "G[2]", ("2",)),
+        ("P(G[i]) = 0.5 for i in 1..4 if i/2 in 1..2", "G[4]", ("true", "false")),
+        ("P(G[2 * count(i in 0..2)]) = 0.5 for i in 2..2", "G[2]", ("true", "false")),
+        ("G := X if -1 < 1 <= Y else 0", "G", ("0", "1", "2", "3")),
+    ],
+)
+def test_the_states_of_what_is_defined(lines, name, states):
+    kb = probkb.loads(SMALL + lines)
+    assert kb.variables[name] == probkb.loads(kb.source(name)).variables[name] == states
+
+
+@pytest.mark.parametrize(
+    ("line", "value"),
+    [
+        ("U(Go) = log(Y) if Y > 0 else -1", (math.log(2) - 1) / 3),
+        ("U(Go) = k/Y if Y > 0 else 0", 1),
+        ("U(Go, Y > 0) = 1/Y", 0.5),
+    ],
+)
+def test_a_utility_needs_a_value_only_where_it_applies(line, value):
+    kb = probkb.loads(f"{SMALL}decide Go in {{yes, no}}\n{line}")
+    assert kb.decide("Go").utility == pytest.approx(value)
+
+
+@pytest.mark.parametrize("line", ["U(Go) = 10 if Y > k else 0", "U(Go, Y > k) = 10"])
+def test_a_param_in_a_condition_of_a_utility_is_refused_by_name(line):
+    with pytest.raises(ProbKBError, match="it is a param"):
+        probkb.loads(f"{SMALL}decide Go in {{yes, no}}\n{line}")
+
+
+def test_a_number_in_the_place_of_a_param_keeps_a_remainder():
+    kb = probkb.loads("param n = 7\nparam m = 3\nP(A) = 0.5\nexpect P(A) * (n % m) = 0.5")
+    assert probkb.loads(kb.with_params(n=7).source()).check_expectations()
+
+
+def test_a_param_beside_a_variable_in_another_case_is_refused_in_a_term():
+    kb = probkb.loads(SMALL + "P(K) = {1..5}")
+    with pytest.raises(ParseError, match="the param, or the variable K"):
+        kb.ask("E(k * Y)")
+    assert (kb.ask("E(K * Y)"), kb.ask("k(1 + exp(0))")) == pytest.approx((3, 4))
