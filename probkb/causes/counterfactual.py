@@ -13,19 +13,17 @@ import numpy as np
 from probkb.causes.couplings import Gains, extremes
 from probkb.causes.twin import Twin, TwinTable
 from probkb.deferred import sympy
-from probkb.display.numbers import json_number, number
+from probkb.display.numbers import number
 from probkb.display.report import Report, Result
 from probkb.errors import ModelError, TooLarge
 from probkb.logic.formula import grid
 from probkb.logic.sentences import conjuncts
-from probkb.logic.tree import (
-    Probability,
-)
+from probkb.logic.tree import Probability
 from probkb.logic.words import listed, quote
 from probkb.model.cpds import TabularCPD
+from probkb.model.exact import as_fraction
 from probkb.model.numbers import Exact, Ints
 from probkb.model.variable import Variable
-from probkb.proofs.measures import as_fraction
 from probkb.queries.probability import shown
 from probkb.queries.query import Query
 from probkb.queries.results import Value
@@ -78,10 +76,6 @@ class Counterfactual(Result):
             + ("Both ends can be reached." if self.tight else "It may be narrower.")
         )
         return [Report(self._headline(), notes=[note])]
-
-    def to_json(self) -> dict[str, object]:
-        ends = {"low": json_number(self.low), "high": json_number(self.high)}
-        return {"question": self.question, **ends, "tight": self.tight, "tables": list(self.tables)}
 
     def __repr__(self) -> str:
         return f"<Counterfactual {self._headline()}>"
@@ -165,7 +159,10 @@ def _frechet_bounds(twin: Twin) -> tuple[Fraction | float, Fraction | float]:
 
 
 def _bounding(twin: Twin, upper: bool) -> list[Fraction | float]:
-    """Bounds on the sentence and its negation. An observed child weighs each pair of outcomes."""
+    """The upper or lower bounds on the sentence and on its negation.
+
+    Each open table gets an observed child, which weighs each pair of outcomes by Fréchet's bound.
+    """
     weighers = {}
     for table in twin.tables:
         twin.make_uniform(table.copy)

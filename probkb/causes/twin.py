@@ -14,15 +14,7 @@ import numpy as np
 from probkb.engine import Inference
 from probkb.errors import ModelError
 from probkb.logic.sentences import joined
-from probkb.logic.tree import (
-    FALSE,
-    TRUE,
-    Is,
-    Name,
-    Or,
-    Sentence,
-    Xor,
-)
+from probkb.logic.tree import FALSE, TRUE, Is, Name, Or, Sentence, Xor
 from probkb.logic.words import quote
 from probkb.model.binding import bind
 from probkb.model.conditions import renamed, row_count

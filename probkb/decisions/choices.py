@@ -8,11 +8,11 @@ from itertools import islice
 from typing import Any, NamedTuple, overload
 
 from probkb.display.numbers import json_number, number
-from probkb.display.report import ByName, Chance, Report, Result, as_json
+from probkb.display.report import ByName, Chance, Report, Result, as_json, left_out, numbers_repr
 from probkb.logic.words import listed, quote
 from probkb.model.numbers import Floats, Ints, Objects
 from probkb.model.variable import Variable
-from probkb.queries.results import Value, left_out
+from probkb.queries.results import Value
 
 
 class Rule(NamedTuple):
@@ -60,14 +60,14 @@ class Policy(Result, Sequence[Rule]):
         return f"<Policy for {quote(self.decision.name)}: {rules}>"
 
     def reports(self, most: int | None = None) -> list[Report]:
-        rows = [
+        rows = (
             (*rule.when.values(), Chance(rule.p), rule.option, *rule.utilities.values())
-            for rule in self[:most]
-        ]
+            for rule in self
+        )
         columns = [variable.name for variable in self.seen]
         columns += ["P", "Choose", *(f"EU({option})" for option in self.decision.states)]
-        notes = left_out(len(rows), len(self), "cases")
-        return [Report(f"Policy for {quote(self.decision.name)}", columns, rows, notes)]
+        title = f"Policy for {quote(self.decision.name)}"
+        return [Report.cut(title, columns, rows, most, len(self), "cases")]
 
     def to_json(self, most: int | None = None) -> Any:
         return as_json(self[:most])
@@ -123,9 +123,8 @@ class Choice(Result):
         shown = list(islice(self.policy.items(), None if most is None else max(1, most // 5)))
         for name, policy in shown:
             if name in self.best:
-                rows = list(islice(self.options[name].items(), most))
-                notes = left_out(len(rows), len(self.options[name]), "options")
-                reports.append(Report("", [name, "Expected utility"], rows, notes))
+                rows, columns = self.options[name].items(), [name, "Expected utility"]
+                reports.append(Report.cut("", columns, rows, most, len(rows), "options"))
             else:
                 reports += policy.reports(most and max(1, most // len(shown)))
         return reports + list(map(Report, left_out(len(shown), len(self.policy), "decisions")))
@@ -146,19 +145,16 @@ class Observations(ByName[Value]):
     def __init__(self, values: dict[str, Value], condition: str = "", about: str = "") -> None:
         self._values, self._condition, self._about = values, condition, about
 
-    def __repr__(self) -> str:
-        cells = [f"{name!r}: {number(value)}" for name, value in islice(self.items(), 12)]
-        return "{" + ", ".join(cells + ["…"] * (len(self) > 12)) + "}"
+    __repr__ = numbers_repr
 
     def reports(self, most: int | None = None) -> list[Report]:
         if not self:
             return [
                 Report(f"Nothing more can be observed{' before deciding' * (not self._about)}.")
             ]
-        rows = list(islice(self.items(), most))
         title = f"What to observe next{self._about and ' about '}{self._about}{self._condition}"
         columns = ["Variable", "Bits" if self._about else "Value of information"]
-        return [Report(title, columns, rows, left_out(len(rows), len(self), "variables"))]
+        return [Report.cut(title, columns, self.items(), most, len(self), "variables")]
 
     def to_json(self, most: int | None = None) -> Any:
         return as_json(dict(islice(self.items(), most)))

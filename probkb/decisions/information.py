@@ -1,6 +1,8 @@
-"""What is known at each decision, and which part of that can bear on it. No numbers here.
+"""What is known at each decision, and which part of that can bear on it.
 
-A history is a set of variables, as the bits of an int: each holds most of the one before.
+Only the graph is used: the requisite observations are found by d-separation. A decision's history
+is the set of variables that it knows, kept as the bits of an int, since each history holds most of
+the one before.
 """
 
 from __future__ import annotations
@@ -11,12 +13,15 @@ from math import inf
 
 from probkb.engine import Factor, FactorGraph
 from probkb.model.graph import reachable
-from probkb.model.histories import as_bits
+from probkb.model.histories import as_bits, members
 from probkb.model.network import Network
 
 
 class Links:
-    """How the factors of a product join its variables. Those from `evidence` on are its own."""
+    """Which factors of a product touch which variables.
+
+    The network's tables come first. The factors from position `evidence` on are the evidence.
+    """
 
     def __init__(self, network: Network, graph: FactorGraph) -> None:
         self.factors = graph.all_factors()
@@ -49,10 +54,9 @@ class Turns:
         past = 0
         for turn, d in enumerate(self.decisions):
             new, past = (known[d] | 1 << d) & ~past, past | known[d] | 1 << d
-            while new:
-                self._learnt[v := new.bit_length() - 1] = turn
+            for v in members(new):
+                self._learnt[v] = turn
                 self._matters |= dict.fromkeys(self._ancestors([v], turn), turn)
-                new ^= 1 << v
 
         self._last = {d: turn for turn, d in enumerate(self.decisions)}
         for v, parents in links.affected.items():

@@ -21,9 +21,7 @@ from probkb.errors import ModelError
 from probkb.logic.formula import sizes
 from probkb.logic.functions import Irrational
 from probkb.logic.sentences import conjuncts
-from probkb.logic.tree import (
-    Is,
-)
+from probkb.logic.tree import Is
 from probkb.model.binding import bind
 from probkb.model.histories import as_bits, histories, members
 from probkb.model.numbers import Indicator, Ints

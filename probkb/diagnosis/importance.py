@@ -17,15 +17,13 @@ from probkb.display.report import ByName, Chance, Report, as_json
 from probkb.engine import Weights
 from probkb.errors import ModelError, TooLarge
 from probkb.logic.formula import Formula, negate
-from probkb.logic.tree import (
-    Probability,
-)
+from probkb.logic.tree import Probability
 from probkb.logic.words import listed
 from probkb.model.cpds import uniform
 from probkb.model.exact import Ratio, as_fraction, to_sympy
 from probkb.model.numbers import Objects
 from probkb.queries.query import Query
-from probkb.queries.results import Value, left_out
+from probkb.queries.results import Value
 
 _Number: TypeAlias = "flint.fmpq | Ratio | mpmath.mpf"
 _NOISE = 1e-13  # a difference, as a share of its terms
@@ -62,9 +60,9 @@ class Importances(ByName[Importance]):
         title = f"{self._question} = {number(self.p)}"
         if not self:
             return [Report(title, notes=["No basic event bears on it."])]
-        rows = [(x, m.prior, Chance(m.posterior), *m[2:]) for x, m in islice(self.items(), most)]
+        rows = ((x, m.prior, Chance(m.posterior), *m[2:]) for x, m in self.items())
         columns = ["Event", "Prior", "Posterior", "Birnbaum", "Criticality", "RAW", "RRW"]
-        return [Report(title, columns, rows, left_out(len(rows), len(self), "events"))]
+        return [Report.cut(title, columns, rows, most, len(self), "events")]
 
     def to_json(self, most: int | None = None) -> dict[str, Any]:
         events = as_json(dict(islice(self.items(), most)))
@@ -76,7 +74,7 @@ def importance(query: Query, every_state: bool = False) -> Importances:
 
     Each state is an event. But unless `every_state`, a true-or-false variable is just one.
     """
-    exact, params = query.exact, tuple(query.network.params)
+    exact, params = query.exact, query.network.params
     numeric = at_values(query, exact)
     tables = _Contingencies(numeric, every_state)
     worth = [_WORTH[x] for x in _WORTH if any(t.is_within(x) for t in tables.of.values())]
@@ -172,7 +170,10 @@ class _Contingencies:
         return np.split(found.probabilities * p, found.starts[1:-1])
 
     def _evenly(self, v: int, formula: Formula) -> Objects:
-        """The (states, 2) weights if the prior were even: an event of prior 0 has a slope too."""
+        """The weights of each state with and without the formula, under a uniform prior.
+
+        The shape is (states, 2). This gives a Birnbaum measure even to an event of prior 0.
+        """
         inference, size = self.inference, self.inference.network.sizes[v]
         other = inference.under(
             inference.all_evidence(), inference.network.replacing({v: uniform(size)})

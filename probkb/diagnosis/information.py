@@ -18,12 +18,7 @@ from probkb.errors import ModelError, ParseError, TooLarge
 from probkb.logic.convert import as_sentence
 from probkb.logic.formula import Atom, Formula, all_of, negate, sizes
 from probkb.logic.parser import Parser, parse
-from probkb.logic.tree import (
-    And,
-    Expr,
-    Name,
-    Probability,
-)
+from probkb.logic.tree import And, Expr, Name, Probability
 from probkb.logic.words import listed
 from probkb.model.network import Network
 from probkb.queries.distributions import chosen, shown

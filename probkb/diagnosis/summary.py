@@ -18,10 +18,7 @@ from probkb.display.report import Chance, Report, Result
 from probkb.engine import Inference
 from probkb.errors import TooLarge, whole_number
 from probkb.logic.sentences import both, conjuncts
-from probkb.logic.tree import (
-    Name,
-    Sentence,
-)
+from probkb.logic.tree import Name, Sentence
 from probkb.queries.most_probable import most_probable
 from probkb.queries.query import Query
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 from probkb.deferred import is_sympy
@@ -33,6 +34,22 @@ class Report:
     rows: Sequence[Sequence[object]] = ()
     notes: Sequence[str] = ()
 
+    @staticmethod
+    def cut(
+        title: str,
+        columns: Sequence[str],
+        rows: Iterable[Sequence[object]],
+        most: int | None,
+        total: int,
+        what: str,
+    ) -> Report:
+        """A table of the first `most` rows out of `total`, with a note of how many are left out.
+
+        Rows past those are never read, so they may come from a generator of any length.
+        """
+        shown = list(islice(rows, most))
+        return Report(title, columns, shown, left_out(len(shown), total, what))
+
     def records(self) -> list[list[object]]:
         """The rows as data: plain numbers, and a variable's name on each of its rows."""
         rows = [list(map(_datum, row)) for row in self.rows]
@@ -40,6 +57,11 @@ class Report:
             for above, row in zip(rows, rows[1:]):
                 row[0] = row[0] or above[0]
         return rows
+
+
+def left_out(shown: int, total: int, what: str) -> list[str]:
+    """A note such as "… and 40 more rows", or none if everything is shown."""
+    return [f"… and {total - shown:,} more {what}"] if total > shown else []
 
 
 def _datum(cell: object) -> object:

@@ -13,13 +13,7 @@ from typing import Any
 
 from probkb.deferred import is_sympy, sympy
 from probkb.display.numbers import number
-from probkb.logic.tree import (
-    Connective,
-    Count,
-    Is,
-    Not,
-    Sentence,
-)
+from probkb.logic.tree import Connective, Count, Is, Not, Sentence
 from probkb.logic.words import number_text
 
 WIDTH = 92

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any, TypeVar
 
-from probkb.display.content import Chance, Report
-from probkb.display.numbers import json_number
+from probkb.display.content import Chance, Report, left_out
+from probkb.display.numbers import json_number, number
 from probkb.display.text import as_text
 from probkb.errors import ProbKBError, TooLarge, extra
 
-__all__ = ["MOST_ROWS", "ByName", "Chance", "Report", "Result", "as_json"]
+__all__ = ["MOST_ROWS", "ByName", "Chance", "Report", "Result", "as_json", "left_out"]
 
 T = TypeVar("T")
 
@@ -27,7 +28,7 @@ class Result:
 
     def to_json(self) -> Any:
         """The result in plain lists, dicts, strings and numbers."""
-        raise NotImplementedError
+        return as_json(vars(self))  # This suits a dataclass whose fields are all public.
 
     def to_pandas(self) -> Any:
         """Every row of the table, as a `pandas.DataFrame`. Several tables get a `Table` column."""
@@ -76,11 +77,17 @@ class ByName(Result, Mapping[str, T]):
         return len(self._values)
 
 
+def numbers_repr(values: Mapping[Any, Any]) -> str:
+    """A mapping to numbers, written like a dict and cut after twelve items."""
+    cells = [f"{key!r}: {number(value)}" for key, value in islice(values.items(), 12)]
+    return "{" + ", ".join(cells + ["…"] * (len(values) > 12)) + "}"
+
+
 def as_json(data: Any) -> Any:
-    """Nested dicts, lists and named tuples, with each number in them as `json_number` gives it."""
+    """Nested mappings, lists and named tuples, with each number as `json_number` gives it."""
     if hasattr(data, "_asdict"):
         data = data._asdict()
-    if isinstance(data, dict):
+    if isinstance(data, Mapping):
         return {key: as_json(each) for key, each in data.items()}
     if isinstance(data, list | tuple):
         return list(map(as_json, data))

@@ -23,7 +23,8 @@ from probkb.editing.summary import Edit, compared
 from probkb.engine import Beliefs
 from probkb.errors import ModelError, require_type
 from probkb.formats.document import Document
-from probkb.formats.script import Line, Subject, split
+from probkb.formats.kb import subjects
+from probkb.formats.script import Line, split
 from probkb.logic import statements as line
 from probkb.logic.indices import Set
 from probkb.logic.sentences import atoms, names_in
@@ -36,8 +37,6 @@ from probkb.model.expansion import sets_of
 from probkb.model.families import Families
 from probkb.model.network import Network
 from probkb.queries.query import listed_parts, resolve
-
-__all__ = ["Edit", "edited", "without"]
 
 
 @uncollected()
@@ -130,12 +129,13 @@ def _text_of(model: Model, network: Network) -> str:
 
 
 def _replace_namesakes(draft: Draft, named: Sequence[Written], typed: Sequence[str]) -> None:
-    """Params and sets. A new set goes above a replaced one, which may use it."""
+    """Put each param or set in the place of the old one of its name, if there is one.
+
+    One that is new goes above the next that is replaced, since that may use it.
+    """
     waiting: list[str] = []
     for each in named:
-        assert isinstance(each.statement, line.ParamLine | line.SetLine)
-        is_set = isinstance(each.statement, line.SetLine)
-        if old := draft.lines([Subject("set" if is_set else "param", each.statement.name)]):
+        if old := draft.lines(subjects(each)):
             draft.replace(old[0], [*waiting, typed[each.number]])
             waiting = []
         else:
@@ -146,7 +146,10 @@ def _replace_namesakes(draft: Draft, named: Sequence[Written], typed: Sequence[s
 
 
 def _keep_members_whole(draft: Draft, network: Network, sets: Mapping[str, Set]) -> None:
-    """A member with a row of its own stays when it leaves its set, so it needs its other rows."""
+    """Write out the rules for each member that leaves its set but has a row of its own.
+
+    That row keeps the member in the model, so it still needs the rows that the rules gave it.
+    """
     members = [name for name in network.names.names if name.endswith("]")]
     was, now = (old_statements(draft, network, x, members) for x in (network.families.sets, sets))
     staying = _by_name(x for x in now if names_among(*x.written.clauses).isdisjoint(sets))
@@ -174,7 +177,7 @@ def _quote_in_clauses(draft: Draft, names: set[str]) -> None:
 def _keep_states(
     network: Network, nodes: dict[str, Node], new: Sequence[Piece], texts: list[str]
 ) -> None:
-    """Rows that name a variable's states in another order or spelling leave them as they are."""
+    """Keep a variable's states if the new rows merely name them in another order or spelling."""
     for piece in new:
         for name in piece.names:
             if name not in nodes or (v := network.names.find(name)) is None:
@@ -272,7 +275,7 @@ def _by_name(old: Iterable[Old]) -> dict[str, list[Piece]]:
 def _write_as_rows(
     draft: Draft, network: Network, sets: Mapping[str, Set], old: Sequence[Old], names: set[str]
 ) -> None:
-    """Definitions and noisy-ors, of which some cases are about to be overridden."""
+    """Rewrite these definitions and noisy-ors as rows, so that some cases can be overridden."""
     for each in old:
         if not (chosen := [piece for piece in each.pieces if names.intersection(piece.names)]):
             continue
@@ -333,7 +336,7 @@ def without(document: Document, variables: Iterable[object]) -> tuple[Document, 
     if not (gone := list(dict.fromkeys(resolve(Beliefs(network), lists=[listing]).variables))):
         raise ModelError("name the variables to remove")
     _require_unused(document, network, set(gone))
-    names = [network.variables[v].name for v in gone]
+    names = network.names_of(gone)
     draft = Draft(document, network.has_families and any(x.endswith("]") for x in names))
     split_joint_tables(draft, network, names)
     old = old_statements(draft, network, network.families.sets, names)
@@ -347,7 +350,7 @@ def without(document: Document, variables: Iterable[object]) -> tuple[Document, 
             draft.replace(each.line, [])
     after = draft.finished()
     edit = compared(document.network, after.network, network, [])
-    return after, edit if edit.removed else replace(edit, removed=tuple(names))
+    return after, edit if edit.removed else replace(edit, removed=names)
 
 
 def _require_unused(document: Document, network: Network, gone: set[int]) -> None:

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from probkb.logic import statements as line
 from probkb.logic.indices import member_name
+from probkb.logic.mentions import pieces_in
 from probkb.logic.statements import Written, trees_in
 from probkb.logic.tokens import pieces_of
 from probkb.logic.tree import (
@@ -41,31 +42,23 @@ def steps_of(clauses: Clauses) -> set[str]:
     return {clause.targets[0] for clause in clauses if clause.is_endless}
 
 
-def _pieces(word: str) -> list[Expr | str]:
-    return pieces_of(word, lambda _: False)
-
-
-def _cut(words: Iterable[str]) -> list[Expr]:
-    return [piece for word in words for piece in _pieces(word) if isinstance(piece, Expr)]
-
-
 def words_of(*parts: Expr | Clause) -> Iterator[Expr]:
-    """Each name, number, quoted index and `*` in written order, down to those in indices."""
+    """Each name, number, quoted index and `*`, down to those in indices and clauses.
+
+    Two trees of the same shape give their words in the same order, so they can be paired.
+    """
     for part in parts:
         if isinstance(part, Clause):
             yield from words_of(*map(Name, part.targets), part.of)
-        elif isinstance(part, Atom) and part.indices:
-            yield from words_of(*part.indices)
-        elif isinstance(part, Atom):  # A resolved member has its indices only in its name.
-            member = member_of(part.variable)
-            yield from _cut(map(str, member.indices) if member else [part.variable])
         elif isinstance(part, Number | Text) or part is EVERY:
             yield part
         else:
-            yield from _cut([part.word] if isinstance(part, Call) else [])
             yield from words_of(*part.args, *(part.clauses if isinstance(part, Each) else ()))
-        if isinstance(part, Is | Row):
-            yield from _cut(part.states)
+            if isinstance(part, Atom):  # A resolved member has its indices only in its name.
+                member = None if part.indices else member_of(part.variable)
+                indices = map(Name, map(str, member.indices)) if member else part.indices
+                yield from words_of(*indices)
+            yield from pieces_in(part)
 
 
 def names_among(*parts: Expr | Clause) -> set[str]:
@@ -77,7 +70,7 @@ def names_of(written: Written) -> set[str]:
     """Every name in a statement and its clauses that could be an index or a set."""
     statement = written.statement
     options = statement.options if isinstance(statement, line.DecisionLine) else ()
-    return names_among(*trees_in(statement), *_cut(options), *written.clauses)
+    return names_among(*trees_in(statement), *map(Name, options), *written.clauses)
 
 
 def respelled(expr: Expr) -> Expr:
@@ -94,7 +87,7 @@ class Substitution:
         self._changes = changes
 
     def word(self, word: str) -> str:
-        pieces = [x.variable if isinstance(x, Name) else str(x) for x in _pieces(word)]
+        pieces = [x.variable if isinstance(x, Name) else str(x) for x in pieces_of(word)]
         if self._changes.keys().isdisjoint(pieces):
             return word
         return "".join(unquote(str(self._changes.get(piece, piece))) for piece in pieces)

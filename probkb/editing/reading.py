@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice, product
+from itertools import product
 from typing import Any
 
 from probkb.display.numbers import json_number
-from probkb.display.report import Report, Result
+from probkb.display.report import Report, Result, left_out
 from probkb.editing import pieces
 from probkb.errors import ModelError, extra
 from probkb.formats.document import Document
@@ -21,7 +21,7 @@ from probkb.model.graph import reachable
 from probkb.model.network import Network
 from probkb.model.numbers import Floats, Objects, mapped
 from probkb.queries.query import Query
-from probkb.queries.results import Value, left_out
+from probkb.queries.results import Value
 
 
 def source(document: Document, query: Query) -> str:
@@ -44,7 +44,7 @@ def source(document: Document, query: Query) -> str:
 def children(query: Query) -> tuple[str, ...]:
     network = query.network
     found = (child for v in query.variables for child in network.children[v])
-    return tuple(network.variables[child].name for child in dict.fromkeys(found))
+    return network.names_of(dict.fromkeys(found))
 
 
 def to_networkx(network: Network) -> Any:
@@ -71,7 +71,7 @@ class CPDTable(Result):
         self._network, self._v, self._exact = network, v, exact
         self._parents = network.parent_variables(v)
         self.variable, self.states = network.variables[v].name, network.variables[v].states
-        self.parents = tuple(parent.name for parent in self._parents)
+        self.parents = network.parent_names(v)
 
     @cached_property
     def _rows(self) -> Floats | Objects:
@@ -83,7 +83,7 @@ class CPDTable(Result):
             )
         numbers = network.cpds[v].full_table(network, v)
         if self._exact:
-            params = tuple(network.params)
+            params = network.params
             return mapped(lambda x: to_sympy(to_exact(x, params), params), numbers.exact)
         if numbers.symbolic:
             numbers = network.numeric.cpds[v].full_table(network.numeric, v)
@@ -116,9 +116,9 @@ class CPDTable(Result):
             lines = pieces.stated(self._network, self.variable)
             shown = lines[:most]
             return [Report("\n".join(shown), notes=left_out(len(shown), len(lines), "rows"))]
-        rows = [(*case, *row) for case, row in islice(self._cases(), most)]
-        notes = left_out(len(rows), row_count(self._network, self._v), "rows")
-        return [Report(self._question, [*self.parents, *self.states], rows, notes)]
+        rows = ((*case, *row) for case, row in self._cases())
+        columns, total = [*self.parents, *self.states], row_count(self._network, self._v)
+        return [Report.cut(self._question, columns, rows, most, total, "rows")]
 
     def _tables(self) -> list[Report]:
         rows = [(*case, *cell) for case, row in self._cases() for cell in zip(self.states, row)]

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from typing import Any
 
-from probkb.display.report import Report, Result
+from probkb.display.report import Report, Result, as_json
 from probkb.logic.words import listed
 from probkb.model.network import Network
 from probkb.model.utilities import as_written
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Edit(Result):
     """Variables by name, and the rest as `param f`, `set Site` or `U(sentence)`.
 
@@ -42,12 +43,8 @@ class Edit(Result):
         summary = self._summary()
         return [Report(summary[0].upper() + summary[1:])]
 
-    def to_json(self) -> dict[str, list[str | list[str]]]:
-        return {
-            kind: [each if isinstance(each, str) else list(each) for each in own]
-            for kind, own in asdict(self).items()
-            if own
-        }
+    def to_json(self) -> Any:
+        return as_json({kind: own for kind, own in vars(self).items() if own})
 
 
 def compared(old: Network, new: Network, longer: Network, restated: Sequence[str]) -> Edit:
@@ -59,8 +56,7 @@ def compared(old: Network, new: Network, longer: Network, restated: Sequence[str
     arcs_added, arcs_removed = [], []
     for name, v in after.items():
         if (u := before.get(name)) is not None and longer.cpds[u] is not new.cpds[v]:
-            were = [longer.names.names[p] for p in longer.parents[u]]
-            are = [new.names.names[p] for p in new.parents[v]]
+            were, are = longer.parent_names(u), new.parent_names(v)
             if (had := set(were)) != (has := set(are)):
                 changed[name] = None
                 arcs_added += [(parent, name) for parent in are if parent not in had]

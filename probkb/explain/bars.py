@@ -15,11 +15,7 @@ import numpy as np
 from probkb.display.numbers import number
 from probkb.engine import Beliefs, Inference
 from probkb.errors import TooLarge
-from probkb.logic.tree import (
-    And,
-    Sentence,
-    Threshold,
-)
+from probkb.logic.tree import And, Sentence, Threshold
 from probkb.logic.words import listed, number_text
 from probkb.model.densities import family_of
 from probkb.model.discretised import Discretised

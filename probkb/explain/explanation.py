@@ -10,7 +10,7 @@ from probkb.deferred import mpmath
 from probkb.display import latex
 from probkb.display.latex import INDENT, NOTHING, TIMES, Math, words, wrapped
 from probkb.display.numbers import number, plain, rank
-from probkb.display.report import Report, Result, as_json
+from probkb.display.report import Report, Result, as_json, left_out
 from probkb.errors import ModelError, TooLarge
 from probkb.explain.cells import Cells, joint_table
 from probkb.explain.derivation import Derivation, Step, prose
@@ -40,7 +40,7 @@ from probkb.model.names import repeated
 from probkb.model.network import Network
 from probkb.queries.probability import ask, shown, value
 from probkb.queries.query import Query
-from probkb.queries.results import Answer, Distribution, Value, left_out
+from probkb.queries.results import Answer, Distribution, Value
 
 _DERIVED_TERMS, _MOST_INFLUENCES, _LONGEST_ARITHMETIC = 4, 12, 60
 _SIGNS = {"*": TIMES, "%": Math(" % ", r" \bmod ")}
@@ -149,7 +149,7 @@ class Explanation(Result):
         rows = [(each.evidence, each.without, each.change) for each in self.influences]
         return [Report("", ["Evidence", "Without it", "It adds"], rows)]
 
-    def to_json(self) -> dict[str, object]:
+    def to_json(self) -> Any:
         steps = [{"reason": why, "lines": [m.text for m in lines]} for why, lines in self.steps]
         return self.answer.to_json() | {"steps": steps, "influences": as_json(self.influences)}
 

@@ -17,15 +17,7 @@ from probkb.errors import ModelError, TooLarge
 from probkb.logic.arithmetic import evaluate
 from probkb.logic.questions import leaves
 from probkb.logic.sentences import atoms, both, conjuncts
-from probkb.logic.tree import (
-    Branch,
-    Expr,
-    Is,
-    Number,
-    Probability,
-    Question,
-    Sentence,
-)
+from probkb.logic.tree import Branch, Expr, Is, Number, Probability, Question, Sentence
 from probkb.model.exact import ExactValue, to_sympy
 from probkb.model.facts import Fact
 from probkb.model.network import Network
@@ -110,7 +102,7 @@ def influences(query: Query, question: Question) -> list[Influence]:
         answer = Terms(query).work_out(partial(evaluate, question), question)
     else:
         answer = evaluate(question, usual)
-    shown = partial(to_sympy, params=tuple(beliefs.network.params)) if exact else _float
+    shown = partial(to_sympy, params=beliefs.network.params) if exact else _float
     found = []
     for i, piece in enumerate(pieces):
         numbers: tuple[Value | None, Value | None] = None, None

@@ -11,9 +11,7 @@ from probkb.display import latex
 from probkb.display.latex import COMMA, DOTS, GIVEN, NOTHING, SPACE, Math, words
 from probkb.explain.enumeration import Enumeration, Weighing
 from probkb.logic.sentences import conjuncts
-from probkb.logic.tree import (
-    Sentence,
-)
+from probkb.logic.tree import Sentence
 from probkb.logic.words import OPERATOR_WORDS
 from probkb.model.variable import BOOLEAN
 

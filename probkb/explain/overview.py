@@ -12,14 +12,14 @@ import numpy as np
 
 from probkb.deferred import mpmath
 from probkb.display.numbers import number
-from probkb.display.report import Chance, Report
+from probkb.display.report import Chance, Report, left_out
 from probkb.engine import Beliefs
 from probkb.logic.words import listed
 from probkb.model.network import Network
 from probkb.model.numbers import SMALLEST, Numbers, exact_text
 from probkb.model.utilities import Utility
 from probkb.model.variable import BOOLEAN
-from probkb.queries.results import Posteriors, left_out
+from probkb.queries.results import Posteriors
 
 if TYPE_CHECKING:
     from probkb.decisions.choices import Policy
@@ -64,15 +64,16 @@ def overview(beliefs: Beliefs, most: int | None = None) -> list[Report]:
         "Facts": [(i, str(fact)) for i, fact in enumerate(beliefs.facts)],
     }
     for title, every in lists.items():
-        if shown := every[:most]:
-            reports.append(
-                Report(title, (), shown, left_out(len(shown), len(every), title.lower()))
-            )
+        if every[:most]:
+            reports.append(Report.cut(title, (), every, most, len(every), title.lower()))
     return reports
 
 
 def folded_posteriors(network: Network, posteriors: Posteriors) -> Report:
-    """Members of a large family whose numbers read the same share their rows, and few are shown."""
+    """The posteriors as one table, with each large family shortened.
+
+    Members whose numbers read the same share their rows, and only the first few that differ show.
+    """
     families = network.derived(large_families)
     alike: dict[tuple[object, ...], list[str]] = {}
     for name, row in posteriors.items():
@@ -137,14 +138,13 @@ def table_of(
 
 
 def utility_table(utilities: Sequence[Utility], most: int = _MOST_ROWS) -> Report:
-    rows = list(map(_utility, utilities[:most]))
-    return Report("", ["when", "add"], rows, left_out(len(rows), len(utilities), "rows"))
+    return Report.cut("", ["when", "add"], map(_utility, utilities), most, len(utilities), "rows")
 
 
 def policy_table(policy: Policy) -> Report:
-    rows = [(*rule.when.values(), rule.option) for rule in policy[:_MOST_ROWS]]
+    rows = ((*rule.when.values(), rule.option) for rule in policy)
     columns = [*(variable.name for variable in policy.seen), "choose"]
-    return Report("", columns, rows, left_out(len(rows), len(policy), "cases"))
+    return Report.cut("", columns, rows, _MOST_ROWS, len(policy), "cases")
 
 
 def _described(network: Network, v: int) -> tuple[str, str, str]:
@@ -157,7 +157,7 @@ def _described(network: Network, v: int) -> tuple[str, str, str]:
 
 
 def _family(network: Network, members: Sequence[int]) -> tuple[str, str, str]:
-    """One row for all the members, in which each parent's indices are stars too."""
+    """One row for a whole family, with stars for indices, as in `Up[*] (20 members)`."""
 
     def starred(v: int) -> str:
         name = network.variables[v].name

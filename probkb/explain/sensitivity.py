@@ -15,7 +15,7 @@ import numpy as np
 
 from probkb.deferred import mpmath, sympy
 from probkb.display.numbers import number, plain
-from probkb.display.report import Report, Result, as_json
+from probkb.display.report import Report, Result, as_json, left_out
 from probkb.engine import Beliefs
 from probkb.errors import ModelError, TooLarge, whole_number
 from probkb.explain.influence import after_do
@@ -42,7 +42,6 @@ from probkb.queries.intervals import Bounded
 from probkb.queries.precision import Terms, bounded
 from probkb.queries.probability import value
 from probkb.queries.query import Query
-from probkb.queries.results import left_out
 
 _NOISE = 1e-12  # of the terms that cancelled to give a slope
 
@@ -100,9 +99,9 @@ class Sensitivity(Result, Sequence[Entry]):
         title = f"{self.question} = {number(self.value)}"
         if not self._entries:
             return [Report(title, notes=["No table entry moves this answer."]), *self._params(most)]
-        rows = [(entry.name, entry.value, entry.slope) for entry in self._entries[:most]]
-        notes = left_out(len(rows), self._moving, "entries that move it less")
-        return [Report(title, ["Entry", "Value", "Slope"], rows, notes), *self._params(most)]
+        rows = ((entry.name, entry.value, entry.slope) for entry in self._entries)
+        columns, others = ["Entry", "Value", "Slope"], "entries that move it less"
+        return [Report.cut(title, columns, rows, most, self._moving, others), *self._params(most)]
 
     def _params(self, most: int | None) -> list[Report]:
         rows = list(islice(self.params.items(), most))

@@ -28,7 +28,7 @@ def with_limited_memory(network: Network) -> Network:
         if forgotten and any(
             v not in seen or seen[v] & ~parents for v in members(inputs[d] & ~parents)
         ):
-            names = tuple(network.variables[v].name for v in members(forgotten))
+            names = network.names_of(members(forgotten))
             marked[d] = Decision(network.cpds[d].after, network.cpds[d].place, names)
     return network.replacing(marked) if marked else network
 

@@ -16,10 +16,7 @@ from probkb.explain.bars import marginals, ranges
 from probkb.explain.overview import folded, table_of, utility_table
 from probkb.logic.formula import Atom
 from probkb.logic.sentences import conjuncts
-from probkb.logic.tree import (
-    Is,
-    Sentence,
-)
+from probkb.logic.tree import Is, Sentence
 from probkb.model.binding import bind
 from probkb.model.facts import Fact
 from probkb.model.network import Network

@@ -11,9 +11,7 @@ from probkb.display.text import harmless
 from probkb.engine import Beliefs
 from probkb.errors import ImpossibleEvidence, ModelError, ProbKBError, TooLarge
 from probkb.explain.bars import Marginal, marginals
-from probkb.logic.tree import (
-    Probability,
-)
+from probkb.logic.tree import Probability
 from probkb.page.board import Board, Json, report_json
 from probkb.queries.probability import probability
 from probkb.queries.query import Query

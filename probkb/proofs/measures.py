@@ -22,8 +22,7 @@ from probkb.logic.functions import Irrational
 from probkb.logic.tree import And, Claim, Connective, Implies, Independence, Name, Or, Probability
 from probkb.logic.words import number_text
 from probkb.model.entries import value_of
-from probkb.model.exact import ExactValue, to_exact
-from probkb.model.exact import as_fraction as as_fraction
+from probkb.model.exact import ExactValue, as_fraction, to_exact
 from probkb.model.network import Network
 from probkb.model.numbers import Number, Objects
 from probkb.proofs.claims import Leaf, Measure, Sign, Value, groups, provisos, signs

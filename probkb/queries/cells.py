@@ -29,13 +29,14 @@ class Cell(Probability):
 
 
 class Table:
-    """Each axis is a discrete variable, a term or a sentence."""
+    """A joint distribution whose axes are discrete variables, terms or sentences."""
 
     def __init__(self, network: Network, axes: Sequence[Expr]) -> None:
+        network.mentioned(*axes)  # An unknown name is refused before there are helper variables.
         self._axes, self.known = axes, dict[object, Any]()
         self.terms = {
             axis: Computed(
-                axis, values_of(normal(axis, network.variable, _has_words(axis, network)))
+                axis, values_of(normal(axis, network.variable, has_words([axis], network.variable)))
             )
             for axis in axes
             if is_term(axis) or isinstance(axis, If)
@@ -55,12 +56,12 @@ class Table:
         return [axis, negation(axis)]
 
     def cells(self, of: Statistic) -> list[Cell]:
-        """Under the statistic's condition. The last axis runs fastest."""
+        """A P term for each cell, under the statistic's condition. The last axis runs fastest."""
         cases = enumerate(joined(And, case) for case in product(*self._cases))
         return [Cell(case, of.given, of.do, table=self, position=i) for i, case in cases]
 
     def run(self, query: Query) -> tuple[Inference, Weights]:
-        """Each term is a variable for the length of this run."""
+        """Weigh all the cells at once. Each term becomes a helper variable for this one run."""
         beliefs, helpers = query.after, {x: f"\0{i}" for i, x in enumerate(self.terms)}
         if helpers:
             network, cpds = beliefs.network, self.terms.values()
@@ -83,7 +84,3 @@ class Table:
             )
             inference.require_decided(inference.network.parents[v] if axis in helpers else [v])
         return inference, inference.joint(axes)
-
-
-def _has_words(axis: Expr, network: Network) -> bool:
-    return has_words([axis], network.variable)

@@ -54,13 +54,13 @@ def chosen(inference: Inference, variables: Sequence[int]) -> Sequence[int]:
 
 def shown(inference: Inference, cells: Any) -> Any:
     """An array of the engine's numbers as users get them: floats, or sympy."""
-    params = tuple(inference.network.params)
-    return mapped(partial(to_sympy, params=params), cells) if inference.exact else cells
+    in_sympy = partial(to_sympy, params=inference.network.params)
+    return mapped(in_sympy, cells) if inference.exact else cells
 
 
 def _header(inference: Inference, query: Query, total: Any, log_scale: float) -> tuple[Value, str]:
     """The normalising constant, and the condition in words."""
-    scale, params = inference.total_scale(), tuple(inference.network.params)
+    scale, params = inference.total_scale(), inference.network.params
     if inference.exact:
         alpha = to_sympy(1 / (total * to_exact(scale, params)), params)
     else:

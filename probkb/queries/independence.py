@@ -106,7 +106,10 @@ class EvidenceGraph:
             self.children[v].append(node)
 
     def open_paths(self, starts: Iterable[int]) -> dict[Visit, Visit | None]:
-        """Each visit that an open path makes, nearest first, with the visit before it."""
+        """The Bayes-ball search, breadth first.
+
+        It maps each visit that an open path makes, nearest first, to the visit before it.
+        """
         before: dict[Visit, Visit | None] = {
             (v, False): None for v in starts if v not in self.observed
         }
@@ -161,7 +164,7 @@ def independent(query: Query) -> Separation:
             graph.add(Fact(part))
     path = graph.open_path(xs, set(ys))
     claim = Independence(tuple(map(spelled, xs)), tuple(map(spelled, ys)), tuple(conditions))
-    names = tuple(network.variables[v].name for v, _ in path if v not in graph.facts)
+    names = network.names_of(v for v, _ in path if v not in graph.facts)
     return Separation(str(claim), names, graph.arrows(path))
 
 
@@ -172,4 +175,4 @@ def markov_blanket(query: Query) -> set[str]:
     graph, own = EvidenceGraph(network, query.beliefs.facts), set(query.variables)
     family = own | {child for v in own for child in graph.children[v]}
     blanket = family.union(*(graph.parents[v] for v in family)) - own
-    return {network.variables[v].name for v in blanket if v not in graph.facts}
+    return set(network.names_of(blanket - graph.facts.keys()))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, TypeAlias
 
 from probkb.engine import Inference
@@ -35,7 +35,8 @@ class Terms:
 
     def __init__(self, query: Query) -> None:
         self._query = query
-        self._known: dict[tuple[Leaf, bool], Bounded] = {}
+        self.rough = cache(partial(bounded, query))
+        self._exact = cache(self._in_fractions)
 
     def work_out(
         self, formula: Callable[[Callable[[Leaf], Bounded]], Bounded], name: object
@@ -57,17 +58,10 @@ class Terms:
             return rough
         raise _digits_lost(name, rough, is_costly)
 
-    def rough(self, leaf: Leaf) -> Bounded:
-        if (leaf, False) not in self._known:
-            self._known[leaf, False] = bounded(self._query, leaf)
-        return self._known[leaf, False]
-
-    def _exact(self, leaf: Leaf) -> Bounded:
+    def _in_fractions(self, leaf: Leaf) -> Bounded:
         if not isinstance(leaf, Probability):
             return self.rough(leaf)
-        if (leaf, True) not in self._known:
-            self._known[leaf, True] = Bounded(fraction_of(exactly(self._numeric.about(leaf)), "P"))
-        return self._known[leaf, True]
+        return Bounded(fraction_of(exactly(self._numeric.about(leaf)), "P"))
 
     @cached_property
     def _numeric(self) -> Query:
@@ -102,7 +96,10 @@ def bounded(query: Query, leaf: Leaf, least: float = 0) -> Bounded:
 
 
 def _cells(query: Query, cell: Cell, least: float | None) -> Any:
-    """A cell's value. Its whole table is worked out once: with bounds, or exact for None."""
+    """A cell's value, from its table, which is worked out only once.
+
+    The value is exact if `least` is None, and otherwise a float with at least that error.
+    """
     if (key := (query.beliefs, query.given, query.do, least)) not in cell.table.known:
         inference, weights = cell.table.run(query)
         if least is None:
@@ -126,7 +123,7 @@ def steps_in(inference: Inference) -> int:
 
 
 def _digits_lost(name: object, rough: Bounded | None, is_costly: bool) -> ModelError | TooLarge:
-    known = "a divisor may be 0" if rough is None else f"it is {rough}"
+    known = "a divisor may be 0, or a floor or a choice be at its edge" if rough is None else f"it is {rough}"
     lost = f"{name!s:.300} loses its digits in floats ({known}), and"
     if is_costly:
         return TooLarge(f"{lost} fractions cost too much: ask for an exact answer to try them")

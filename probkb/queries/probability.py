@@ -53,14 +53,14 @@ def by_worlds(query: Query) -> Value:
         raise ModelError("the sum over worlds cannot apply Jeffrey's rule to continuous variables")
     try:
         p = worlds.probability(inference.network, facts, query.sentence, query.given or TRUE)
-        return shown(query, to_exact(p, tuple(query.network.params))) if query.exact else float(p)
+        return shown(query, to_exact(p, query.network.params)) if query.exact else float(p)
     except (ImpossibleEvidence, ZeroDivisionError):
         raise inference.impossible() from None
 
 
 def shown(query: Query, number: Any) -> Any:
     """One of the engine's numbers as users get it: sympy's if it is exact."""
-    return to_sympy(number, tuple(query.network.params)) if query.exact else number
+    return to_sympy(number, query.network.params) if query.exact else number
 
 
 def ask(query: Query) -> Answer | Distribution:

@@ -10,15 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from probkb.engine import (
-    Beliefs,
-    Inference,
-    Limits,
-)
+from probkb.engine import Beliefs, Inference, Limits
 from probkb.errors import ModelError, TooLarge
-from probkb.logic.words import listed, quote
+from probkb.logic.words import listed
 from probkb.model.cpds import CPD, TabularCPD
-from probkb.model.exact import Ratio, to_sympy
+from probkb.model.exact import Ratio, as_fraction, to_sympy
 from probkb.model.families import Families
 from probkb.model.names import repeated
 from probkb.model.network import Network
@@ -29,7 +25,10 @@ _ENTRY_BYTES = 2048  # a fraction of some hundred digits, in each form that it p
 
 
 def reorder(network: Network, variables: list[int], limits: Limits) -> Network:
-    """Each variable given the fewest of those before it that make the others irrelevant."""
+    """The same distribution as a minimal I-map for this order of the variables.
+
+    Each variable's parents are the fewest of those before it that make the others irrelevant.
+    """
     _require_permutation(network, variables)
     families = _new_families(network, variables, limits)
     _check_meaning(network, variables, families)
@@ -47,11 +46,12 @@ def reorder(network: Network, variables: list[int], limits: Limits) -> Network:
 
 
 def _require_permutation(network: Network, variables: list[int]) -> None:
-    names = [quote(variable.name) for variable in network.variables]
-    if twice := repeated([names[v] for v in variables]):
+    if twice := repeated(list(map(network.quoted, variables))):
         raise ModelError(f"the order names {twice} twice: name each variable once")
     if missing := sorted(set(range(len(network))) - set(variables)):
-        raise ModelError(f"the order needs every variable: add {listed(names[v] for v in missing)}")
+        raise ModelError(
+            f"the order needs every variable: add {listed(map(network.quoted, missing))}"
+        )
 
 
 def _new_families(network: Network, order: Sequence[int], limits: Limits) -> dict[int, list[int]]:
@@ -75,16 +75,16 @@ def _new_families(network: Network, order: Sequence[int], limits: Limits) -> dic
 
 
 def _check_meaning(network: Network, order: Sequence[int], families: dict[int, list[int]]) -> None:
-    """Densities and decisions have no tables to turn round."""
-    names = [quote(variable.name) for variable in network.variables]
+    """Refuse an order that reverses an arrow at a density or a decision, which have no tables."""
+    name = network.quoted
     for v, parents in families.items():
         if v in network.decisions:
-            raise ModelError(f"{names[v]} is a decision: put it before all that it affects")
+            raise ModelError(f"{name(v)} is a decision: put it before all that it affects")
         for u in {v, *parents}.intersection(network.continuous):
-            keep = f"{names[u]} and {names[v]} after their causes and before their effects"
+            keep = f"{name(u)} and {name(v)} after their causes and before their effects"
             keep = "it after its causes and before its effects" if u == v else keep
             raise ModelError(
-                f"{names[u]} is continuous, so the table of {names[v]} cannot be rewritten: "
+                f"{name(u)} is continuous, so the table of {name(v)} cannot be rewritten: "
                 f"keep {keep}"
             )
     for decision in network.decisions:
@@ -92,8 +92,8 @@ def _check_meaning(network: Network, order: Sequence[int], families: dict[int, l
         for v in order:
             if v not in affected and affected.intersection(families.get(v, ())):
                 raise ModelError(
-                    f"in this order {names[v]} would depend on the decision {names[decision]}: "
-                    f"put it before all that {names[decision]} affects"
+                    f"in this order {name(v)} would depend on the decision {name(decision)}: "
+                    f"put it before all that {name(decision)} affects"
                 )
 
 
@@ -111,10 +111,10 @@ def _axes(inference: Inference, variables: Sequence[int]) -> list[int]:
 
 
 def _conditional(inference: Inference, v: int, parents: list[int]) -> TabularCPD:
-    network, params = inference.network, tuple(inference.network.params)
+    network = inference.network
 
     def number(p: Any) -> Number:
-        return to_sympy(p, params) if isinstance(p, Ratio) else Fraction(int(p.p), int(p.q))
+        return to_sympy(p, network.params) if isinstance(p, Ratio) else as_fraction(p)
 
     joint = inference.joint(_axes(inference, [*parents, v])).cells.reshape(-1, network.sizes[v])
     totals = joint.sum(axis=1)
@@ -184,8 +184,8 @@ def _positions(network: Network, parents: Sequence[int], rows: Ints, kept: Seque
 def _table(
     network: Network, parents: Sequence[int], possible: Ints, rows: Objects, kept: Sequence[int]
 ) -> TabularCPD:
-    """A row for a case of probability 0 is uniform."""
+    """The rows as a table over the `kept` parents. A case of probability 0 gets a uniform row."""
     size = rows.shape[1]
     table = np.full((prod(network.sizes[p] for p in kept), size), Fraction(1, size))
     table[_positions(network, parents, possible, kept)] = rows
-    return TabularCPD(tuple(network.variables[p].name for p in kept), Exact(table))
+    return TabularCPD(network.names_of(kept), Exact(table))

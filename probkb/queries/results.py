@@ -15,11 +15,9 @@ from numpy.typing import NDArray
 
 from probkb.deferred import SympyBasic, SympyExpr, mpmath
 from probkb.display.numbers import json_number, number, plain, rank
-from probkb.display.report import Chance, Report, Result
-from probkb.engine import (
-    Inference,
-    Marginals,
-)
+from probkb.display.report import Chance, Report, Result, as_json, numbers_repr
+from probkb.display.report import left_out as left_out
+from probkb.engine import Inference, Marginals
 from probkb.errors import ModelError, UnknownName
 from probkb.logic.words import listed, quote, spelled
 from probkb.model.discretised import Discretised
@@ -32,16 +30,12 @@ Name: TypeAlias = str | SympyBasic  # of a variable
 Value: TypeAlias = float | SympyExpr  # sympy if exact; an mpmath float past the range of floats
 
 
-def left_out(shown: int, total: int, what: str) -> list[str]:
-    return [f"… and {total - shown:,} more {what}"] if total > shown else []
-
-
 def with_rare(cells: list[float], logs: Floats) -> list[Value]:
-    """The probabilities, with an mpmath float from its logarithm for each that is too small."""
+    """The probabilities. One that is too small for a float is made from its logarithm by mpmath."""
     return [p if p > 1e-300 else plain(mpmath.exp(log)) for p, log in zip(cells, logs.tolist())]
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Answer(Result):
     """A question, as it was read, and its value: sympy if exact, else a float, or mpmath's."""
 
@@ -54,32 +48,22 @@ class Answer(Result):
     def reports(self, most: int | None = None) -> list[Report]:
         return [Report(f"{self.question} = {number(self.value)}")]
 
-    def to_json(self) -> dict[str, Any]:
-        return {"question": self.question, "value": json_number(self.value)}
-
 
 class Normaliser:
-    """The normalising constant, and the condition in words. Both cost more than a small answer
-    does, so they are worked out only when read.
+    """A distribution's normalising constant, and its condition in words.
+
+    Both cost more than a small answer does, so they are worked out only when read or pickled.
     """
 
     def __init__(self, work_out: Callable[[], tuple[Value, str]]) -> None:
         self._work_out = work_out
 
     @cached_property
-    def _both(self) -> tuple[Value, str]:
+    def alpha_and_condition(self) -> tuple[Value, str]:
         return self._work_out()
 
-    @property
-    def alpha(self) -> Value:
-        return self._both[0]
-
-    @property
-    def condition(self) -> str:
-        return self._both[1]
-
     def __getstate__(self) -> dict[str, object]:
-        return {"_both": self._both}
+        return {"alpha_and_condition": self.alpha_and_condition}
 
 
 class Distribution(Result, Mapping[Any, Value]):
@@ -105,7 +89,7 @@ class Distribution(Result, Mapping[Any, Value]):
 
     @property
     def alpha(self) -> Value:
-        return self._header.alpha
+        return self._header.alpha_and_condition[0]
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -136,7 +120,7 @@ class Distribution(Result, Mapping[Any, Value]):
 
     @property
     def question(self) -> str:
-        return f"P({', '.join(map(quote, self.variables))}{self._header.condition})"
+        return f"P({', '.join(map(quote, self.variables))}{self._header.alpha_and_condition[1]})"
 
     def __getitem__(self, key: object) -> Value:
         if type(key) is str and len(self._variables) == 1:
@@ -158,9 +142,7 @@ class Distribution(Result, Mapping[Any, Value]):
     def _keys(self) -> Iterator[tuple[str, ...]]:
         return product(*(variable.states for variable in self._variables))
 
-    def __repr__(self) -> str:
-        cells = [f"{key!r}: {number(p)}" for key, p in islice(zip(self, self._cells), 12)]
-        return "{" + ", ".join(cells + ["…"] * (len(self) > 12)) + "}"
+    __repr__ = numbers_repr
 
     def reports(self, most: int | None = None) -> list[Report]:
         rows = [(*key, Chance(p)) for key, p in islice(zip(self._keys(), self._cells), most)]
@@ -173,8 +155,7 @@ class Distribution(Result, Mapping[Any, Value]):
         if most is not None and len(self) > most:
             kept = nlargest(most, kept, key=lambda row: rank(row[1]))
         rows = [{"states": dict(zip(self.variables, key)), "p": json_number(p)} for key, p in kept]
-        spread = self.spread if self._spread_note("") else None
-        summary = {k: json_number(x) for k, x in spread._asdict().items()} if spread else {}
+        summary: dict[str, Any] = as_json(self.spread) if self._spread_note("") else {}
         return {"question": self.question, "distribution": rows} | summary
 
 
@@ -202,7 +183,7 @@ class Posteriors(Result, Mapping[str, Distribution]):
         if v in self._undecided:
             decision = network.variables[self._undecided[v]]
             raise ModelError(
-                f"{quote(network.variables[v].name)} waits on the open decision "
+                f"{network.quoted(v)} waits on the open decision "
                 f'{quote(decision.name)}: choose an option, as in "{decision.literal(0)}"'
             )
         i = bisect_left(self._variables, v)
@@ -246,13 +227,13 @@ class Posteriors(Result, Mapping[str, Distribution]):
             notes += own._spread_note(name)
         notes += left_out(shown, len(self), "variables")
         if self._undecided:
-            names = (quote(self._network.variables[v].name) for v in sorted(self._undecided))
+            names = map(self._network.quoted, sorted(self._undecided))
             notes.append(f"Waiting on a decision: {listed(names)}")
-        title = "Posteriors" + self._header.condition
+        title = "Posteriors" + self._header.alpha_and_condition[1]
         return [Report(title, ["Variable", "State", "P"], rows, notes)]
 
-    def to_json(self) -> dict[str, Any]:
-        return {name: {s: json_number(p) for s, p in row.items()} for name, row in self.items()}
+    def to_json(self) -> Any:
+        return as_json(self)
 
 
 class World(Result, Mapping[str, str]):
@@ -268,7 +249,7 @@ class World(Result, Mapping[str, str]):
         return self._network.variables[v].states[self._states[v]]
 
     def __iter__(self) -> Iterator[str]:
-        return (self._network.variables[v].name for v in self._states)
+        return iter(self._network.names_of(self._states))
 
     def __len__(self) -> int:
         return len(self._states)
@@ -278,11 +259,8 @@ class World(Result, Mapping[str, str]):
         return f"<World {listed(literals)}: {number(self.p)}>"
 
     def reports(self, most: int | None = None) -> list[Report]:
-        rows = list(islice(self.items(), most))
-        notes = left_out(len(rows), len(self), "variables")
-        return [
-            Report(f"A world of probability {number(self.p)}", ["Variable", "State"], rows, notes)
-        ]
+        title, columns = f"A world of probability {number(self.p)}", ["Variable", "State"]
+        return [Report.cut(title, columns, self.items(), most, len(self), "variables")]
 
     def to_json(self) -> dict[str, Any]:
         return {"states": dict(self), "p": json_number(self.p)}

@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 
 from probkb.display.report import Chance, Report, Result
-from probkb.engine import (
-    Weights,
-)
+from probkb.engine import Weights
 from probkb.logic.tree import TRUE
 from probkb.model.cpds import Decision
 from probkb.model.network import Network
