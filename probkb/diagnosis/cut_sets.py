@@ -5,15 +5,14 @@ from __future__ import annotations
 from itertools import islice
 from typing import Any
 
-from probkb.deferred import mpmath
 from probkb.diagnosis.events import at_values
 from probkb.diagnosis.implicants import likeliest_implicants
-from probkb.display.numbers import number, plain
+from probkb.display.numbers import number
 from probkb.display.report import Chance, Report, Result
 from probkb.errors import whole_number
-from probkb.queries.probability import shown
+from probkb.queries.most_probable import probability_of
 from probkb.queries.query import Query
-from probkb.queries.results import Value, World, left_out
+from probkb.queries.results import World
 
 
 class CutSet(World):
@@ -50,9 +49,9 @@ class CutSets(Result, list[CutSet]):
             return [Report(f"No set of basic events makes it certain: {self._of}")]
         if not self[0]:
             return [Report(f"Certain already, whatever the basic events: {self._of}")]
-        rows = [(each.sentence, Chance(each.p)) for each in self[:most]]
-        notes = left_out(len(rows), len(self), "cut sets")
-        return [Report(f"Minimal cut sets of {self._of}", ["Events", "P"], rows, notes)]
+        title = f"Minimal cut sets of {self._of}"
+        rows = ((each.sentence, Chance(each.p)) for each in self)
+        return [Report.cut(title, ["Events", "P"], rows, most, len(self), "cut sets")]
 
     def _tables(self) -> list[Report]:
         return [Report("", ["Events", "P"], [(each.sentence, each.p) for each in self])]
@@ -72,15 +71,10 @@ def cut_sets(query: Query, k: int = 10, steps: int | None = None) -> CutSets:
     if exact:
         inference = query.prepare()
     total = inference.weight_of({})
-
-    def p(states: dict[int, int]) -> Value:
-        weight = inference.weight_of(states)
-        if exact:
-            return shown(query, weight / total)
-        return plain(mpmath.exp(min(float(weight - total), 0)))
-
-    sets = [dict(sorted(term)) for term in terms]
-    found = CutSets(CutSet(inference.network, states, p(states)) for states in sets)
+    found = CutSets(
+        CutSet(inference.network, states, probability_of(query, inference.weight_of(states), total))
+        for states in (dict(sorted(term)) for term in terms)
+    )
     if not (exact and query.network.params):
         found.sort(key=lambda each: -each.p)  # the search may have rounded otherwise
     found._of = f"{query.sentence}{query.condition_text()}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -17,13 +16,11 @@ from probkb.logic import formula
 from probkb.logic.arithmetic import tidy
 from probkb.logic.formula import Formula, holds
 from probkb.logic.sentences import conjuncts
-from probkb.logic.tree import (
-    Sentence,
-)
-from probkb.model.densities import log_density
+from probkb.logic.tree import Sentence
 from probkb.model.discretised import Discretised
 from probkb.model.exact import to_exact, to_sympy
 from probkb.model.facts import Fact
+from probkb.model.graph import linked
 from probkb.model.numbers import Number
 
 Amount: TypeAlias = "Number | mpmath.mpf"  # exact, or a float that does not underflow
@@ -81,7 +78,7 @@ class Enumeration:
         self.hidden = [v for v in self.order if v not in self.fixed and v not in self.settled]
 
     def settles(self, sentence: Formula) -> dict[int, int]:
-        """The states that a conjunction of literals gives, if it gives only new ones."""
+        """The states that a conjunction of literals on open variables gives, or else none."""
         parts = formula.conjuncts(sentence)
         states = {
             part.variable: part.states.bit_length() - 1
@@ -103,7 +100,7 @@ class Enumeration:
         self.weighings.append(Weighing(fact, scope, cases, list(map(self.number, weights))))
 
     def number(self, x: Amount) -> Amount:
-        """A table's entry in the arithmetic of the answer."""
+        """A table's entry as it is if the answer is exact, and otherwise as mpmath's float."""
         if self.inference.exact:
             return x
         return mpmath.mpf(x.numerator) / x.denominator if isinstance(x, Fraction) else mpmath.mpf(x)
@@ -128,7 +125,7 @@ class Enumeration:
     def _reduced(self, x: Amount) -> Amount:
         if not is_sympy(x):
             return x
-        params = tuple(self.network.params)
+        params = self.network.params
         return tidy(to_sympy(to_exact(x, params), params))
 
     def linked(self) -> tuple[list[int], list[int], list[Weighing]]:
@@ -138,22 +135,10 @@ class Enumeration:
         """
         scopes = [(*self.network.parents[v], v) for v in self.order]
         scopes += [weighing.scope for weighing in self.weighings]
-        holders: dict[int, list[int]] = {}
-        for f, scope in enumerate(scopes):
-            for v in scope:
-                holders.setdefault(v, []).append(f)
-        found = dict.fromkeys(v for v in self.asked if v not in self.fixed)
-        waiting, used = deque(found), set()
-        while waiting:
-            for f in holders[waiting.popleft()]:
-                if f not in used:
-                    used.add(f)
-                    new = [v for v in scopes[f] if v not in found and v not in self.fixed]
-                    found.update(dict.fromkeys(new))
-                    waiting += new
+        found, used = linked(self.asked, scopes, self.fixed)
         tables = [v for f, v in enumerate(self.order) if f in used]
         weighings = [w for f, w in enumerate(self.weighings, len(self.order)) if f in used]
-        return list(found), tables, weighings
+        return found, tables, weighings
 
     def terms(self, tables: list[int], weighings: list[Weighing]) -> list[list[Summand]] | None:
         """For each case, the products of these factors that are not 0; or None if they are many."""
@@ -186,20 +171,18 @@ class Enumeration:
 
     def row(self, v: int) -> Callable[[Any], Sequence[Amount]]:
         """The variable's row in a world, with true densities where the engine has scaled ones."""
-        variable = self.network.variables[v]
-        if not isinstance(variable, Discretised) or v not in self.fixed:
-            return self.network.cpds[v].distribution(self.network, v)
-        low, high = variable.bounds[self.fixed[v]]
-        if low != high:
-            return self.network.cpds[v].distribution(self.network, v)
-        rows = [
-            (condition, [mpmath.exp(log_density(family, low))] * len(variable.states))
-            for condition, family in zip(
-                self.network.cpds[v].formulas(self.network), variable.families
-            )
-            if family is not None
-        ]
-        return lambda world: next(row for condition, row in rows if holds(condition, world))
+        variable, cpd = self.network.variables[v], self.network.cpds[v]
+        if isinstance(variable, Discretised) and v in self.fixed:
+            low, high = variable.bounds[self.fixed[v]]
+            if low == high:  # It was observed at this one value.
+                value, size = Fraction(low), len(variable.states)
+                rows = [
+                    (condition, [mpmath.exp(family.log_density_at(value))] * size)
+                    for condition, family in zip(cpd.formulas(self.network), variable.families)
+                    if family is not None
+                ]
+                return lambda world: next(row for case, row in rows if holds(case, world))
+        return cpd.distribution(self.network, v)
 
     def parts(self, nearest: Sequence[int]) -> list[list[Summand]]:
         """For each case, the engine's whole sum, split by the states of a few hidden variables."""
@@ -216,8 +199,7 @@ class Enumeration:
         inference = self.inference
         weights = inference.joint([case, *split])
         if inference.exact:
-            params = tuple(self.network.params)
-            values = [self._reduced(to_sympy(w, params)) for w in weights.cells]
+            values = [self._reduced(to_sympy(w, self.network.params)) for w in weights.cells]
         else:
             values = [mpmath.exp(w) * inference.scale for w in weights.logs.tolist()]
         return [Summand(world, (), p) for world, p in zip(self.worlds(split), values) if p != 0]

@@ -12,13 +12,11 @@ from os import PathLike
 from pathlib import Path
 
 from probkb.display.text import harmless
-from probkb.engine import Axis, Beliefs, Limits
+from probkb.engine import Axis, Beliefs, Limits, compile_marginals
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
 from probkb.formats.atomic import replacing
 from probkb.logic.formula import all_of, negate
-from probkb.logic.tree import (
-    Probability,
-)
+from probkb.logic.tree import Probability
 from probkb.logic.words import listed
 from probkb.model.facts import Fact
 from probkb.page.board import Board, Json
@@ -138,7 +136,7 @@ def _circuit(board: Board, beliefs: Beliefs, asked: Sequence[Probability]) -> Js
         min(beliefs.limits.memory, _MEMORY), min(beliefs.limits.operations, _OPERATIONS)
     )
     try:
-        compiled = inference.within(limits).compiled(axes)
+        compiled = compile_marginals(inference.within(limits), axes)
     except TooLarge as error:
         raise TooLarge(
             f"this model is too large for a file: a click would take more than "

@@ -11,6 +11,7 @@ import numpy as np
 
 from probkb.display.numbers import number
 from probkb.display.report import Report, Result
+from probkb.engine import importance_sample
 from probkb.errors import TooLarge, whole_number
 from probkb.queries.query import Query
 from probkb.queries.sampling import generator
@@ -20,7 +21,7 @@ _LIGHTEST = 20  # with less weight in all, where one sample may weigh 1, an inte
 _MISS = 0.025  # the chance of a miss at each end
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Estimate(Result):
     """`low` to `high` is a 95% interval. The weighted samples are worth `effective` plain ones.
 
@@ -75,7 +76,7 @@ class Estimate(Result):
 def estimate(query: Query, samples: int, seed: int | None) -> Estimate:
     n, random = whole_number(samples, "the number of samples", FEWEST), generator(seed)
     inference, formula = query.bound()
-    sums = inference.importance_sample(formula, n, random)
+    sums = importance_sample(inference, formula, n, random)
     total, squares = sum(sums.weights), sum(sums.squares)
     effective = round(total**2 / squares) if squares else 0
     if effective < FEWEST or total < _LIGHTEST:

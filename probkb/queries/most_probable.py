@@ -5,18 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from math import exp, prod
+from typing import Any
 
 from probkb.deferred import mpmath
-from probkb.display.report import Chance, Report, Result
-from probkb.engine import (
-    Inference,
-    Limits,
-)
+from probkb.display.report import Chance, Report, Result, left_out
+from probkb.engine import Inference, Limits, heaviest
 from probkb.errors import ModelError, TooLarge, whole_number
 from probkb.model.exact import to_sympy
 from probkb.queries.distributions import chosen
 from probkb.queries.query import Query
-from probkb.queries.results import Value, World, left_out
+from probkb.queries.results import Value, World
 
 _BYTES_A_STATE, _BYTES_A_WORLD = 150, 600
 
@@ -61,27 +59,25 @@ class Ranking(Result, list[World]):
 
 
 def most_probable(query: Query, k: int) -> Ranking:
-    """The most probable first. There may be fewer than k, as none has probability 0."""
-    k, params, exact = whole_number(k, "k", 1), tuple(query.network.params), query.exact
+    """The k most probable explanations (MPE), or marginal MAP if variables are named.
+
+    There may be fewer than k, since a world of probability 0 is never listed.
+    """
+    k = whole_number(k, "k", 1)
     inference = replace(query, beliefs=query.beliefs.at_values()).prepare()
     variables = _variables(inference, query)
     _check_room(inference, variables, k)
     found = [
         (weight, {v: states.get(v, 0) for v in variables})
-        for weight, states in inference.most_probable(variables, min(k, 1 << 62))
+        for weight, states in heaviest(inference, variables, min(k, 1 << 62))
     ]
-    if exact and params:  # ranked at the params' values, and stated in their symbols
+    if query.exact and query.network.params:  # Worlds ranked at values are stated in symbols.
         inference = query.prepare()
         found = [(inference.weight_of(states), states) for _, states in found]
-    total = inference.joint()
+    weights = inference.joint()  # It raises if the evidence is impossible.
+    total = (weights.cells if query.exact else weights.logs)[0]
     worlds = Ranking(
-        World(
-            inference.network,
-            states,
-            to_sympy(weight / total.cells[0], params)
-            if exact
-            else _probability(weight - total.logs[0]),
-        )
+        World(inference.network, states, probability_of(query, weight, total))
         for weight, states in found
     )
     worlds._condition = query.condition_text()
@@ -113,6 +109,12 @@ def _check_room(inference: Inference, variables: Sequence[int], k: int) -> None:
         )
 
 
-def _probability(log: float) -> Value:
-    """A float, or mpmath's where a float would lose it."""
-    return min(exp(log), 1.0) if log > -690 else mpmath.exp(float(log))
+def probability_of(query: Query, weight: Any, total: Any) -> Value:
+    """A weight's share of the total. Unless the query is exact, both are given as logarithms.
+
+    The share is then a float, or mpmath's where a float would underflow.
+    """
+    if query.exact:
+        return to_sympy(weight / total, query.network.params)
+    log = float(weight - total)
+    return min(exp(log), 1.0) if log > -690 else mpmath.exp(log)

@@ -10,16 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probkb.display.report import Report, Result
-from probkb.engine import (
-    Limits,
-)
+from probkb.engine import Limits, exact_draws
 from probkb.errors import TooLarge, whole_number
 from probkb.model.network import Network
 from probkb.model.numbers import Ints
 from probkb.model.values import draw_within
 from probkb.model.variable import Variable
 from probkb.queries.query import Query
-from probkb.queries.results import left_out
 
 
 class Samples(Result, Sequence[dict[str, Any]]):
@@ -87,9 +84,9 @@ class Samples(Result, Sequence[dict[str, Any]]):
         return f"{self._n:,} sample{'s' * (self._n != 1)}{self._condition}"
 
     def reports(self, most: int | None = None) -> list[Report]:
-        rows = [tuple(world.values()) for world in self[:most]]
+        rows = (tuple(world.values()) for world in self[:most])
         names = [variable.name for variable in self._variables]
-        return [Report(self._title(), names, rows, left_out(len(rows), self._n, "samples"))]
+        return [Report.cut(self._title(), names, rows, most, self._n, "samples")]
 
     def to_json(self) -> list[dict[str, Any]]:
         return list(self)
@@ -114,7 +111,7 @@ def sample(query: Query, n: int, seed: int | None) -> Samples:
             memory=needed,
         )
     drawn = [np.empty(n, kind) for kind in kinds]
-    for at, states in inference.samples(n, random):
+    for at, states in exact_draws(inference, n, random):
         for v, column in enumerate(drawn):
             column[at] = _values(network, v, states, len(at), random) if real[v] else states[v]
     return Samples(network.variables, drawn, n, query.condition_text())
