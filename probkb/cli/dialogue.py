@@ -12,7 +12,7 @@ from typing import Any
 
 from probkb.api import bounds, prove
 from probkb.cli.output import show_reports, working
-from probkb.display.report import Chance, Report, Result
+from probkb.display.report import Chance, Report, Result, left_out
 from probkb.display.text import harmless
 from probkb.engine import Limits
 from probkb.errors import ModelError, ParseError, UnknownName
@@ -24,7 +24,7 @@ from probkb.logic.parser import Parser, parse
 from probkb.logic.tree import Comparison, Independence, Sentence, walk
 from probkb.logic.words import QUOTED, listed, quote
 from probkb.model.names import Names
-from probkb.queries.results import World, left_out
+from probkb.queries.results import World
 from probkb.workspace.changes import Change, FactChange, ModelChange
 from probkb.workspace.lines import answer_line, arguments_in, names_typed, split, usage
 from probkb.workspace.operations import offered

@@ -23,7 +23,6 @@ from probkb.logic.words import quote
 from probkb.model.notices import announce
 from probkb.model.numbers import Floats
 from probkb.queries.query import Query
-from probkb.queries.results import left_out
 from probkb.table_options import EvaluateOptions, PredictOptions, check_options
 
 
@@ -60,11 +59,11 @@ class Evaluation(Result):
         title = f"Predicting {quote(self.variable)} in {self.cases:,.12g} case"
         rows = [
             (state, *(f"{n:,.12g}" for n in own.values())) for state, own in self.confusion.items()
-        ][:most]
-        notes = left_out(len(rows), len(self.confusion), "rows")
+        ]
+        columns = ["actual", *self.confusion]
         return [
             Report(title + "s" * (self.cases != 1), ["measure", "value"], measures),
-            Report("Cases by predicted state", ["actual", *self.confusion], rows, notes),
+            Report.cut("Cases by predicted state", columns, rows, most, len(rows), "rows"),
         ]
 
     def to_json(self) -> dict[str, Any]:

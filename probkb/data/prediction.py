@@ -24,7 +24,6 @@ from probkb.model.notices import announce
 from probkb.model.numbers import Floats, Ints
 from probkb.model.variable import Variable
 from probkb.queries.query import Query
-from probkb.queries.results import left_out
 from probkb.table_options import PredictOptions, ScoreOptions, check_options
 
 _TIE = 1e-12  # between logarithms
@@ -59,8 +58,8 @@ class Predictions(Result, Mapping[str, Floats]):
             ("",) * (len(self) + 1) if best is None else (best, *map(Chance, row))
             for best, row in zip(self.best, self.array[:most].tolist())
         ]
-        title, notes = quote(self._variable.name), left_out(len(rows), len(self.best), "rows")
-        return [Report(f"P({title} given each row)", ["best", *self], rows, notes)]
+        title = f"P({quote(self._variable.name)} given each row)"
+        return [Report.cut(title, ["best", *self], rows, most, len(self.best), "rows")]
 
     def to_json(self) -> dict[str, Any]:
         p = {state: [None if x != x else x for x in own.tolist()] for state, own in self.items()}

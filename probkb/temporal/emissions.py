@@ -26,7 +26,7 @@ class Emissions:
         self._members = list(map(chain.network.index, members))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Emissions, (self.chain, [self.chain.network.names.names[v] for v in self._members])
+        return Emissions, (self.chain, self.chain.network.names_of(self._members))
 
     def logs(self, rows: Cases, asked: Sequence[int] = ()) -> tuple[Floats, Ints]:
         """log P(row, asked | state) as (kinds of row, states, asked), and the kind of each row."""

@@ -123,7 +123,7 @@ class Series:
         if self._exact:
             raise Irregular("the answers are to be exact")
         chain = Chain(self._opening.beliefs.network, self._opening.beliefs.limits)
-        decisions = (chain.network.names.names[d] for d in chain.network.decisions)
+        decisions = chain.network.names_of(chain.network.decisions)
         if any(chain.timeline.step_of(name) is not None for name in decisions):
             raise Irregular("the steps have decisions")
         return chain

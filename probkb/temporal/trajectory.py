@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from probkb.display.numbers import json_number, number
-from probkb.display.report import Chance, Report, Result
+from probkb.display.report import Chance, Report, Result, left_out
 from probkb.errors import UnknownName, extra
 from probkb.logic.words import quote, quote_state, spelled
 from probkb.model.names import Names
 from probkb.model.numbers import Ints, Objects
 from probkb.model.variable import Variable
-from probkb.queries.results import Name, Value, left_out
+from probkb.queries.results import Name, Value
 from probkb.temporal.blocks import Stretch
 
 _MOST_COLUMNS = 8  # when printed
