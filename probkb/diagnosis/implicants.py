@@ -10,7 +10,7 @@ import numpy as np
 
 from probkb.diagnosis.events import Relevance, log_posteriors
 from probkb.diagnosis.polarity import helpful_states
-from probkb.engine import Inference
+from probkb.engine import Inference, heaviest
 from probkb.errors import ImpossibleEvidence, TooLarge
 from probkb.logic.formula import Atom, Formula, all_of, negate, sizes
 from probkb.model.cpds import CPD, TabularCPD
@@ -85,7 +85,7 @@ def _by_worlds(
     inference, size = inference.where(formula), inference.network.sizes
     while wanted := min(k - len(found), len(found) + 16):
         try:
-            worlds = inference.most_probable(list(failures), wanted)
+            worlds = heaviest(inference, list(failures), wanted)
         except ImpossibleEvidence:
             break
         for _, states in worlds:
@@ -171,7 +171,7 @@ class _Refuter:
             failing = self._failing.at(dict(term))
             if not failing.is_possible():
                 return None
-            [(_, states)] = failing.most_probable(self.variables, 1)
+            [(_, states)] = heaviest(failing, self.variables, 1)
             self._worlds.append(world := frozenset((v, states[v]) for v in self._events))
         return dict(world)
 
