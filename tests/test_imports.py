@@ -48,4 +48,4 @@ def test_a_plain_probability_imports_no_search_and_no_diagram():
         print(*sys.modules)
     """).split()
     assert "probkb.engine.inference" in loaded
-    assert not {"probkb.engine.mpe", "probkb.engine.diagrams", "numba", "sympy"} & set(loaded)
+    assert not {"probkb.engine.search", "probkb.engine.diagrams", "numba", "sympy"} & set(loaded)

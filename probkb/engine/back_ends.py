@@ -7,8 +7,8 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
-from probkb.engine.encode import Axis
-from probkb.engine.evidence import Asked
+from probkb.engine.encoding.encode import Axis
+from probkb.engine.encoding.evidence import Asked
 from probkb.engine.limits import Limits
 from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, conjuncts

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from probkb.engine._kernels.layout import END_AXIS
-from probkb.engine.encode import Axis, axis_variables
+from probkb.engine.encoding.encode import Axis, axis_variables
 from probkb.engine.inference import Inference
-from probkb.engine.plan import Goal
-from probkb.engine.program import Program, laid_out
+from probkb.engine.planning.plan import Goal
+from probkb.engine.running.program import Program, laid_out
 from probkb.engine.semirings import LOGS
 from probkb.model.numbers import Floats, Ints
 

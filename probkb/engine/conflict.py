@@ -12,10 +12,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from probkb.engine.encode import literal
-from probkb.engine.evidence import Evidence, entered, likelihood
-from probkb.engine.gradients import by_factor
+from probkb.engine.encoding.encode import literal
+from probkb.engine.encoding.evidence import Evidence, entered, likelihood
 from probkb.engine.limits import Limits
+from probkb.engine.passes.gradients import by_factor
 from probkb.errors import TooLarge
 from probkb.logic.words import listed
 from probkb.model.binding import bind

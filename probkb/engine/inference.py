@@ -14,17 +14,17 @@ import numpy as np
 from probkb.engine._kernels.steps import DERIVATIVE, SHARE
 from probkb.engine._kernels.sums import normalise
 from probkb.engine.back_ends import diagram_first, diagram_instead, is_mostly_logic
-from probkb.engine.batch import backward, weigh_cases
 from probkb.engine.conflict import conflict_text, indispensable, minimal_conflict
-from probkb.engine.encode import Axis, axis_variables, require
-from probkb.engine.evidence import Asked, Evidence, entered
-from probkb.engine.factor_graph import FactorGraph, ints
-from probkb.engine.gradients import by_cpd, by_factor
-from probkb.engine.joint import JointTable, joint_of
+from probkb.engine.encoding.encode import Axis, axis_variables, require
+from probkb.engine.encoding.evidence import Asked, Evidence, entered
+from probkb.engine.encoding.factor_graph import FactorGraph, ints
 from probkb.engine.limits import Limits
-from probkb.engine.marginals import all_marginals
-from probkb.engine.plan import Goal
-from probkb.engine.program import laid_out, program_for, weigh
+from probkb.engine.passes.batch import backward, weigh_cases
+from probkb.engine.passes.gradients import by_cpd, by_factor
+from probkb.engine.passes.joint import JointTable, joint_of
+from probkb.engine.passes.marginals import all_marginals
+from probkb.engine.planning.plan import Goal
+from probkb.engine.running.program import laid_out, program_for, weigh
 from probkb.engine.weights import Gradients, Marginals, Weights
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
 from probkb.logic import sentences

@@ -10,7 +10,7 @@ import numpy as np
 
 from probkb.deferred import mpmath
 from probkb.engine.conflict import minimal_conflict
-from probkb.engine.evidence import Evidence
+from probkb.engine.encoding.evidence import Evidence
 from probkb.engine.inference import Inference
 from probkb.engine.limits import Limits
 from probkb.engine.told import Told

@@ -9,13 +9,13 @@ from typing import Self
 
 import numpy as np
 
-from probkb.engine.encode import Axis, require
-from probkb.engine.evidence import Entered, Evidence
-from probkb.engine.exchangeable import Counted, counted
-from probkb.engine.factor_graph import FactorGraph
-from probkb.engine.filtering import Filtered, filtered
+from probkb.engine.encoding.encode import Axis, require
+from probkb.engine.encoding.evidence import Entered, Evidence
+from probkb.engine.encoding.factor_graph import FactorGraph
 from probkb.engine.inference import Inference
 from probkb.engine.limits import Limits
+from probkb.engine.passes.exchangeable import Counted, counted
+from probkb.engine.passes.filtering import Filtered, filtered
 from probkb.engine.weights import Marginals, Weights
 from probkb.logic.formula import Atom, Formula, atoms, bits
 from probkb.model.network import Network

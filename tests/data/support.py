@@ -4,7 +4,7 @@ import numpy as np
 
 import probkb
 from probkb.cli.app import invoke
-from probkb.engine import batch
+from probkb.engine.passes import batch
 
 CHAIN = """
 P(A) = {yes: 0.3, no: 0.7}

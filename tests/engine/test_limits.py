@@ -94,7 +94,7 @@ def test_backward_passes_agree_under_any_budget(seed):
 
 
 def test_no_tensor_outgrows_the_kernels_offsets():
-    from probkb.engine.plan import Goal, Plan
+    from probkb.engine.planning.plan import Goal, Plan
 
     product = grid(33, Random(0)).beliefs.prepare().factors()
     product.keep = (33 * 33 - 1,)

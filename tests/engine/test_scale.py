@@ -17,7 +17,7 @@ import pytest
 
 import probkb
 from probkb import KnowledgeBase, Limits, Model, TooLarge
-from probkb.engine import cores
+from probkb.engine.running import cores
 from probkb.formats.files import write_text
 from probkb.tuning import tuned
 from tests.random_models import chain, grid, random_kb, random_sentence
@@ -269,7 +269,7 @@ def test_processes_compile_at_once_where_the_install_cannot_be_written(tmp_path)
     code = """if True:
         import numpy as np
         from probkb.engine._kernels import jit
-        from probkb.engine import cores
+        from probkb.engine.running import cores
         from probkb.tuning import tuned
         from probkb.engine._kernels.sums import normalise
         with tuned(compiled=True):

@@ -9,7 +9,7 @@ import pytest
 import probkb
 from probkb import KnowledgeBase, Limits, Model, TooLarge
 from probkb.engine._kernels import jit, search
-from probkb.engine.plan import Goal, Plan
+from probkb.engine.planning.plan import Goal, Plan
 from probkb.tuning import TUNING, tuned
 from tests.engine.test_against_worlds import assert_agrees
 from tests.engine.test_paths import check, model

@@ -10,7 +10,7 @@ import pytest
 
 import probkb
 from probkb import ImpossibleEvidence, KnowledgeBase, Limits, Model, ModelError, TooLarge
-from probkb.engine import backtracking as traceback
+from probkb.engine.passes import backtracking as traceback
 from tests.decisions.support import random_beliefs, rare, table, tell_some, wide_kb
 from tests.random_models import chain, grid
 from tests.support import resolved_sentence

@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 import probkb
-from probkb.engine import factor_graph
+from probkb.engine.encoding import factor_graph
 
 
 def test_steps_told_in_order_do_not_start_the_engine_afresh(monkeypatch):

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from probkb.engine.ranking import Choose, best_first, ranked
+from probkb.engine.passes.ranking import Choose, best_first, ranked
 from probkb.engine.semirings import Semiring
 from probkb.model.budget import listener
 from probkb.model.numbers import Bools, Ints, Objects

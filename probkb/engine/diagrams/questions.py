@@ -12,14 +12,14 @@ from typing import Any, TypeVar
 import numpy as np
 from flint import fmpq
 
-from probkb.engine.backtracking import Found, States
 from probkb.engine.diagrams.build import Compilation
 from probkb.engine.diagrams.circuit import DiagramCircuit, NodeValues, Pair
 from probkb.engine.diagrams.logic import CHOICE, TRUE, ChoiceWeight, Logic
 from probkb.engine.diagrams.modules import Modules
-from probkb.engine.encode import Axis
-from probkb.engine.evidence import Asked
-from probkb.engine.forward import blocks, draw_the_rest
+from probkb.engine.encoding.encode import Axis
+from probkb.engine.encoding.evidence import Asked
+from probkb.engine.passes.backtracking import Found, States
+from probkb.engine.passes.forward import blocks, draw_the_rest
 from probkb.engine.semirings import EXACT, FLOATS, LOGS, Semiring, exact_or_logs
 from probkb.engine.weights import Gradients, Weights
 from probkb.errors import TooLarge
@@ -278,7 +278,7 @@ class Diagrams:
             return flat[source][entry.at : entry.at + length]
 
         one = fmpq(1) if semiring is EXACT else semiring.one
-        shares = np.full((len(choices), 2), one, semiring.dtype)
+        shares: Objects = np.full((len(choices), 2), one, semiring.dtype)
         rows = dict(zip(choices, shares))
         for x, entry in self.likelihoods:
             rows[x >> 1][:] = times(rows[x >> 1], numbers(entry, 2)[:: -1 if x & 1 else 1])

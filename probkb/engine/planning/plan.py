@@ -16,7 +16,7 @@ from probkb.engine._kernels.pruning import Order
 from probkb.engine._kernels.search import improved
 from probkb.engine._kernels.slicing import slices_for
 from probkb.engine._kernels.steps import DERIVATIVE, pair_up
-from probkb.engine.factor_graph import FactorGraph
+from probkb.engine.encoding.factor_graph import FactorGraph
 from probkb.engine.limits import Limits
 from probkb.errors import TooLarge
 from probkb.model.numbers import Ints, identity, ones

@@ -15,9 +15,9 @@ from probkb.engine._kernels import jit
 from probkb.engine._kernels.ordering import HOPELESS, KEEP, MAX, WEIGHTED_FILL, order_by
 from probkb.engine._kernels.pruning import Tensors
 from probkb.engine._kernels.supports import propagate
-from probkb.engine.factor_graph import FactorGraph, Factors, ints
+from probkb.engine.encoding.factor_graph import FactorGraph, Factors, ints
 from probkb.engine.limits import Limits
-from probkb.engine.plan import Goal
+from probkb.engine.planning.plan import Goal
 from probkb.engine.weights import Weights
 from probkb.model.numbers import SMALLEST, Floats, Indicator, Ints
 from probkb.tuning import TUNING

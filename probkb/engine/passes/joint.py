@@ -7,9 +7,9 @@ from math import prod
 
 import numpy as np
 
-from probkb.engine.factor_graph import FactorGraph
+from probkb.engine.encoding.factor_graph import FactorGraph
 from probkb.engine.limits import Limits
-from probkb.engine.program import weigh
+from probkb.engine.running.program import weigh
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
 from probkb.logic.formula import Formula, holds

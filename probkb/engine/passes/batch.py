@@ -10,10 +10,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from probkb.engine.factor_graph import FactorGraph
+from probkb.engine.encoding.factor_graph import FactorGraph
 from probkb.engine.limits import Limits
-from probkb.engine.plan import MANY_STATES, Goal
-from probkb.engine.program import Program, program_for
+from probkb.engine.planning.plan import MANY_STATES, Goal
+from probkb.engine.running.program import Program, program_for
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
 from probkb.model.numbers import Floats, Indicator, Ints, Numbers

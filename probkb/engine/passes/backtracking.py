@@ -19,11 +19,11 @@ import numpy as np
 
 from probkb.engine._kernels import jit
 from probkb.engine._kernels.ordering import HOPELESS, MAX, SUM
-from probkb.engine.contract import contract
-from probkb.engine.factor_graph import FactorGraph
+from probkb.engine.encoding.factor_graph import FactorGraph
 from probkb.engine.limits import Limits
-from probkb.engine.plan import Goal, Plan
-from probkb.engine.program import SAFE, Program, program_for
+from probkb.engine.planning.plan import Goal, Plan
+from probkb.engine.running.contract import contract
+from probkb.engine.running.program import SAFE, Program, program_for
 from probkb.engine.semirings import EXACT, FLOATS, LOGS, Array, exact_or_logs
 from probkb.errors import TooLarge
 from probkb.model.numbers import Floats, Ints

@@ -7,12 +7,12 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from probkb.engine._kernels.ordering import best_order
-from probkb.engine.batch import report
-from probkb.engine.factor_graph import FactorGraph, ints
+from probkb.engine.encoding.factor_graph import FactorGraph, ints
+from probkb.engine.encoding.network_factors import factors_of
 from probkb.engine.limits import Limits
-from probkb.engine.network_factors import factors_of
-from probkb.engine.plan import MANY_STATES, Goal
-from probkb.engine.program import Program, laid_out, weigh
+from probkb.engine.passes.batch import report
+from probkb.engine.planning.plan import MANY_STATES, Goal
+from probkb.engine.running.program import Program, laid_out, weigh
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
 from probkb.model.network import Network

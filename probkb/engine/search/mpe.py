@@ -17,13 +17,13 @@ from typing import Any
 
 import numpy as np
 
-from probkb.engine.backtracking import Backtracking, Found, States, cutset
-from probkb.engine.counters import lay_out_wide_gates
-from probkb.engine.envelope import envelope
-from probkb.engine.factor_graph import FactorGraph
+from probkb.engine.encoding.counters import lay_out_wide_gates
+from probkb.engine.encoding.factor_graph import FactorGraph
 from probkb.engine.inference import Inference
-from probkb.engine.plan import Goal
-from probkb.engine.ranking import Choose, Ways, best_first, ranked
+from probkb.engine.passes.backtracking import Backtracking, Found, States, cutset
+from probkb.engine.passes.ranking import Choose, Ways, best_first, ranked
+from probkb.engine.planning.plan import Goal
+from probkb.engine.search.envelope import envelope
 from probkb.engine.semirings import exact_or_logs
 from probkb.errors import TooLarge
 from probkb.model.conditions import MAX_CELLS

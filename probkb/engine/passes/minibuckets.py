@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probkb.engine.backtracking import States, draw
+from probkb.engine.passes.backtracking import States, draw
 from probkb.model.numbers import Floats, Ints
 
 _NEGLIGIBLE = 1e-5  # a message that varies less with a variable forgets it, to save time

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from probkb.engine.encode import literal
-from probkb.engine.factor_graph import FactorGraph
+from probkb.engine.encoding.encode import literal
+from probkb.engine.encoding.factor_graph import FactorGraph
 from probkb.engine.inference import Inference
 from probkb.model.conditions import truth_column
 from probkb.model.cpds import Decision

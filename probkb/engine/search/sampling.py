@@ -11,10 +11,10 @@ from itertools import chain, islice
 
 import numpy as np
 
-from probkb.engine.backtracking import Backtracking, States, cutset
-from probkb.engine.forward import blocks, draw_the_rest
 from probkb.engine.inference import Inference
-from probkb.engine.plan import Goal
+from probkb.engine.passes.backtracking import Backtracking, States, cutset
+from probkb.engine.passes.forward import blocks, draw_the_rest
+from probkb.engine.planning.plan import Goal
 from probkb.model.numbers import Ints
 
 

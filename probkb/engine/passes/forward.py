@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from probkb.engine.backtracking import States, draw
+from probkb.engine.passes.backtracking import States, draw
 from probkb.model.cpds.base import RowsOfDraws
 from probkb.model.network import Network
 

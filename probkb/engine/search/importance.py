@@ -16,15 +16,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probkb.engine.backtracking import Backtracking, States, draw
-from probkb.engine.counters import lay_out_wide_gates
-from probkb.engine.factor_graph import FactorGraph, Factors, Scope
-from probkb.engine.forward import blocks
+from probkb.engine.encoding.counters import lay_out_wide_gates
+from probkb.engine.encoding.factor_graph import FactorGraph, Factors, Scope
 from probkb.engine.inference import Inference
 from probkb.engine.limits import Limits
-from probkb.engine.minibuckets import LogFactor, MiniBuckets, rows
-from probkb.engine.plan import Goal
-from probkb.engine.program import program_for
+from probkb.engine.passes.backtracking import Backtracking, States, draw
+from probkb.engine.passes.forward import blocks
+from probkb.engine.passes.minibuckets import LogFactor, MiniBuckets, rows
+from probkb.engine.planning.plan import Goal
+from probkb.engine.running.program import program_for
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
 from probkb.logic.formula import Formula, atoms, holds

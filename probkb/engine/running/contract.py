@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from probkb.engine import cores
 from probkb.engine._kernels.layout import LEFT, OUT, RIGHT, WHO, WORK
 from probkb.engine._kernels.ordering import MAX
 from probkb.engine._kernels.sums import TINY, run_part, run_steps
 from probkb.engine._kernels.wide import run_wide
-from probkb.engine.plan import Plan
+from probkb.engine.planning.plan import Plan
+from probkb.engine.running import cores
 from probkb.engine.semirings import FLOATS, Array, Semiring
 from probkb.model import budget
 

@@ -6,27 +6,30 @@ import threading
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 from itertools import product as combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from probkb.engine import cores
 from probkb.engine._kernels import jit
-from probkb.engine._kernels.circuit import Circuit, compiled_circuit
 from probkb.engine._kernels.sums import load
 from probkb.engine._kernels.wide import LANES, logs_of, widen
-from probkb.engine.contract import contract, contract_wide, has_tiny
-from probkb.engine.counters import lay_out_wide_gates
-from probkb.engine.encode import mask
-from probkb.engine.factor_graph import FactorGraph
+from probkb.engine.encoding.counters import lay_out_wide_gates
+from probkb.engine.encoding.encode import mask
+from probkb.engine.encoding.factor_graph import FactorGraph
 from probkb.engine.limits import Limits
-from probkb.engine.plan import MANY_STATES, Goal, Plan
+from probkb.engine.planning.plan import MANY_STATES, Goal, Plan
+from probkb.engine.planning.simplify import Simplified, simplified
+from probkb.engine.running import cores
+from probkb.engine.running.contract import contract, contract_wide, has_tiny
 from probkb.engine.semirings import EXACT, FLOATS, LOGS, Array, Semiring
-from probkb.engine.simplify import Simplified, simplified
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
 from probkb.model import budget
 from probkb.model.numbers import SMALLEST, Bools, Floats, Ints
 from probkb.tuning import TAKEN, TUNING
+
+if TYPE_CHECKING:
+    from probkb.engine.running.circuit import Circuit
 
 # No factor exceeds 1, so whatever underflowed is negligible beside a sum above this.
 SAFE = 1e-250
@@ -164,6 +167,8 @@ class Program:
         if compiled and self._runs < TUNING.runs_before_circuit:
             self._runs += rows
             if self._runs >= TUNING.runs_before_circuit:
+                from probkb.engine.running.circuit import compiled_circuit  # Few programs get here.
+
                 self._circuit = compiled_circuit(plan, self.own_entries(FLOATS), self.limits)
                 self.bytes += self._circuit.bytes if self._circuit else 0
         if compiled and self._circuit and self._circuit.is_faster(rows):
@@ -179,7 +184,7 @@ class Program:
             return values.take(plan.outputs).reshape(1, -1), tiny or None
         room = int(min(self.limits.memory, 1 << 30) // plan.bytes)
         block = 1 if compiled else max(1, min(room // cores.CORES, (1 << 22) // plan.memory))
-        cells = np.empty((rows, len(plan.outputs)), semiring.dtype)
+        cells: Array = np.empty((rows, len(plan.outputs)), semiring.dtype)
         doubtful = np.zeros(rows, bool)
 
         def run_block(i: int) -> None:

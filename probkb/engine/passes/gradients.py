@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from probkb.engine._kernels.steps import DERIVATIVE
-from probkb.engine.factor_graph import FactorGraph, Factors
+from probkb.engine.encoding.factor_graph import FactorGraph, Factors
 from probkb.engine.limits import Limits
-from probkb.engine.plan import Goal
-from probkb.engine.program import program_for
+from probkb.engine.planning.plan import Goal
+from probkb.engine.running.program import program_for
 from probkb.engine.weights import Weights
 from probkb.model.network import Network
 from probkb.model.numbers import Floats, Taken

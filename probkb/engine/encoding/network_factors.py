@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from math import prod
 
-from probkb.engine.counters import lay_out_wide_gates
-from probkb.engine.encode import literal
-from probkb.engine.factor_graph import FactorGraph, Factors
+from probkb.engine.encoding.counters import lay_out_wide_gates
+from probkb.engine.encoding.encode import literal
+from probkb.engine.encoding.factor_graph import FactorGraph, Factors
 from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, Formula
 from probkb.model.conditions import MAX_CELLS

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from math import prod
 
-from probkb.engine.encode import Axis, axis_variables, literal, require
-from probkb.engine.evidence import Evidence, likelihood
-from probkb.engine.factor_graph import FactorGraph, Factors
+from probkb.engine.encoding.encode import Axis, axis_variables, literal, require
+from probkb.engine.encoding.evidence import Evidence, likelihood
+from probkb.engine.encoding.factor_graph import FactorGraph, Factors
 from probkb.engine.limits import Limits
-from probkb.engine.program import weigh
+from probkb.engine.running.program import weigh
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, Formula, atoms

@@ -13,13 +13,13 @@ from itertools import chain
 
 import numpy as np
 
-from probkb.engine.counters import lay_out_wide_gates, weigh_count
-from probkb.engine.evidence import Entered
-from probkb.engine.factor_graph import FactorGraph, ints
+from probkb.engine.encoding.counters import lay_out_wide_gates, weigh_count
+from probkb.engine.encoding.evidence import Entered
+from probkb.engine.encoding.factor_graph import FactorGraph, ints
+from probkb.engine.encoding.network_factors import factors_of
 from probkb.engine.limits import Limits
-from probkb.engine.network_factors import factors_of
-from probkb.engine.plan import Goal
-from probkb.engine.program import weigh
+from probkb.engine.planning.plan import Goal
+from probkb.engine.running.program import weigh
 from probkb.engine.weights import Marginals, Weights
 from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, atoms, bits

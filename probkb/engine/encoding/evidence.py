@@ -14,10 +14,10 @@ from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
-from probkb.engine.encode import literal, require
-from probkb.engine.factor_graph import Factor, FactorGraph, Scope
+from probkb.engine.encoding.encode import literal, require
+from probkb.engine.encoding.factor_graph import Factor, FactorGraph, Scope
+from probkb.engine.encoding.network_factors import factors_of
 from probkb.engine.limits import Limits
-from probkb.engine.network_factors import factors_of
 from probkb.logic.formula import (
     Atom,
     Formula,

@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-from probkb.engine.factor_graph import FactorGraph
+from probkb.engine.encoding.factor_graph import FactorGraph
 from probkb.logic.formula import (
     Atom,
     Formula,

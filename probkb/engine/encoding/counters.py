@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from probkb.engine._kernels.ordering import best_order
-from probkb.engine.factor_graph import FactorGraph
+from probkb.engine.encoding.factor_graph import FactorGraph
 from probkb.logic.formula import Atom, Gate, bits
 from probkb.model.numbers import Indicator, Numbers
 
