@@ -37,8 +37,8 @@ if TYPE_CHECKING:
         warm_up,
     )
     from probkb.causes.counterfactual import Counterfactual
-    from probkb.data.evaluation import Evaluation as Evaluation
-    from probkb.data.prediction import Predictions as Predictions
+    from probkb.data.scoring.evaluation import Evaluation as Evaluation
+    from probkb.data.scoring.prediction import Predictions as Predictions
     from probkb.decisions.choices import Choice, Observations, Policy, Rule
     from probkb.diagnosis.cut_sets import CutSet, CutSets
     from probkb.diagnosis.importance import Importance, Importances
@@ -134,8 +134,8 @@ __all__ = [
 # Those that need the `tables` extra are not in `__all__`, so that `import *` works without it.
 _HOMES = {
     "causes.counterfactual": ["Counterfactual"],
-    "data.evaluation": ["Evaluation"],
-    "data.prediction": ["Predictions"],
+    "data.scoring.evaluation": ["Evaluation"],
+    "data.scoring.prediction": ["Predictions"],
     "decisions.choices": ["Choice", "Observations", "Policy", "Rule"],
     "diagnosis.cut_sets": ["CutSet", "CutSets"],
     "diagnosis.importance": ["Importance", "Importances"],

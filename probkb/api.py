@@ -246,7 +246,7 @@ def fit(
     Of a streamed file, only the rows that need EM are kept, at about a byte a cell and eight for a
     density's value. Bins of equal counts also keep the column's values, at up to 16 bytes each.
     """
-    from probkb.data import fitting
+    from probkb.data.parameters import fitting
 
     if isinstance(structure, PathLike) or (isinstance(structure, str) and names_a_model(structure)):
         structure = load(structure)
@@ -266,7 +266,7 @@ def _keywords(function: Callable[..., object], values: Mapping[str, Any]) -> dic
 
 def names_a_model(structure: str) -> bool:
     """Whether `fit` should load this text. Otherwise it is arrows, or one variable's name."""
-    from probkb.data.arrows import is_arrows
+    from probkb.data.parameters.arrows import is_arrows
 
     is_file = extension_of(structure) in FORMATS or os.path.isfile(structure)
     return not is_arrows(structure) and (is_file or structure.lower() in examples())
@@ -361,7 +361,7 @@ def learn(
     A column without a title is not used. Without a target, a file's header is its first row to fill
     over half as many cells as any of the first 50.
     """
-    from probkb.data.learning import learned
+    from probkb.data.structure.learning import learned
 
     result = learned(table, **_keywords(learn, locals()))
     announce(result.notices, notify)

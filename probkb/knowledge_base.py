@@ -676,7 +676,7 @@ class KnowledgeBase(Result):
         a density too, and may exceed 1. A column may take an open decision, and must wherever the
         sentence or an observed cell depends on it. `P(row)` is given that choice.
         """
-        from probkb.data.scoring import score
+        from probkb.data.scoring.scorer import score
 
         query = self._scoring(table, options, ABSENT if sentence is None else sentence, given, do)
         return score(query, table, **options)
@@ -691,7 +691,7 @@ class KnowledgeBase(Result):
         x: object = (),
     ) -> Query:
         """A table's columns mention steps in time, as a question does."""
-        from probkb.data.scoring import step_columns
+        from probkb.data.scoring.scorer import step_columns
 
         columns = step_columns(table, options.get("sheet"), self.network)
         return self.query(sentence, given, do, is_single=True, lists=[x, columns])
@@ -706,7 +706,7 @@ class KnowledgeBase(Result):
         **options: Unpack[PredictOptions],
     ) -> probkb.Predictions:
         """Each row's distribution over x, never using the column x."""
-        from probkb.data.prediction import predict
+        from probkb.data.scoring.prediction import predict
 
         return predict(self._scoring(table, options, ABSENT, given, do, x), table, **options)
 
@@ -720,7 +720,7 @@ class KnowledgeBase(Result):
         **options: Unpack[EvaluateOptions],
     ) -> probkb.Evaluation:
         """How well the column x is predicted: accuracy, log loss, Brier score and confusion."""
-        from probkb.data.evaluation import evaluate
+        from probkb.data.scoring.evaluation import evaluate
 
         return evaluate(self._scoring(table, options, ABSENT, given, do, x), table, **options)
 

@@ -15,7 +15,7 @@ from probkb.cli.tables import report
 from probkb.errors import ParseError
 
 if TYPE_CHECKING:
-    from probkb.data.fitting import Fit
+    from probkb.data.parameters.fitting import Fit
 
 _output = options.output("A model file. [default: print]")
 _takes_only_rows = refuses(
@@ -47,7 +47,7 @@ def fit(run: Run, structure: str, file: Path, **others: Any) -> None:
       probkb fit "Shift -> Defect <- Line" parts.csv -o parts.kb
     """
     from probkb.api import names_a_model
-    from probkb.data.fitting import LINES_LEFT_OUT, fitted
+    from probkb.data.parameters.fitting import LINES_LEFT_OUT, fitted
 
     run.model = structure
     _check_output(run, file)
@@ -92,7 +92,7 @@ def learn(run: Run, file: Path, **others: Any) -> None:
     Example:
       probkb learn birds.xlsx --target Kind -o birds.kb
     """
-    from probkb.data.learning import NOT_CAUSES, learned
+    from probkb.data.structure.learning import NOT_CAUSES, learned
 
     _check_output(run, file)
     with working(), run.cluster() as client:

@@ -105,7 +105,7 @@ class Run:
         """The Dask client of `--scheduler`, if that was given."""
         if self.scheduler is None:
             return nullcontext()
-        from probkb.data.cluster import connected
+        from probkb.data.datasets.cluster import connected
 
         return connected(self.scheduler)
 

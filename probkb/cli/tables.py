@@ -20,7 +20,7 @@ from probkb.errors import extra
 if TYPE_CHECKING:
     from pyarrow import RecordBatch
 
-    from probkb.data.scoring import Scorer
+    from probkb.data.scoring.scorer import Scorer
     from probkb.table_options import SeriesOptions
 
 _output = options.output("A .csv, .tsv or .parquet file. [default: print]")
@@ -53,7 +53,7 @@ def score(run: Run, file: Path, sentences: Sequence[str], **others: Any) -> None
     Example:
       probkb score burglary calls.csv Burglary -o scored.csv
     """
-    from probkb.data.scoring import Scorer
+    from probkb.data.scoring.scorer import Scorer
 
     _write_scores(run, file, Scorer, others, sentences)
 
@@ -75,7 +75,7 @@ def predict(run: Run, file: Path, variable: str, **others: Any) -> None:
     Example:
       probkb predict burglary calls.csv Burglary -o predicted.csv
     """
-    from probkb.data.prediction import Predictor
+    from probkb.data.scoring.prediction import Predictor
 
     _write_scores(run, file, Predictor, others, variables=[variable])
 
@@ -89,8 +89,8 @@ def _write_scores(
     variables: Sequence[str] = (),
 ) -> None:
     """The file's rows, with the columns of a scorer for each sentence, or of one without any."""
-    from probkb.data.scored_file import ScoredFile
-    from probkb.data.scoring import step_columns
+    from probkb.data.scoring.scored_file import ScoredFile
+    from probkb.data.scoring.scorer import step_columns
     from probkb.queries.query import ABSENT
 
     run.check_output(file)
@@ -179,7 +179,7 @@ def _working_on(run: Run) -> AbstractContextManager[None]:
 
 
 def _write_rows(run: Run, rows: Iterable[RecordBatch]) -> None:
-    from probkb.data.files import write_csv, write_file
+    from probkb.data.reading.files import write_csv, write_file
 
     if run.output:
         write_file(run.output, rows)

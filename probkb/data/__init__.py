@@ -1,4 +1,14 @@
-"""Scoring and fitting tables of cases."""
+"""Tables of cases: scoring them with a model, and learning a model from them.
+
+Each sub-package is a stage, which imports only from the stages on earlier lines:
+
+- `reading` turns a file or a data frame into columns of cells.
+- `coding` turns cells into states and readings.
+- `counting` sums up coded rows, and `surveying` chooses states for raw columns.
+- `datasets` runs those over a whole table, in this process or on Dask.
+- `scoring` puts a model to each row, and `parameters` fits the numbers of a given graph.
+- `structure` finds the graph too.
+"""
 
 from probkb.errors import extra
 

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from probkb.data.cases import Cases
-from probkb.data.tables import unheard
+from probkb.data.coding.cases import Cases
+from probkb.data.reading.tables import unheard
 from probkb.model.numbers import Floats, Objects
 from probkb.temporal.emissions import Emissions
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from probkb.data.cases import Cases, RowError
-from probkb.data.readings import too_far, with_readings
+from probkb.data.coding.cases import Cases, RowError
+from probkb.data.coding.readings import too_far, with_readings
 from probkb.model.numbers import Floats, Ints
 from probkb.temporal.chain import Chain
 

@@ -15,10 +15,10 @@ from typing import NamedTuple, Unpack
 
 import numpy as np
 
-from probkb.data.cases import Cases, placed
-from probkb.data.missing import Missing
-from probkb.data.runs import notices_of, runs_in, tables_in
-from probkb.data.tables import unheard
+from probkb.data.coding.cases import Cases, placed
+from probkb.data.coding.runs import notices_of, runs_in, tables_in
+from probkb.data.reading.missing import Missing
+from probkb.data.reading.tables import unheard
 from probkb.deferred import sympy
 from probkb.engine import Beliefs, Inference
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge

@@ -22,8 +22,8 @@ import pandas as pd
 import pyarrow as pa
 
 import probkb
-from probkb.data.files import write_file
-from probkb.data.fitting import fitted
+from probkb.data.parameters.fitting import fitted
+from probkb.data.reading.files import write_file
 from probkb.tuning import tuned
 from tests.benchmarks.data import public_network, take_option
 from tests.data.support import blanked
@@ -111,9 +111,7 @@ def contestant(tool, name, rows, gaps):
     kb = probkb.load(public_network(name))
     columns = kb.sample(rows, seed=0).columns
     if gaps == "hidden":
-        del columns[
-            max(kb.variables, key=lambda x: len(kb.network.children[kb.network.index(x)]))
-        ]
+        del columns[max(kb.variables, key=lambda x: len(kb.network.children[kb.network.index(x)]))]
     frame = pd.DataFrame(blanked(columns, 0.2) if gaps == "20% blank" else columns)
     seconds, result = tool(kb, frame, bool(gaps))
     return seconds, result and result.score(frame[:2000], log=True).mean()

@@ -13,7 +13,7 @@ from pytest import approx
 
 import probkb
 from probkb import UnknownName
-from probkb.data import cluster
+from probkb.data.datasets import cluster
 from probkb.engine import listener
 from tests.data.support import CHAIN, blanked, chain, command
 

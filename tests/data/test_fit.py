@@ -15,8 +15,8 @@ from sympy import Rational
 
 import probkb
 from probkb import ImpossibleEvidence, Limits, ModelError, ParseError, TooLarge, UnknownName
-from probkb.data.arrows import is_arrows, read_arrows
-from probkb.data.fitting import fitted
+from probkb.data.parameters.arrows import is_arrows, read_arrows
+from probkb.data.parameters.fitting import fitted
 from probkb.formats.files import write_text
 from probkb.tuning import tuned
 from tests import random_models

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from probkb.data.cases import Codes
+from probkb.data.coding.cases import Codes
 from probkb.engine import jit
 from probkb.model.histories import members
 from probkb.model.numbers import Floats, Ints

@@ -1,0 +1,138 @@
+"""How well a model predicts one column of a table."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from operator import add
+from typing import Any, Unpack, cast
+
+import numpy as np
+
+from probkb.data.coding.cases import RowError, coded, placed
+from probkb.data.counting.counts import Additive
+from probkb.data.datasets.prepared import open_dataset
+from probkb.data.datasets.rows import Dataset
+from probkb.data.scoring.prediction import Predictor, likeliest
+from probkb.display.numbers import number
+from probkb.display.report import Report, Result
+from probkb.errors import ModelError
+from probkb.logic.words import quote
+from probkb.model.notices import announce
+from probkb.model.numbers import Floats
+from probkb.queries.query import Query
+from probkb.table_options import EvaluateOptions, PredictOptions, check_options
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Result):
+    """Means over the `cases`. `confusion[actual][predicted]` counts them.
+
+    `baseline` is the accuracy of always naming the table's commonest state.
+
+    The cases are the rows that have the column. `accuracy` is the share that the likeliest state
+    gets right. `log_loss` is the mean of −ln P(actual state); if one has probability 0 it is
+    infinite, and null in JSON. `brier` is the mean squared error, summed over the states: from 0 to
+    2.
+    """
+
+    variable: str
+    cases: float
+    accuracy: float
+    baseline: float
+    log_loss: float
+    brier: float
+    confusion: dict[str, dict[str, float]]
+
+    def __repr__(self) -> str:
+        return f"<Evaluation of {quote(self.variable)}: accuracy {number(self.accuracy)}>"
+
+    def reports(self, most: int | None = None) -> list[Report]:
+        measures = [
+            ("accuracy", number(self.accuracy)),
+            ("accuracy of the commonest state", number(self.baseline)),
+            ("log loss", "inf" if math.isinf(self.log_loss) else number(self.log_loss)),
+            ("Brier score", number(self.brier)),
+        ]
+        title = f"Predicting {quote(self.variable)} in {self.cases:,.12g} case"
+        rows = [
+            (state, *(f"{n:,.12g}" for n in own.values())) for state, own in self.confusion.items()
+        ]
+        columns = ["actual", *self.confusion]
+        return [
+            Report(title + "s" * (self.cases != 1), ["measure", "value"], measures),
+            Report.cut("Cases by predicted state", columns, rows, most, len(rows), "rows"),
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"log_loss": None if math.isinf(self.log_loss) else self.log_loss}
+
+
+@dataclass
+class _Totals(Additive):
+    """Weighted sums over some rows. `confusion` has the shape (actual, predicted)."""
+
+    confusion: Floats
+    log_loss: float
+    brier: float
+    unlabelled: int
+    passed: Counter[str]
+
+
+def evaluate(query: Query, table: object, **options: Unpack[EvaluateOptions]) -> Evaluation:
+    check_options("evaluate", options, EvaluateOptions)
+    predictor = Predictor(query, cast(PredictOptions, options))
+    predictor.remedy = "or give the model no zeros (smoothing=1, or --smoothing 1, when fitting)"
+    header, data = open_dataset(
+        table, query.network.names, predictor.reading, options.get("weights")
+    )
+    name, states = quote(predictor.variable.name), predictor.variable.states
+    if predictor.x not in header.columns:
+        raise ModelError(f"evaluate needs the column {name} to compare with: without it, predict")
+    totals = data.gathered(partial(_totals, predictor), add)
+    predictor.passed = totals.passed
+    notices = [*data.table.notices, *predictor.notices(header.columns)]
+    if not (cases := float(totals.confusion.sum())):
+        raise ModelError(f"no row gives {name} a state, so there is nothing to compare with")
+    if left := totals.unlabelled:
+        notices.append(f"{left:,} row{'s' * (left > 1)} without {name} left out")
+    if math.isinf(totals.log_loss):
+        notices.append(f"the log loss is infinite: some row's own {name} has probability 0")
+    announce([*header.notices, *notices], options.get("notify"))
+    counts = [[int(n) if n.is_integer() else n for n in row] for row in totals.confusion.tolist()]
+    return Evaluation(
+        predictor.variable.name,
+        sum(map(sum, counts)),
+        float(totals.confusion.trace()) / cases,
+        float(totals.confusion.sum(axis=1).max()) / cases,
+        totals.log_loss / cases,
+        totals.brier / cases,
+        {state: dict(zip(states, row)) for state, row in zip(states, counts)},
+    )
+
+
+def _totals(predictor: Predictor, data: Dataset) -> _Totals:
+    """Predict each row that has the variable's state, and sum up how well that went."""
+    size = len(predictor.variable.states)
+    totals = _Totals(np.zeros((size, size)), 0.0, 0.0, 0, Counter())
+    for part, weights in data.parts(list(data.columns.values())):
+        weights = np.ones(part.size) if weights is None else weights
+        with placed(data.table, part.start):
+            columns, passed = dict(zip(data.columns, part.columns)), Counter[str]()
+            column = predictor.known(predictor.x, columns[predictor.x], passed)
+            (actual,) = coded([predictor.variable], [column], part.size, data.missing)
+            rows, kept = predictor.rows(columns, part.size, passed), np.flatnonzero(actual >= 0)
+            try:
+                logs = predictor(rows.taken(kept))
+            except RowError as fault:
+                raise RowError(kept[fault.row], fault.error) from None
+        unlabelled = int(np.count_nonzero(weights)) - len(kept)
+        actual, weights = actual[kept].astype(np.int64), weights[kept]
+        confusion = np.bincount(actual * size + likeliest(logs), weights, size * size).astype(float)
+        errors, own = np.exp(logs), (np.arange(len(kept)), actual)
+        errors[own] -= 1
+        losses = float(weights @ -logs[own]), float(weights @ np.square(errors).sum(axis=1))
+        totals += _Totals(confusion.reshape(size, size), *losses, unlabelled, passed)
+    return totals
