@@ -12,7 +12,6 @@ from probkb.engine.encoding.evidence import Asked
 from probkb.engine.limits import Limits
 from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, conjuncts
-from probkb.model.binding import bind
 from probkb.model.network import Network
 from probkb.tuning import TUNING
 
@@ -88,7 +87,7 @@ def diagram_instead(
 ) -> T:
     """The result from a diagram, after tables were refused. Only logic makes one worth a try."""
     network = asked.network
-    facts = [bind(each.fact.cases()[0], network) for each in asked.evidence]
+    facts = [each.formula(network) for each in asked.evidence]
     sentences = [*facts, *asked.given, *(axis for axis in axes if isinstance(axis, tuple))]
     gates = sum(type(part) is not Atom for each in sentences for part in conjuncts(each))
     tables = 0

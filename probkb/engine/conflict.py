@@ -18,7 +18,6 @@ from probkb.engine.limits import Limits
 from probkb.engine.passes.gradients import by_factor
 from probkb.errors import TooLarge
 from probkb.logic.words import listed
-from probkb.model.binding import bind
 from probkb.model.facts import Fact
 from probkb.model.network import Network
 from probkb.model.numbers import ONE, Indicator
@@ -64,16 +63,17 @@ def minimal_conflict(
 def indispensable(
     network: Network, evidence: Sequence[Evidence], limits: Limits, exact: bool
 ) -> set[int]:
-    """The positions of the evidence without any one of which the rest is possible, from one pass.
+    """The positions of the facts that are in every conflict, all found in one backward pass.
 
-    Each piece gets a switch that is on. The derivative by its being off is the weight of the rest.
+    Each fact gets a switch, which is on. The derivative of the total weight by a switch's being off
+    is the weight of the other facts. If that is not 0, they are possible without this one.
     """
     graph, switches = entered(network, ()), []
-    for fact, weights, _ in evidence:
-        cases = [literal(graph, bind(case, network)) for case in fact.cases()[:-1]]
+    for each in evidence:
+        cases = [literal(graph, case) for case in each.cases(network)]
         if not cases:
             return set()
-        scope, on = likelihood(cases, weights or _ON)
+        scope, on = likelihood(cases, each.weights or _ON)
         switch, off = graph.variable(2), np.full(on.positions.size, ONE)
         graph.multiply((switch, *scope), on.source.take([on.positions, off]))
         switches.append(len(graph.scopes))

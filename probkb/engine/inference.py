@@ -54,8 +54,9 @@ _WHOLE, _ENOUGH, _CHEAP = 0.25, 1e-3, 1e7
 class Inference:
     """A prepared network with its evidence entered. Each kind of result is one method.
 
-    `network` is discrete, and after any intervention. `scale` is what its densities lost. Results
-    are floats, or exact numbers if `exact`. Evidence of no weight raises ImpossibleEvidence.
+    `network` has only discrete variables, and any intervention has been applied to it. `scale` is
+    what its densities were divided by. Results are floats, or exact numbers if `exact`. Asking for
+    one raises ImpossibleEvidence if the evidence has probability 0.
     """
 
     def __init__(
@@ -78,22 +79,33 @@ class Inference:
 
     @cached_property
     def _graph(self) -> FactorGraph:
-        """Made late where a diagram may answer: a fault tree's factors cost more than that."""
-        graph = entered(self.network, self.evidence)
+        """The factor graph, with the facts and the conditions entered.
+
+        It is made only when needed, since a diagram or a shortcut may answer without it. For a
+        fault tree, making the factors costs more than the diagram's whole answer.
+        """
+        graph = self._graph_of_facts()
         for formula in self._given:
             require(graph, formula)
         return graph
 
+    def _graph_of_facts(self) -> FactorGraph:
+        """A new factor graph, with the facts entered but not the conditions."""
+        return entered(self.network, self.evidence)
+
     # ---- Other evidence
 
     def assuming(self, given: Sentence) -> Inference:
-        """With a condition too."""
+        """The same inference with one more condition, which error messages can name."""
         other = self.where(self._bind(given))
         other.given = given if self.given is None else sentences.both(self.given, given)
         return other
 
     def where(self, formula: Formula) -> Self:
-        """With only the worlds in which the formula holds. Errors do not speak of it."""
+        """The same inference within the worlds where the formula holds.
+
+        Unlike a condition from `assuming`, the formula is never named in an error message.
+        """
         other = self._copy()
         other._given = (*self._given, formula)
         if "_graph" in self.__dict__:
@@ -102,7 +114,7 @@ class Inference:
         return other
 
     def at(self, states: Mapping[int, int]) -> Inference:
-        """`where` these variables are in these states."""
+        """The same inference within the worlds where these variables have these states."""
         sizes = self.network.sizes
         return self.where(all_of([Atom(v, 1 << state, sizes[v]) for v, state in states.items()]))
 
@@ -115,13 +127,16 @@ class Inference:
         return other
 
     def as_logic(self) -> Inference:
-        """With a decision diagram tried before tables, as for a network that is mostly gates."""
+        """A copy that tries a decision diagram before tables, as is done for a fault tree."""
         other = self._copy()
         other._is_logic = True
         return other
 
     def factors(self, with_gates: bool = False) -> FactorGraph:
-        """The factor graph, to add one's own factors to; perhaps with its wide gates laid out."""
+        """A copy of the factor graph, to which the caller may add factors.
+
+        If `with_gates`, its wide gates have been turned into factors too.
+        """
         return (laid_out(self._graph) if with_gates else self._graph).copy()
 
     def over(self, graph: FactorGraph) -> Inference:
@@ -205,7 +220,7 @@ class Inference:
     # ---- Results
 
     def split(self, formula: Formula) -> Weights:
-        """The weights with the formula holding, and with it failing, up to a constant."""
+        """Two weights, up to a constant: of the worlds where the formula holds, and of the rest."""
         if self._table and (table := self._table()):
             weights = table.split(formula, self._given)
             if weights.cells[0] or weights.cells[1]:
@@ -273,7 +288,10 @@ class Inference:
         return other.split(formula)
 
     def joint(self, axes: Sequence[Axis] = (), allow_zero: bool = False) -> Weights:
-        """The joint table of the axes with the evidence, the last fastest. Of none, the total."""
+        """The joint table of the axes and the evidence, flat, with the last axis fastest.
+
+        Without any axes, its one cell is the weight of the evidence.
+        """
         weights = self.by_either(
             lambda tables: weigh(tables._keeping(axes), tables.limits, tables._goal),
             lambda diagrams: diagrams.joint(axes),
@@ -287,7 +305,11 @@ class Inference:
         return (weights.cells if self.exact else weights.logs)[0]
 
     def marginals(self, axes: Sequence[Axis] | None = None) -> Marginals:
-        """Each axis's distribution; by default, each variable's that waits on no decision."""
+        """Each axis's posterior distribution.
+
+        By default the axes are the variables that depend on no open decision, and on no param that
+        lacks a value.
+        """
         network = self.network
         blocked = self.blocked
         if axes is None and not (blocked or (network.decisions and self.undecided)):
@@ -316,11 +338,14 @@ class Inference:
         return Marginals(variables, starts, cells, logs, total, weights.scales)
 
     def rows(self, variables: Sequence[int], cases: Ints, axes: Sequence[Axis] = ()) -> Weights:
-        """`joint` for each case of a batch, (cases, variables) of states or UNOBSERVED."""
+        """`joint` for each case of a batch.
+
+        `cases` has the shape (cases, variables). Each entry is a state, or UNOBSERVED.
+        """
         return weigh_cases(self._keeping(axes), variables, cases, self.limits, self._extended)
 
     def gradients(self) -> Gradients:
-        """d log weight of the evidence / d entry."""
+        """The derivative of the log weight of the evidence by each entry of each CPD."""
         return self.by_either(
             lambda tables: tables._backward((), np.empty((1, 0), np.int64), np.ones(1), DERIVATIVE),
             lambda diagrams: diagrams.gradients(),
@@ -331,7 +356,10 @@ class Inference:
         return self._backward(variables, cases, counts, SHARE)
 
     def derivatives(self, factors: Sequence[int]) -> list[Weights] | None:
-        """d weight / d entry for own factors, by position. None if that does not fit in memory."""
+        """The derivatives of the total weight by the entries of some of the caller's factors.
+
+        `factors` are positions in the graph's own list. The result is None if memory is too short.
+        """
         if found := by_factor(self._graph, factors, self.limits, self.exact):
             self._possible(found.pop(0))
         return found

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from probkb.engine.encoding.encode import Axis, require
+from probkb.engine.encoding.encode import Axis
 from probkb.engine.encoding.evidence import Entered, Evidence
 from probkb.engine.encoding.factor_graph import FactorGraph
 from probkb.engine.inference import Inference
@@ -38,13 +38,8 @@ class Told(Inference):
         self._since = 0  # facts since the last table was tried
         self._asked: deque[int] = deque(maxlen=4)  # shared with those that follow
 
-    @cached_property
-    def _graph(self) -> FactorGraph:
-        """The whole factor graph, which the shorter ways may never need."""
-        graph = self._enter().graph.copy()
-        for condition in self._given:
-            require(graph, condition)
-        return graph
+    def _graph_of_facts(self) -> FactorGraph:
+        return self._enter().graph.copy()
 
     @cached_property
     def _counted(self) -> Counted | None:
@@ -77,7 +72,7 @@ class Told(Inference):
         return other
 
     def _copy(self) -> Self:
-        """Without the shorter ways, which hold only for this evidence and these limits."""
+        """A copy without the shortcuts, which hold only for this evidence and these limits."""
         other = super()._copy()
         other._filtered = other._counted = None
         other._is_known_possible = other._has_marginals = False
@@ -105,7 +100,7 @@ class Told(Inference):
         return Weights(np.bincount(bits(formula.states, formula.size), row, 2)[::-1])
 
     def _summed_up(self) -> Filtered | None:
-        latest = atoms(self._bind(self.evidence[-1].fact.cases()[0]))
+        latest = atoms(self.evidence[-1].formula(self.network))
         wanted = [*reversed(self._asked.copy()), *(atom.variable for atom in latest)]
         if self._filtered and self._filtered.has_open(wanted):
             return self._filtered.summed_up(wanted)

@@ -57,7 +57,11 @@ def _tables(network: Network) -> list[int]:
 
 
 class Diagrams:
-    """One question. It is TooLarge past `budget` nodes in one diagram, or `work` nodes in all."""
+    """One question, to be answered from decision diagrams.
+
+    It raises TooLarge if one diagram would have more than `budget` nodes, or all of them together
+    more than `work`.
+    """
 
     def __init__(self, asked: Asked, budget: int, work: float) -> None:
         self.asked, self.network = asked, asked.network
@@ -192,9 +196,7 @@ class Diagrams:
         hard = [bind(each.fact.sentence, network) for each in evidence if each.weights is None]
         hard = [part for formula in (*hard, *self.asked.given) for part in conjuncts(formula)]
         soft = [
-            (each.weights, [bind(case, network) for case in each.fact.cases()[:-1]])
-            for each in evidence
-            if each.weights is not None
+            (each.weights, each.cases(network)) for each in evidence if each.weights is not None
         ]
         mentioned = [axis for axis in axes if not isinstance(axis, tuple)]
         for formula in (*axes, *hard, *(case for _, cases in soft for case in cases)):
@@ -264,8 +266,10 @@ class Diagrams:
     def _evaluated(
         self, circuit: DiagramCircuit, semiring: Semiring, maximised: Set[int] = frozenset()
     ) -> tuple[NodeValues, Any, dict[int, Objects]]:
-        """The circuit's values, what they must be multiplied by, and what each choice's entries
-        were multiplied by to give its weights.
+        """Evaluate the circuit, with each choice's two weights scaled to add up to 1.
+
+        The result has the values, the scale that they must be multiplied by, and what each choice's
+        entries were multiplied by to give its weights.
         """
         times, over, zero = semiring.times, semiring.over, semiring.zero
         entries, choices, flat = self.logic.entries, self.choices, dict[object, list[Any]]()
@@ -306,7 +310,7 @@ class Diagrams:
         return values
 
     def _sides(self, evaluation: NodeValues) -> dict[int, Sequence[Any]]:
-        """d value / d weight: for both sides of each choice, and for each weight."""
+        """The derivatives of the value by both weights of each choice, and by each other weight."""
         plus, value = evaluation.semiring.plus, evaluation.value(self.root)
         sides: dict[int, Sequence[Any]] = dict.fromkeys(self.choices, (value, value))
         for node, (high, low, skipped) in evaluation.derivatives(self.root).items():
@@ -324,7 +328,7 @@ class Diagrams:
 
 
 def _guarded(run: Callable[[Semiring], T]) -> tuple[T, Semiring]:
-    """In floats or, if any leaves their range, in logarithms."""
+    """The result of a run in floats or, if any number leaves their range, in logarithms."""
     with suppress(FloatingPointError), np.errstate(under="raise", over="raise", divide="ignore"):
         return run(FLOATS), FLOATS
     with np.errstate(under="ignore", over="ignore"):

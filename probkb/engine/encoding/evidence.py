@@ -45,6 +45,14 @@ class Evidence(NamedTuple):
     weights: Numbers | None = None
     scale: Any = 1  # a Fraction or a sympy expression, or an mpmath float of any size
 
+    def formula(self, network: Network) -> Formula:
+        """The fact's first case, bound. For a hard fact, that is what must hold."""
+        return bind(self.fact.cases()[0], network)
+
+    def cases(self, network: Network) -> list[Formula]:
+        """The fact's cases, bound, without the last, which holds wherever the others do not."""
+        return [bind(case, network) for case in self.fact.cases()[:-1]]
+
 
 class Asked(NamedTuple):
     """What a back end must know of a question, whatever kind of result is wanted."""
@@ -87,11 +95,11 @@ class Entered:
         for name, x in vars(self).copy().items():  # another thread may be adding `graph`
             if name[0] == "_":
                 setattr(other, name, x.copy())
-        for fact, weights, _ in evidence:
-            if weights is None:
-                other._require(bind(fact.sentence, self.network))
-            elif cases := [bind(case, self.network) for case in fact.cases()[:-1]]:
-                other._weigh(cases, weights)
+        for each in evidence:
+            if each.weights is None:
+                other._require(bind(each.fact.sentence, self.network))
+            elif cases := each.cases(self.network):
+                other._weigh(cases, each.weights)
         return other
 
     @cached_property

@@ -90,6 +90,11 @@ class Factors:
         ]
         return np.concatenate(parts, axis=None)
 
+    def owned_by(self, v: int) -> list[Factor]:
+        """The factors whose product is a variable's CPD. Each ends in that variable."""
+        own = slice(*self.arrays[1][v : v + 2])
+        return list(zip(self.scopes[own], self.numbers[own]))
+
     def exact(self, needed: Ints) -> Objects:
         """Exact entries, filled in only for the factors needed so far."""
         entries: Objects | None = self.__dict__.get("_exact")
@@ -137,13 +142,17 @@ class FactorGraph:
         own = v - len(self.base.sizes)
         return self.base.sizes[v] if own < 0 else self.sizes[own]
 
+    def cells(self, scope: Iterable[int]) -> int:
+        """How many cells a table over these variables has."""
+        return prod(map(self.size, scope))
+
     def multiply(self, scope: Scope, numbers: Numbers) -> None:
-        """By a factor whose entries, none above 1, run with the last variable fastest."""
+        """Multiply by a factor. Its entries, none above 1, run with the last variable fastest."""
         self.scopes.append(scope)
         self.numbers.append(numbers)
 
     def all_factors(self) -> list[Factor]:
-        """The network's, from the number 1 on, and then its own."""
+        """The network's factors, of which the first is the number 1, and then the graph's own."""
         base = self.base
         return [*zip(base.scopes, base.numbers), *zip(self.scopes, self.numbers)]
 
@@ -156,12 +165,16 @@ class FactorGraph:
         return other
 
     def shape(self) -> Hashable:
-        """Equal for products that differ only in the states observed."""
+        """A key that is equal for graphs that differ only in the states observed."""
         own = tuple(self.sizes), tuple(self.scopes), tuple(self.numbers)
         return self.keep, self.marginals, *own, *sorted(self.observed)
 
     def pruned(self, also: Sequence[int] = ()) -> Tensors:
-        """The part that matters to the factors here, the observed variables, and `also`."""
+        """The graph without its barren variables, and with the observed ones sliced out.
+
+        What is left are the ancestors of the observed variables, of those in the graph's own
+        factors, and of `also`.
+        """
         own = [len(self.sizes), *self.sizes, len(self.observed), *sorted(self.observed)]
         own += [len(also), *also, len(self.scopes)]
         for scope in self.scopes:
@@ -174,3 +187,8 @@ class FactorGraph:
                 self.base.numbers[min(needed)].floats  # noqa: B018 (it raises, naming the param)
             last = self.base.last_pruned = own, tensors
         return last[1]
+
+    def unpruned_factors(self, also: Sequence[int] = ()) -> list[Factor]:
+        """The network's factors that `pruned` keeps, without the number 1."""
+        base = self.base
+        return [(base.scopes[f], base.numbers[f]) for f in self.pruned(also).factors[1:].tolist()]

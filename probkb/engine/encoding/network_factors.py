@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from math import prod
-
 from probkb.engine.encoding.counters import lay_out_wide_gates
 from probkb.engine.encoding.encode import literal
 from probkb.engine.encoding.factor_graph import FactorGraph, Factors
@@ -37,7 +35,7 @@ def factors_of(network: Network) -> Factors:
     if graph.wide:
         before = len(graph.scopes)
         lay_out_wide_gates(graph)
-        if sum(prod(map(graph.size, s)) for s in graph.scopes[before:]) > 8 * MAX_CELLS:
+        if sum(graph.cells(s) for s in graph.scopes[before:]) > 8 * MAX_CELLS:
             raise TooLarge("a count in this model is too wide: count fewer sentences, or to less")
     factors = Factors(graph.sizes, list(zip(graph.scopes, graph.numbers)), list(network.params))
     factors.implied = graph.implied

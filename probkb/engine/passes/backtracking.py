@@ -191,7 +191,7 @@ def cutset(graph: FactorGraph, goal: Goal, limits: Limits) -> list[int]:
 
 
 def _program(graph: FactorGraph, goal: Goal, limits: Limits, simplify: bool = True) -> Program:
-    """One that keeps every tensor if memory allows. It is never sliced."""
+    """A program that keeps every tensor, if memory allows. It is never sliced."""
     roomy = replace(limits, memory=inf)
     try:
         program = program_for(graph, roomy, goal._replace(trace=True), simplify)

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from math import prod
 
 from probkb.engine.encoding.encode import Axis, axis_variables, literal, require
 from probkb.engine.encoding.evidence import Evidence, likelihood
@@ -19,7 +18,6 @@ from probkb.engine.running.program import weigh
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, Formula, atoms
-from probkb.model.binding import bind
 from probkb.model.network import Network
 from probkb.model.numbers import Logarithms
 from probkb.tuning import TAKEN, TUNING
@@ -30,9 +28,11 @@ _DEEPEST = -1e4  # logarithms below this have too few digits to build on
 
 @dataclass(frozen=True)
 class Filtered:
-    """`graph` has the table, the facts since, and the CPDs between. Weights are up to a constant.
+    """The state of filtering: one table for the older facts, and factors for the newer ones.
 
-    `status` is by variable. `earlier` has the observations that are in the table.
+    `graph` holds that table, the facts told since, and the CPDs that lie between them. Its weights
+    are right up to a constant. `status` has AHEAD, OPEN or BEHIND for each variable. `earlier` has
+    the observations that are summed up in the table.
     """
 
     network: Network
@@ -44,13 +44,13 @@ class Filtered:
 
     def plus(self, evidence: Iterable[Evidence]) -> Filtered | None:
         graph, formulas = self.graph.copy(), []
-        for fact, weights, _ in evidence:
-            cases = [bind(case, self.network) for case in fact.cases()[:-1]]
+        for each in evidence:
+            cases = each.cases(self.network)
             formulas += cases[:1]
-            if weights is None:
+            if each.weights is None:
                 require(graph, cases[0])
             elif cases:
-                graph.multiply(*likelihood([literal(graph, case) for case in cases], weights))
+                graph.multiply(*likelihood([literal(graph, case) for case in cases], each.weights))
         return self._reaching(graph, formulas)
 
     def joint(self, axes: Sequence[Axis], given: Sequence[Formula]) -> Weights | None:
@@ -64,7 +64,10 @@ class Filtered:
         return reached.weights() if reached else None
 
     def weights(self) -> Weights | None:
-        """None if they are all 0, too, so that the whole graph tells what clashes."""
+        """The graph's weights, or None if they are too costly, too small, or all 0.
+
+        The caller then turns to the whole factor graph, which can also tell what clashes.
+        """
         try:
             weights = weigh(self.graph, self.limits)
         except TooLarge:
@@ -73,9 +76,12 @@ class Filtered:
         return weights if weights.scales > _DEEPEST and weights.cells.any() else None
 
     def _reaching(self, graph: FactorGraph, formulas: Sequence[Formula]) -> Filtered | None:
-        """With the CPDs of the formulas' variables and of their ancestors, as far as the table."""
+        """The graph, with the CPDs added that lead from the table to the formulas' variables.
+
+        The result is None if a formula reaches behind the table, or needs too many factors.
+        """
         base, status = self.base, bytearray(self.status)
-        waiting, owned = [atom.variable for f in formulas for atom in atoms(f)], base.arrays[1]
+        waiting = [atom.variable for f in formulas for atom in atoms(f)]
         if len(waiting) > TUNING.filter_atoms * len(formulas):
             return None
         while waiting:
@@ -86,18 +92,19 @@ class Filtered:
                 return None
             elif status[v] == AHEAD:
                 status[v] = OPEN
-                for f in range(owned[v], owned[v + 1]):
-                    graph.multiply(base.scopes[f], base.numbers[f])
-                    waiting += base.scopes[f][:-1]
+                for scope, numbers in base.owned_by(v):
+                    graph.multiply(scope, numbers)
+                    waiting += scope[:-1]
         return Filtered(self.network, base, graph, bytes(status), self.earlier, self.limits)
 
     def has_open(self, variables: Sequence[int]) -> bool:
         return all(self.status[v] != BEHIND or v in self.earlier for v in variables)
 
     def summed_up(self, wanted: Sequence[int], above: Sequence[int] = ()) -> Filtered | None:
-        """All in one table: over the wanted variables and those with a child ahead, as many as fit.
+        """Everything summed up in one new table, or None if that cannot be done.
 
-        `above` are variables in use that the graph's own factors do not mention.
+        The table is over the wanted variables and those with a child ahead, as many as fit. `above`
+        are variables in use that the graph's own factors do not mention.
         """
         graph, status, children = self.graph.copy(), bytearray(self.status), self.network.children
         used = {v for v in chain(above, graph.observed, *graph.scopes) if v < len(status)}
@@ -111,7 +118,7 @@ class Filtered:
             if any(status[child] == AHEAD for child in reversed(children[v]))
         ]
         for v in [*wanted, *edge[: TUNING.filter_atoms]]:
-            fits = prod(map(graph.size, graph.keep)) * graph.size(v) <= TUNING.filter_cells
+            fits = graph.cells(graph.keep) * graph.size(v) <= TUNING.filter_cells
             if fits and status[v] == BEHIND and v not in earlier:
                 graph.keep, status[v] = (*graph.keep, v), OPEN
         if (weights := replace(self, graph=graph).weights()) is None:
@@ -128,7 +135,7 @@ def filtered(
     if whole.wide:
         return None
     base, limits = whole.base, limits.at_most(TUNING.filter_operations)
-    above = [base.scopes[f][-1] for f in whole.pruned().factors[1:].tolist()]
+    above = [scope[-1] for scope, _ in whole.unpruned_factors()]
     return Filtered(network, base, whole, bytes(len(base.sizes)), {}, limits).summed_up(
         wanted, above
     )

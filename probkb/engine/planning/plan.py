@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +54,7 @@ class Plan:
     def __init__(self, graph: FactorGraph, goal: Goal, limits: Limits) -> None:
         time, cell_bytes = (_EXACT_TIME, _EXACT_BYTES) if goal.exact else (1, 8)
         passes = 3 if graph.marginals or goal.backward else 1
-        if (kept := prod(map(graph.size, graph.keep))) * cell_bytes > limits.memory:
+        if (kept := graph.cells(graph.keep)) * cell_bytes > limits.memory:
             raise limits.refusal(min(kept, 10**300), min(kept * cell_bytes, 10**300), "more than")
         self.sliced: list[int] = []
         self.inputs = 0
@@ -191,7 +190,7 @@ class Plan:
         if searched and cut(order, cells=cells)[0] < 30 * limit / self.slices:
             chosen = chosen[: len(chosen) // 3 + 1]  # the tree may then change to need fewer
         self.sliced += tensors.variables[chosen].tolist()
-        self.slices = prod(map(graph.size, self.sliced))
+        self.slices = graph.cells(self.sliced)
         turns = {v: i + 1.0 for i, v in enumerate(tensors.variables[order.variables].tolist())}
         stages = self._select(graph, goal)
         bias = np.array([turns.get(v, 1e9) for v in self.tensors.variables.tolist()])

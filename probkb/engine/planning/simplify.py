@@ -6,7 +6,6 @@ The result holds for those states only, and has no slopes: an entry that is 0 is
 from __future__ import annotations
 
 from functools import reduce
-from math import prod
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -100,7 +99,7 @@ class Simplified:
             whole.keep,
             ints([0]),
         )
-        return weights.spread(places, prod(map(whole.size, whole.keep)))
+        return weights.spread(places, whole.cells(whole.keep))
 
     def _left(self, v: int) -> Ints:
         if v in self.states:
@@ -126,7 +125,7 @@ def simplified(graph: FactorGraph, goal: Goal, limits: Limits) -> Simplified | N
         return None
     cells = _cells(tensors)
     price = TUNING.simplify_above * (1 + len(tensors.offsets) / _TENSORS + cells / _CELLS)
-    held = sum(prod(map(graph.size, scope)) for scope in (graph.keep, *graph.scopes))
+    held = sum(graph.cells(scope) for scope in (graph.keep, *graph.scopes))
     if cost <= min(dear, price / worth) or held > limits.memory / _BYTES_A_CELL - cells:
         return None
     simple = Simplified(graph, tensors, goal.exact)

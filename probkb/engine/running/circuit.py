@@ -12,10 +12,7 @@ import numpy as np
 from numpy import uint32
 
 from probkb.engine._kernels.circuit import run_side_by_side, run_singly
-from probkb.engine._kernels.layout import (
-    OUT_AT,
-    WORK,
-)
+from probkb.engine._kernels.layout import OUT_AT, WORK
 from probkb.engine._kernels.sums import TINY
 from probkb.engine._kernels.tracing import (
     CONSTANT,
@@ -30,12 +27,7 @@ from probkb.engine._kernels.tracing import (
     trace_input,
     trace_step,
 )
-from probkb.engine._kernels.wide import (
-    LANES,
-    logs_of,
-    run_wide_circuit,
-    widen,
-)
+from probkb.engine._kernels.wide import LANES, logs_of, run_wide_circuit, widen
 from probkb.engine.limits import Limits
 from probkb.engine.planning.plan import Plan
 from probkb.engine.running import cores

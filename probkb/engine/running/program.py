@@ -114,7 +114,7 @@ class Program:
         return TUNING.rescale and not self.goal.maximise and 3 * self.plan.bytes <= limits.memory
 
     def _entries(self, semiring: Semiring) -> tuple[Array, Array]:
-        """The network's, and the graph's own."""
+        """The entries of the network's factors, and those of the graph's own."""
         base, factors = self.plan.graph.base, self.plan.tensors.factors
         theirs = base.exact(factors) if semiring is EXACT else getattr(base, semiring.form)
         return theirs, self.own_entries(semiring)
@@ -161,7 +161,7 @@ class Program:
         return total, doubtful
 
     def _outputs(self, states: Ints, semiring: Semiring) -> tuple[Array, Bools | bool | None]:
-        """The outputs, a row a case, and None or which cases may have underflowed."""
+        """The outputs, with a row for each case; and which cases may have underflowed, or None."""
         plan, rows = self.plan, len(states)
         compiled = semiring is FLOATS and TUNING.compiled
         if compiled and self._runs < TUNING.runs_before_circuit:
@@ -267,7 +267,7 @@ def _keep(programs: dict[Hashable, Program], key: Hashable, program: Program) ->
 
 
 def weigh(graph: FactorGraph, limits: Limits, goal: Goal = _PLAIN) -> Weights:
-    """The graph's result."""
+    """The graph's result: the joint table of `keep`, or the total and the `marginals`."""
     if graph.base.most_states > MANY_STATES:
         graph = graph.copy()
         graph.keep = tuple([_stand_in(graph, v) for v in graph.keep])

@@ -18,7 +18,7 @@ from probkb.tuning import TUNING
 
 
 def envelope(inference: Inference, maximised: Sequence[int]) -> FactorGraph | None:
-    """The factor graph with each wide CPD as its `upper_bound`; None if none has one."""
+    """The factor graph with each wide CPD replaced by its `upper_bound`; None if none has one."""
     network, graph, free = inference.network, inference.factors(), set(maximised)
     wide = {
         v
@@ -26,7 +26,7 @@ def envelope(inference: Inference, maximised: Sequence[int]) -> FactorGraph | No
         if len(free.intersection(own)) > TUNING.wide_noisy_or
     }
     if wide:
-        wide &= {graph.base.scopes[f][-1] for f in graph.pruned(maximised).factors[1:].tolist()}
+        wide &= {scope[-1] for scope, _ in graph.unpruned_factors(maximised)}
     bounds = {v: own for v in sorted(wide) if (own := network.cpds[v].upper_bound(network))}
     if not bounds:
         return None

@@ -36,7 +36,11 @@ _OPERATIONS_A_DRAW = 20
 
 
 class WeightSums(NamedTuple):
-    """Over the samples where the formula holds, then fails. If `exact`, each weight is 1."""
+    """The sums of the weights, and of their squares, over two groups of samples.
+
+    The first group is where the formula holds, and the second where it fails. If `exact`, the
+    samples come from the posterior itself, so each weight is 1.
+    """
 
     weights: tuple[float, ...]
     squares: tuple[float, ...]
@@ -44,7 +48,10 @@ class WeightSums(NamedTuple):
 
 
 class _Factor(NamedTuple):
-    """With the observed variables sliced out. `child` is whose CPD it is; None for a likelihood."""
+    """A factor with the observed variables sliced out.
+
+    `child` is the variable whose CPD it belongs to, or None if it is a likelihood.
+    """
 
     scope: Scope
     numbers: Numbers
@@ -55,6 +62,8 @@ class _Factor(NamedTuple):
 
 
 class _Part(NamedTuple):
+    """The proposal for one connected component of the evidence's ancestors."""
+
     sample: Callable[[States, int, np.random.Generator], Floats | float]  # gives log weights
     bound: float  # on the log of its total
     memory: float
@@ -64,7 +73,10 @@ class _Part(NamedTuple):
 def importance_sample(
     inference: Inference, formula: Formula, n: int, random: np.random.Generator
 ) -> WeightSums:
-    """n independent samples. The ratio of the two sums' expectations is the formula's odds."""
+    """Draw n independent samples, and add up their weights.
+
+    The expectations of the two sums are in the ratio of the odds on the formula.
+    """
     limits = inference.limits
     observed, behind, forwards, needed = _factors(inference, formula)
     variables = len(forwards) + len({v for factor in behind for v in factor.scope}) + 1
@@ -130,22 +142,21 @@ def _factors(
             child,
         )
 
-    behind = [sliced(base.scopes[f], base.numbers[f], True) for f in graph.pruned().factors[1:]]
+    behind = [sliced(*factor, True) for factor in graph.unpruned_factors()]
     # A gate's output is defined where it first ends a scope, but wide gates are laid out last.
     undefined = set(range(len(base.sizes), len(base.sizes) + len(graph.sizes)))
     own = list(zip(graph.scopes, graph.numbers))
     for scope, numbers in own[before:] + own[:before]:
         behind.append(sliced(scope, numbers, not undefined.isdisjoint(scope[-1:])))
         undefined.difference_update(scope[-1:])
-    drawn, owned = {v for factor in behind for v in factor.scope}, base.arrays[1]
+    drawn = {v for factor in behind for v in factor.scope}
     cpds: dict[int, list[LogFactor]] = {}
     needed, stack = set(), [atom.variable for atom in atoms(formula)]
     while stack:
         if (v := stack.pop()) not in needed and v not in observed:
             needed.add(v)
             if v not in drawn:
-                cpd = range(owned[v], owned[v + 1])
-                cpds[v] = [sliced(base.scopes[f], base.numbers[f], True).in_logs() for f in cpd]
+                cpds[v] = [sliced(*factor, True).in_logs() for factor in base.owned_by(v)]
                 stack += (u for factor in cpds[v] for u in factor.scope)
     parents = {v: [u for factor in cpd for u in factor.scope[:-1]] for v, cpd in cpds.items()}
     order = TopologicalSorter(parents).static_order()
@@ -153,6 +164,7 @@ def _factors(
 
 
 def _exact(factors: Sequence[_Factor], limits: Limits) -> _Part | None:
+    """A proposal that is the part's own posterior, or None if that passes the limits."""
     graph = FactorGraph(Factors())
     sizes = {v: size for f in factors for v, size in zip(f.scope, f.numbers.floats.shape)}
     renamed = {v: graph.variable(size) for v, size in sizes.items()}
@@ -173,6 +185,7 @@ def _exact(factors: Sequence[_Factor], limits: Limits) -> _Part | None:
 
 
 def _bounded(inference: Inference, factors: Sequence[_Factor], limits: Limits) -> _Part:
+    """A proposal from mini-bucket elimination, whose tables are kept within the memory limit."""
     cpds: dict[int, list[LogFactor]] = defaultdict(list)
     likelihoods: list[LogFactor] = []
     for factor in factors:

@@ -47,7 +47,7 @@ def heaviest(inference: Inference, variables: Sequence[int], k: int) -> list[Fou
 def _by_tables(inference: Inference, variables: Sequence[int], k: int) -> list[Found]:
     graph = inference.factors()
     free = [v for v in variables if v not in graph.observed and graph.size(v) > 1]
-    cells = prod(map(graph.size, free[:64]))
+    cells = graph.cells(free[:64])
     fits = 32 * cells <= inference.limits.memory
     if not free or (cells <= TUNING.small_map_table and fits):
         with suppress(TooLarge):
@@ -141,9 +141,7 @@ def _goal(graph: FactorGraph, variables: Sequence[int], exact: bool) -> Goal:
     Summing those out first would join all the inputs of a wide sentence in one table.
     """
     lay_out_wide_gates(graph)
-    base = graph.base
-    factors = [(base.scopes[f], base.numbers[f]) for f in graph.pruned(variables).factors.tolist()]
-    factors += zip(graph.scopes, graph.numbers)
+    factors = [*graph.unpruned_factors(variables), *zip(graph.scopes, graph.numbers)]
     fixed, maximised = {*variables, *graph.observed}, list(variables)
     gates = [factor for factor in factors if factor[0] and isinstance(factor[1], Indicator)]
     waiting_for = defaultdict(list)
