@@ -11,7 +11,7 @@ import numpy as np
 from probkb.engine._kernels.checkpoints import checkpointed
 from probkb.engine._kernels.layout import lay_out, locate
 from probkb.engine._kernels.ordering import AS_GIVEN, HOPELESS, KEEP, MAX, best_order, order_by
-from probkb.engine._kernels.pruning import Order
+from probkb.engine._kernels.pruning import Order, Tensors
 from probkb.engine._kernels.search import improved
 from probkb.engine._kernels.slicing import slices_for
 from probkb.engine._kernels.steps import DERIVATIVE, pair_up
@@ -114,16 +114,9 @@ class Plan:
         for v in marginals:  # the derivative by a factor of ones is that variable's marginal
             graph.multiply((v,), ones(graph.size(v)))
         self.tensors = tensors = graph.pruned([*keep, *goal.maximise, *goal.also])
-        stages = np.zeros(len(tensors.sizes), np.int64)
-        mentioned = tensors.mentioned.tolist()
-        kept = [v for v in mentioned[: len(keep)] if v >= 0]
-        self._keep = np.array(kept, np.int64)
-        for v in mentioned[len(keep) : len(keep) + len(goal.maximise)]:
-            if v >= 0:
-                stages[v] = MAX
-        for v in kept:
-            stages[v] = KEEP
-        return stages
+        kept = tensors.mentioned[: len(keep)].tolist()
+        self._keep = np.array([v for v in kept if v >= 0], np.int64)
+        return stages_of(tensors, len(keep), len(goal.maximise))
 
     def _lay_out(self, order: Order, stages: Ints, goal: Goal, room: float) -> None:
         tensors, wanted = self.tensors, _NONE
@@ -220,3 +213,17 @@ def _open(graph: FactorGraph, v: int, taken: Sequence[int]) -> int:
     copy = graph.variable(size)
     graph.multiply((v, copy), identity(size))
     return copy
+
+
+def stages_of(tensors: Tensors, kept: int, maximised: int) -> Ints:
+    """SUM, MAX or KEEP for each variable of the tensors.
+
+    Their `mentioned` must start with so many kept variables, and then so many maximised ones.
+    """
+    stages = np.zeros(len(tensors.sizes), np.int64)
+    mentioned = tensors.mentioned.tolist()  # For a small question, a loop is quicker than numpy.
+    for stage, variables in (MAX, mentioned[kept : kept + maximised]), (KEEP, mentioned[:kept]):
+        for v in variables:
+            if v >= 0:
+                stages[v] = stage
+    return stages

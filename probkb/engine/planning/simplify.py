@@ -11,12 +11,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from probkb.engine._kernels import jit
-from probkb.engine._kernels.ordering import HOPELESS, KEEP, MAX, WEIGHTED_FILL, order_by
+from probkb.engine._kernels.ordering import HOPELESS, WEIGHTED_FILL, order_by
 from probkb.engine._kernels.pruning import Tensors
 from probkb.engine._kernels.supports import propagate
 from probkb.engine.encoding.factor_graph import FactorGraph, Factors, ints
 from probkb.engine.limits import Limits
-from probkb.engine.planning.plan import Goal
+from probkb.engine.planning.plan import Goal, stages_of
 from probkb.engine.weights import Weights
 from probkb.model.numbers import SMALLEST, Floats, Indicator, Ints
 from probkb.tuning import TUNING
@@ -147,11 +147,8 @@ def _pruned(graph: FactorGraph, goal: Goal) -> Tensors:
 
 def _greedy_cost(tensors: Tensors, graph: FactorGraph, goal: Goal, bound: float) -> float:
     """The cells that weighted min-fill takes. It gives up once they pass the bound."""
-    stages = np.zeros(len(tensors.sizes) + 1, np.int64)  # the last is for variables sliced away
-    kept = len(graph.keep)
-    stages[tensors.mentioned[kept : kept + len(goal.maximise)]] = MAX
-    stages[tensors.mentioned[:kept]] = KEEP
-    return order_by(tensors, stages[:-1], WEIGHTED_FILL, np.zeros(0), bound).cost
+    stages = stages_of(tensors, len(graph.keep), len(goal.maximise))
+    return order_by(tensors, stages, WEIGHTED_FILL, np.zeros(0), bound).cost
 
 
 def _network_cost(base: Factors) -> float:
