@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from probkb.explain.influence import Influence
     from probkb.explain.sensitivity import Entry, Sensitivity
     from probkb.knowledge_base import KnowledgeBase
-    from probkb.model.builder import Model
+    from probkb.model.building.builder import Model
     from probkb.model.cpds import Density
     from probkb.model.facts import Fact
     from probkb.page.file import Page
@@ -149,7 +149,7 @@ _HOMES = {
     "explain.influence": ["Influence"],
     "explain.sensitivity": ["Entry", "Sensitivity"],
     "knowledge_base": ["KnowledgeBase"],
-    "model.builder": ["Model"],
+    "model.building.builder": ["Model"],
     "model.cpds": ["Density"],
     "model.facts": ["Fact"],
     "page.file": ["Page"],

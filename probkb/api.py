@@ -24,9 +24,9 @@ from probkb.logic.sentences import has_patterns
 from probkb.logic.tree import Each, walk
 from probkb.logic.words import listed
 from probkb.model.budget import within
-from probkb.model.builder import Model
+from probkb.model.building.builder import Model
+from probkb.model.building.resolution import within_text
 from probkb.model.notices import announce
-from probkb.model.resolution import within_text
 from probkb.queries.guards import pointing
 
 

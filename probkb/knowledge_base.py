@@ -24,11 +24,11 @@ from probkb.formats.document import Document, Expectation
 from probkb.logic.convert import SentenceLike
 from probkb.logic.tree import TRUE, Probability
 from probkb.model.budget import within
-from probkb.model.builder import Model
-from probkb.model.entries import number_of
+from probkb.model.building.builder import Model
+from probkb.model.building.validation import checked
 from probkb.model.facts import Fact, checked_fact, make_fact
 from probkb.model.network import Network
-from probkb.model.validation import checked
+from probkb.model.numeric.entries import number_of
 from probkb.queries import distributions, probability, revision
 from probkb.queries.guards import guarded
 from probkb.queries.horizon import Horizon, for_facts

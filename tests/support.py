@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from probkb.logic.convert import as_sentence
-from probkb.model.resolution import resolved
+from probkb.model.building.resolution import resolved
 
 ROOT = Path(__file__).parent.parent
 # Other people's networks and files are not ours to ship; tests use them where they lie beside us.

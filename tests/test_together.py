@@ -15,9 +15,9 @@ import probkb
 from probkb import ImpossibleEvidence, Limits, TooLarge
 from probkb.logic.formula import holds
 from probkb.model import worlds
-from probkb.model.binding import bind
 from probkb.model.facts import make_fact
-from probkb.model.numbers import Exact
+from probkb.model.formulas.binding import bind
+from probkb.model.numeric.numbers import Exact
 from probkb.tuning import tuned
 from tests.random_models import random_row, random_sentence
 from tests.support import resolved_sentence

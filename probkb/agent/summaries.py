@@ -16,9 +16,9 @@ from probkb.display.text import as_text
 from probkb.explain.overview import large_families, table_of
 from probkb.formats.files import write_text
 from probkb.logic.words import listed, number_text
-from probkb.model.names import folded
 from probkb.model.network import Network
-from probkb.model.variable import Variable
+from probkb.model.variables.names import folded
+from probkb.model.variables.variable import Variable
 from probkb.queries.query import Query
 from probkb.queries.results import Answer, Distribution, Value, World
 from probkb.workspace.changes import FactChange, ModelChange

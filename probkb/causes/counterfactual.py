@@ -21,9 +21,9 @@ from probkb.logic.sentences import conjuncts
 from probkb.logic.tree import Probability
 from probkb.logic.words import listed, quote
 from probkb.model.cpds import TabularCPD
-from probkb.model.exact import as_fraction
-from probkb.model.numbers import Exact, Ints
-from probkb.model.variable import Variable
+from probkb.model.numeric.exact import as_fraction
+from probkb.model.numeric.numbers import Exact, Ints
+from probkb.model.variables.variable import Variable
 from probkb.queries.probability import shown
 from probkb.queries.query import Query
 from probkb.queries.results import Value

@@ -14,9 +14,9 @@ from typing import TypeAlias
 import numpy as np
 from flint import fmpq
 
-from probkb.model.exact import as_fraction
-from probkb.model.graph import reachable
-from probkb.model.numbers import Ints, Objects, mapped
+from probkb.model.numeric.exact import as_fraction
+from probkb.model.numeric.numbers import Ints, Objects, mapped
+from probkb.model.variables.graph import reachable
 from probkb.proofs.polynomials import Clock
 from probkb.proofs.simplex import minimise
 

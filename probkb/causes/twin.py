@@ -16,15 +16,15 @@ from probkb.errors import ModelError
 from probkb.logic.sentences import joined
 from probkb.logic.tree import FALSE, TRUE, Is, Name, Or, Sentence, Xor
 from probkb.logic.words import quote
-from probkb.model.binding import bind
-from probkb.model.conditions import renamed, row_count
+from probkb.model.continuous.discretised import Discretised
 from probkb.model.cpds import CPD, Definition, RuleCPD, TabularCPD, uniform
 from probkb.model.cpds.base import is_function
-from probkb.model.discretised import Discretised
+from probkb.model.formulas.binding import bind
+from probkb.model.formulas.conditions import renamed, row_count
 from probkb.model.intervention import intervene
 from probkb.model.network import Network
-from probkb.model.numbers import Numbers, Objects, are_fractions, identity, mapped
-from probkb.model.variable import BOOLEAN, Variable
+from probkb.model.numeric.numbers import Numbers, Objects, are_fractions, identity, mapped
+from probkb.model.variables.variable import BOOLEAN, Variable
 from probkb.queries.query import Query
 
 _MOST_PAIRS = 1 << 14  # of a rule's case in one world with its case in the other

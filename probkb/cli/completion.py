@@ -11,7 +11,7 @@ from prompt_toolkit.document import Document
 from probkb.api import examples
 from probkb.cli.dialogue import COMMANDS, Dialogue
 from probkb.logic.words import LETTERS, QUOTED, quote, quote_state, unquote
-from probkb.model.names import folded
+from probkb.model.variables.names import folded
 
 _KEYWORDS = ("and", "or", "not", "xor", "implies", "iff", "given", "independent")
 _SOFTLY = ("likelihood", "probability")

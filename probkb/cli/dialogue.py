@@ -23,7 +23,7 @@ from probkb.logic.convert import as_condition, as_question
 from probkb.logic.parser import Parser, parse
 from probkb.logic.tree import Comparison, Independence, Sentence, walk
 from probkb.logic.words import QUOTED, listed, quote
-from probkb.model.names import Names
+from probkb.model.variables.names import Names
 from probkb.queries.results import World
 from probkb.workspace.changes import Change, FactChange, ModelChange
 from probkb.workspace.lines import answer_line, arguments_in, names_typed, split, usage

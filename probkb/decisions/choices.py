@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, overload
 from probkb.display.numbers import json_number, number
 from probkb.display.report import ByName, Chance, Report, Result, as_json, left_out, numbers_repr
 from probkb.logic.words import listed, quote
-from probkb.model.numbers import Floats, Ints, Objects
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import Floats, Ints, Objects
+from probkb.model.variables.variable import Variable
 from probkb.queries.results import Value
 
 

@@ -13,7 +13,7 @@ from probkb.decisions.utilities import GAIN, LOSS, WEIGHT, UtilityFactor, add_te
 from probkb.engine import SAFE, Factor, FactorGraph, Inference, Weights
 from probkb.errors import TooLarge
 from probkb.logic.formula import grid
-from probkb.model.numbers import Bools, Floats, Ints, Objects, ones
+from probkb.model.numeric.numbers import Bools, Floats, Ints, Objects, ones
 
 _FEW_WORLDS = 2048  # listing these costs less than planning
 

@@ -12,9 +12,9 @@ from itertools import chain
 from math import inf
 
 from probkb.engine import Factor, FactorGraph
-from probkb.model.graph import reachable
 from probkb.model.histories import as_bits, members
 from probkb.model.network import Network
+from probkb.model.variables.graph import reachable
 
 
 class Links:

@@ -11,7 +11,7 @@ from probkb.decisions.expected import by_derivatives
 from probkb.decisions.policies import Problem, Strategy
 from probkb.errors import TooLarge
 from probkb.logic.formula import grid
-from probkb.model.numbers import ones
+from probkb.model.numeric.numbers import ones
 from probkb.tuning import TAKEN
 
 _FEW = 8  # variables that are as soon weighed one by one

@@ -22,9 +22,9 @@ from probkb.logic.formula import sizes
 from probkb.logic.functions import Irrational
 from probkb.logic.sentences import conjuncts
 from probkb.logic.tree import Is
-from probkb.model.binding import bind
+from probkb.model.formulas.binding import bind
 from probkb.model.histories import as_bits, histories, members
-from probkb.model.numbers import Indicator, Ints
+from probkb.model.numeric.numbers import Indicator, Ints
 from probkb.queries.query import Query
 
 ROUNDING = 1e-13  # floats this close, as a share of the stakes, are a tie

@@ -17,10 +17,10 @@ import numpy as np
 from probkb.engine import HOLDS, FactorGraph, Inference, indicator, require
 from probkb.errors import ModelError
 from probkb.logic.formula import Atom, Formula, between, sizes, truth_table
-from probkb.model.binding import bind
-from probkb.model.exact import to_exact, to_sympy
+from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
-from probkb.model.numbers import (
+from probkb.model.numeric.exact import to_exact, to_sympy
+from probkb.model.numeric.numbers import (
     ONE,
     ZERO,
     Exact,

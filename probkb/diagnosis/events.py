@@ -12,7 +12,7 @@ from probkb.deferred import mpmath
 from probkb.engine import Inference
 from probkb.logic.formula import Formula, sizes
 from probkb.model.network import Network
-from probkb.model.numbers import Floats
+from probkb.model.numeric.numbers import Floats
 from probkb.queries.independence import EvidenceGraph
 from probkb.queries.query import Query
 from probkb.queries.results import Value

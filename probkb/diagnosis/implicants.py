@@ -15,7 +15,7 @@ from probkb.errors import ImpossibleEvidence, TooLarge
 from probkb.logic.formula import Atom, Formula, all_of, negate, sizes
 from probkb.model.cpds import CPD, TabularCPD
 from probkb.model.network import Network
-from probkb.model.numbers import Floats, Logarithms
+from probkb.model.numeric.numbers import Floats, Logarithms
 
 Term = frozenset[tuple[int, int]]  # a conjunction of (variable, state)
 _ALMOST_SURE = -1e-9  # a logarithm: above it, rounding could put a set before its own subset

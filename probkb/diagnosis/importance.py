@@ -20,8 +20,8 @@ from probkb.logic.formula import Formula, negate
 from probkb.logic.tree import Probability
 from probkb.logic.words import listed
 from probkb.model.cpds import uniform
-from probkb.model.exact import Ratio, as_fraction, to_sympy
-from probkb.model.numbers import Objects
+from probkb.model.numeric.exact import Ratio, as_fraction, to_sympy
+from probkb.model.numeric.numbers import Objects
 from probkb.queries.query import Query
 from probkb.queries.results import Value
 

@@ -13,12 +13,12 @@ from probkb.formats.document import Document
 from probkb.formats.script import Include, Line, Script, Subject, line_end, split, text_of, walk
 from probkb.logic import statements as line
 from probkb.logic.statements import Written, parse_statement
-from probkb.model.builder import Model, Node
+from probkb.model.building.builder import Model, Node
+from probkb.model.building.resolution import covering
+from probkb.model.building.validation import checked
 from probkb.model.facts import Fact, checked_fact
 from probkb.model.network import Network
-from probkb.model.resolution import covering
-from probkb.model.validation import checked
-from probkb.model.variable import BOOLEAN, Variable
+from probkb.model.variables.variable import BOOLEAN, Variable
 
 UTILITY = Subject("utility")
 

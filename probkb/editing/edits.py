@@ -31,11 +31,11 @@ from probkb.logic.sentences import atoms, names_in
 from probkb.logic.statements import Written, heads, parse_statement, trees_in
 from probkb.logic.tree import EVERY, TRUE, Text
 from probkb.logic.words import listed, quote
-from probkb.model.builder import Model, Node
+from probkb.model.building.builder import Model, Node
+from probkb.model.building.expansion import sets_of
 from probkb.model.collector import uncollected
-from probkb.model.expansion import sets_of
-from probkb.model.families import Families
 from probkb.model.network import Network
+from probkb.model.variables.families import Families
 from probkb.queries.query import listed_parts, resolve
 
 

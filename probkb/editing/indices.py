@@ -29,7 +29,7 @@ from probkb.logic.tree import (
     Text,
 )
 from probkb.logic.words import unquote
-from probkb.model.families import member_of
+from probkb.model.variables.families import member_of
 
 
 def targets_of(clauses: Clauses) -> set[str]:

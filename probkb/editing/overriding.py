@@ -19,11 +19,11 @@ from probkb.logic.sentences import conjuncts, negation
 from probkb.logic.statements import Written, heads
 from probkb.logic.tree import OTHERWISE, TRUE, Call, Name, Sentence
 from probkb.logic.words import quote
-from probkb.model.conditions import Condition
+from probkb.model.building.expansion import Instance
 from probkb.model.cpds import kind_of
-from probkb.model.expansion import Instance
+from probkb.model.formulas.conditions import Condition
 from probkb.model.network import Network
-from probkb.model.variable import Variable
+from probkb.model.variables.variable import Variable
 
 
 @dataclass(eq=False)

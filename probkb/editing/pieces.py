@@ -16,16 +16,16 @@ from probkb.logic.statements import Written
 from probkb.logic.tree import TRUE, Name, Number
 from probkb.logic.words import quote
 from probkb.model.budget import require_memory
-from probkb.model.builder import Model, Node
-from probkb.model.conditions import Condition, bound, row_count
+from probkb.model.building.builder import Model, Node
+from probkb.model.building.expansion import Expansion, Instance, timeline_of
+from probkb.model.building.resolution import NetworkScope
+from probkb.model.building.unrolling import unrolled
 from probkb.model.cpds import CPD, Decision, Density, DensityCPD, TabularCPD
-from probkb.model.expansion import Expansion, Instance, timeline_of
-from probkb.model.families import Families
+from probkb.model.formulas.conditions import Condition, bound, row_count
+from probkb.model.formulas.utilities import Utility
 from probkb.model.network import Network
-from probkb.model.resolution import NetworkScope
-from probkb.model.unrolling import unrolled
-from probkb.model.utilities import Utility
-from probkb.model.variable import Variable
+from probkb.model.variables.families import Families
+from probkb.model.variables.variable import Variable
 
 _BYTES_A_WORD = 400  # of a row, written out and read again
 _ROOT = Decision()  # It has neither parents nor numbers.
@@ -123,7 +123,7 @@ def formulas(variables: Iterable[Variable], conditions: Sequence[Condition]) -> 
         with located(condition.place):
             sentences.append(resolver.sentence(condition.sentence or TRUE, resolver.start))
     if network.continuous:
-        from probkb.model.discretise import discretise
+        from probkb.model.continuous.discretise import discretise
 
         network, _ = discretise(network, sentences)
     return bound(network, [Condition(x, own.place) for x, own in zip(sentences, conditions)])

@@ -14,12 +14,12 @@ from probkb.errors import ModelError, extra
 from probkb.formats.document import Document
 from probkb.formats.files import write_text
 from probkb.logic.words import quote
-from probkb.model.conditions import row_count
-from probkb.model.exact import to_exact, to_sympy
-from probkb.model.families import Families, Members
-from probkb.model.graph import reachable
+from probkb.model.formulas.conditions import row_count
 from probkb.model.network import Network
-from probkb.model.numbers import Floats, Objects, mapped
+from probkb.model.numeric.exact import to_exact, to_sympy
+from probkb.model.numeric.numbers import Floats, Objects, mapped
+from probkb.model.variables.families import Families, Members
+from probkb.model.variables.graph import reachable
 from probkb.queries.query import Query
 from probkb.queries.results import Value
 

@@ -45,9 +45,9 @@ from probkb.logic.tree import (
     walk,
 )
 from probkb.logic.words import in_quotes, unquote
-from probkb.model.joint import world_of
-from probkb.model.statements import is_whole_row
-from probkb.model.variable import Variable
+from probkb.model.building.statements import is_whole_row
+from probkb.model.cpds.joint import world_of
+from probkb.model.variables.variable import Variable
 
 
 def narrowed(row: Written, taken: Sequence[Sentence]) -> Written:

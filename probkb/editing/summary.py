@@ -8,8 +8,8 @@ from typing import Any
 
 from probkb.display.report import Report, Result, as_json
 from probkb.logic.words import listed
+from probkb.model.formulas.utilities import as_written
 from probkb.model.network import Network
-from probkb.model.utilities import as_written
 
 
 @dataclass(frozen=True)

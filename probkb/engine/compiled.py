@@ -13,7 +13,7 @@ from probkb.engine.inference import Inference
 from probkb.engine.planning.plan import Goal
 from probkb.engine.running.program import Program, laid_out
 from probkb.engine.semirings import LOGS
-from probkb.model.numbers import Floats, Ints
+from probkb.model.numeric.numbers import Floats, Ints
 
 
 class Compiled(NamedTuple):

@@ -20,7 +20,7 @@ from probkb.errors import TooLarge
 from probkb.logic.words import listed
 from probkb.model.facts import Fact
 from probkb.model.network import Network
-from probkb.model.numbers import ONE, Indicator
+from probkb.model.numeric.numbers import ONE, Indicator
 
 T = TypeVar("T")
 _FEW_TRIES = 40  # enough to find a clash of two or three among thousands

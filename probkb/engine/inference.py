@@ -31,13 +31,13 @@ from probkb.logic import sentences
 from probkb.logic.formula import Atom, Formula, Gate, all_of, atoms, conjuncts, negate
 from probkb.logic.tree import Sentence
 from probkb.logic.words import quote
-from probkb.model.binding import Binder
+from probkb.model.cpds.unvalued import NoValue, Unvalued
 from probkb.model.facts import Fact
-from probkb.model.graph import linked
+from probkb.model.formulas.binding import Binder
 from probkb.model.intervention import settings_above
 from probkb.model.network import Network
-from probkb.model.numbers import Floats, Ints
-from probkb.model.unvalued import NoValue, Unvalued
+from probkb.model.numeric.numbers import Floats, Ints
+from probkb.model.variables.graph import linked
 from probkb.tuning import TAKEN, TUNING
 
 if TYPE_CHECKING:

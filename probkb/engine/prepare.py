@@ -20,11 +20,11 @@ from probkb.logic.arithmetic import tidy
 from probkb.logic.sentences import conjuncts
 from probkb.logic.tree import Sentence
 from probkb.logic.words import listed
-from probkb.model.exact import to_exact, to_sympy
 from probkb.model.facts import Fact
 from probkb.model.intervention import intervene
 from probkb.model.network import Network
-from probkb.model.numbers import Exact, Logarithms, Number, logarithm
+from probkb.model.numeric.exact import to_exact, to_sympy
+from probkb.model.numeric.numbers import Exact, Logarithms, Number, logarithm
 
 _REMEMBERED_INTERVENTIONS = 16
 
@@ -85,7 +85,7 @@ class Beliefs:
         """
         beliefs, network = self, self.network
         if network.continuous and self.needs_symbols:
-            from probkb.model.discretise import outline
+            from probkb.model.continuous.discretise import outline
 
             discrete, _ = _discretised(network, self.facts, asked, given)
             beliefs = replace(self, network=outline(discrete, network.continuous))
@@ -210,7 +210,7 @@ def _discretised(
     network: Network, facts: Sequence[Fact], asked: Sequence[Sentence], given: Sentence | None
 ) -> tuple[Network, float]:
     """The discrete network for a question, and the log of what its densities were divided by."""
-    from probkb.model.discretise import discretise
+    from probkb.model.continuous.discretise import discretise
 
     certain = [fact.sentence for fact in facts if fact.kind == "hard"]
     certain += [] if given is None else [given]

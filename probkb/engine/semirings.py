@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from probkb.model.exact import exact_entries
-from probkb.model.numbers import Numbers
+from probkb.model.numeric.exact import exact_entries
+from probkb.model.numeric.numbers import Numbers
 
 Array = NDArray[Any]  # of floats, or of exact numbers as objects
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from probkb.errors import TooLarge
-from probkb.model.numbers import Bools, Floats, Ints, Objects
+from probkb.model.numeric.numbers import Bools, Floats, Ints, Objects
 
 _DEEPEST = 1e7
 

@@ -17,11 +17,11 @@ from probkb.engine import Beliefs, Inference
 from probkb.errors import TooLarge
 from probkb.logic.tree import And, Sentence, Threshold
 from probkb.logic.words import listed, number_text
-from probkb.model.densities import family_of
-from probkb.model.discretised import Discretised
+from probkb.model.continuous.densities import family_of
+from probkb.model.continuous.discretised import Discretised
 from probkb.model.network import Network
-from probkb.model.numbers import SMALLEST
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import SMALLEST
+from probkb.model.variables.variable import Variable
 from probkb.queries.distributions import shown
 from probkb.queries.results import Value
 

@@ -11,7 +11,7 @@ from probkb.display.latex import COMMA, INDENT, NOTHING, TIMES, WIDTH, Math, wor
 from probkb.explain.enumeration import Enumeration, Summand, Weighing
 from probkb.explain.notation import MOST_ITEMS, Notation, P, some
 from probkb.logic.words import listed
-from probkb.model.discretised import Discretised
+from probkb.model.continuous.discretised import Discretised
 from probkb.queries.results import Value
 
 BRACKETS = "A sentence in square brackets is 1 where it holds, and 0 elsewhere."

@@ -31,8 +31,8 @@ from probkb.explain.overview import (
 from probkb.logic.sentences import conjuncts
 from probkb.logic.words import listed
 from probkb.model.facts import Fact
+from probkb.model.formulas.utilities import Utility
 from probkb.model.network import Network
-from probkb.model.utilities import Utility
 from probkb.queries.independence import EvidenceGraph
 from probkb.queries.query import Query
 

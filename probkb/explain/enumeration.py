@@ -17,11 +17,11 @@ from probkb.logic.arithmetic import tidy
 from probkb.logic.formula import Formula, holds
 from probkb.logic.sentences import conjuncts
 from probkb.logic.tree import Sentence
-from probkb.model.discretised import Discretised
-from probkb.model.exact import to_exact, to_sympy
+from probkb.model.continuous.discretised import Discretised
 from probkb.model.facts import Fact
-from probkb.model.graph import linked
-from probkb.model.numbers import Number
+from probkb.model.numeric.exact import to_exact, to_sympy
+from probkb.model.numeric.numbers import Number
+from probkb.model.variables.graph import linked
 
 Amount: TypeAlias = "Number | mpmath.mpf"  # exact, or a float that does not underflow
 MOST_TERMS, _MOST_FACTORS, _MOST_WORLDS = 32, 16, 512

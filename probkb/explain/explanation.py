@@ -36,8 +36,8 @@ from probkb.logic.tree import (
     Sentence,
 )
 from probkb.logic.words import number_in
-from probkb.model.names import repeated
 from probkb.model.network import Network
+from probkb.model.variables.names import repeated
 from probkb.queries.probability import ask, shown, value
 from probkb.queries.query import Query
 from probkb.queries.results import Answer, Distribution, Value

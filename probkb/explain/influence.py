@@ -18,10 +18,10 @@ from probkb.logic.arithmetic import evaluate
 from probkb.logic.questions import leaves
 from probkb.logic.sentences import atoms, both, conjuncts
 from probkb.logic.tree import Branch, Expr, Is, Number, Probability, Question, Sentence
-from probkb.model.exact import ExactValue, to_sympy
 from probkb.model.facts import Fact
 from probkb.model.network import Network
-from probkb.model.numbers import Exact
+from probkb.model.numeric.exact import ExactValue, to_sympy
+from probkb.model.numeric.numbers import Exact
 from probkb.queries.independence import EvidenceGraph
 from probkb.queries.intervals import WANTED_ERROR, Bounded, MayBeZero, bounded_weights, share
 from probkb.queries.precision import Terms, bounded, steps_in

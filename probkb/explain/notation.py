@@ -13,7 +13,7 @@ from probkb.explain.enumeration import Enumeration, Weighing
 from probkb.logic.sentences import conjuncts
 from probkb.logic.tree import Sentence
 from probkb.logic.words import OPERATOR_WORDS
-from probkb.model.variable import BOOLEAN
+from probkb.model.variables.variable import BOOLEAN
 
 T = TypeVar("T")
 

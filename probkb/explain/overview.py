@@ -15,10 +15,10 @@ from probkb.display.numbers import number
 from probkb.display.report import Chance, Report, left_out
 from probkb.engine import Beliefs
 from probkb.logic.words import listed
+from probkb.model.formulas.utilities import Utility
 from probkb.model.network import Network
-from probkb.model.numbers import SMALLEST, Numbers, exact_text
-from probkb.model.utilities import Utility
-from probkb.model.variable import BOOLEAN
+from probkb.model.numeric.numbers import SMALLEST, Numbers, exact_text
+from probkb.model.variables.variable import BOOLEAN
 from probkb.queries.results import Posteriors
 
 if TYPE_CHECKING:

@@ -37,7 +37,7 @@ from probkb.logic.tree import (
 )
 from probkb.logic.words import listed
 from probkb.model.network import Network
-from probkb.model.numbers import Floats
+from probkb.model.numeric.numbers import Floats
 from probkb.queries.intervals import Bounded
 from probkb.queries.precision import Terms, bounded
 from probkb.queries.probability import value

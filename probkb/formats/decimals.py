@@ -9,8 +9,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from probkb.model.numbers import Decimals, Floats, Objects, divisors
-from probkb.model.rows import doubtful, has_tiny, in_range
+from probkb.model.numeric.numbers import Decimals, Floats, Objects, divisors
+from probkb.model.numeric.rows import doubtful, has_tiny, in_range
 
 _BATCH_BYTES = 1 << 18  # small enough to stay in the processor's cache
 # Text goes a piece at a time, since it takes many times its own size while it is parsed.

@@ -25,9 +25,9 @@ from probkb.logic.tree import (
     walk,
     with_clauses,
 )
+from probkb.model.building.resolution import resolved
 from probkb.model.facts import Fact
 from probkb.model.network import Network
-from probkb.model.resolution import resolved
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from probkb.formats.document import Document
 from probkb.logic.words import listed, quote, quote_state
 from probkb.model.cpds import uniform
 from probkb.model.histories import require_recall
-from probkb.model.intervals import levels_of
 from probkb.model.network import Network
-from probkb.model.variable import IntervalVariable, Variable
+from probkb.model.variables.intervals import levels_of
+from probkb.model.variables.variable import IntervalVariable, Variable
 
 KINDS = ("facts", "decisions", "params", "names")
 ANY = r"(?s:.*)"

@@ -17,8 +17,8 @@ from probkb.errors import ModelError, ProbKBError, TooLarge
 from probkb.formats.document import Document
 from probkb.formats.export import Holds, fitted
 from probkb.logic.words import WORD, number_text, quote, quote_state
-from probkb.model.builder import Model
-from probkb.model.conditions import MAX_CELLS
+from probkb.model.building.builder import Model
+from probkb.model.formulas.conditions import MAX_CELLS
 from probkb.model.network import Network
 
 

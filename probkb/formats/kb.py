@@ -14,13 +14,13 @@ from probkb.logic.claims import QuestionResolver, has_measure
 from probkb.logic.scope import Scope
 from probkb.logic.statements import Written, heads, parse_statement
 from probkb.logic.tree import Claim, Clauses, Conditional, Connective, Each, Number, Row
-from probkb.model.builder import Model
+from probkb.model.building.builder import Model
+from probkb.model.building.expansion import passes
+from probkb.model.building.resolution import resolved
 from probkb.model.collector import uncollected
-from probkb.model.entries import is_rest, number_of
-from probkb.model.expansion import passes
 from probkb.model.facts import Fact, make_fact
 from probkb.model.network import Network
-from probkb.model.resolution import resolved
+from probkb.model.numeric.entries import is_rest, number_of
 
 _MAX_INCLUDE_DEPTH = 50
 

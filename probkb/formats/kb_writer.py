@@ -16,11 +16,11 @@ from probkb.logic.questions import filled, unbound
 from probkb.logic.statements import ProbabilityLine, UtilityLine, Written
 from probkb.logic.tree import Each, Expr, Pair
 from probkb.logic.words import in_quotes, quote
-from probkb.model.families import member_of
+from probkb.model.building.statements import is_whole_row
+from probkb.model.formulas.utilities import Utility, as_written
 from probkb.model.network import Network
-from probkb.model.numbers import exact_text
-from probkb.model.statements import is_whole_row
-from probkb.model.utilities import Utility, as_written
+from probkb.model.numeric.numbers import exact_text
+from probkb.model.variables.families import member_of
 
 HOLDS = Holds("a .kb file", everything=True)
 

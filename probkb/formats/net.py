@@ -14,9 +14,9 @@ from probkb.formats.nodes import FileNode, FileNodes, Kind
 from probkb.formats.source import Source
 from probkb.formats.tabulation import Tabulated, centres, tabulated
 from probkb.logic.words import listed, quote
-from probkb.model.intervals import levels_of
 from probkb.model.notices import announce
-from probkb.model.variable import IntervalVariable
+from probkb.model.variables.intervals import levels_of
+from probkb.model.variables.variable import IntervalVariable
 
 HOLDS = Holds(
     "a NET file",

@@ -17,16 +17,16 @@ from probkb.formats.forgetting import with_limited_memory
 from probkb.logic.sentences import joined
 from probkb.logic.tree import And, Is
 from probkb.logic.words import NUMERAL, numeral, quote
-from probkb.model.conditions import MAX_CELLS
 from probkb.model.cpds import CPD, Decision, TabularCPD
 from probkb.model.facts import Fact, make_fact
-from probkb.model.intervals import between_levels
-from probkb.model.names import Names
+from probkb.model.formulas.conditions import MAX_CELLS
+from probkb.model.formulas.utilities import Utility
 from probkb.model.network import Network
-from probkb.model.numbers import Numbers, sum_of
-from probkb.model.rows import BadRow, checked_rows, row_name
-from probkb.model.utilities import Utility
-from probkb.model.variable import IntervalVariable, Variable
+from probkb.model.numeric.numbers import Numbers, sum_of
+from probkb.model.numeric.rows import BadRow, checked_rows, row_name
+from probkb.model.variables.intervals import between_levels
+from probkb.model.variables.names import Names
+from probkb.model.variables.variable import IntervalVariable, Variable
 
 Kind: TypeAlias = Literal["chance", "decision", "utility"]
 _MAX_UNNAMED = 1 << 21

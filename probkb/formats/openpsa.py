@@ -18,8 +18,8 @@ from probkb.logic.tree import FALSE, And, Count, Implies, Name, Or, Sentence, Xo
 from probkb.logic.words import NUMERAL, listed, numeral, quote
 from probkb.model.cpds import CPD, Definition, TabularCPD
 from probkb.model.network import Network
-from probkb.model.numbers import Exact, Number, exact_text
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import Exact, Number, exact_text
+from probkb.model.variables.variable import Variable
 
 _MAX_DEPTH, _MAX_BITS = 40, 1 << 20
 _EVENTS = ("gate", "basic-event", "house-event")

@@ -11,8 +11,8 @@ import numpy as np
 from probkb.errors import ModelError, located
 from probkb.formats.nodes import FileNode, FileNodes, exact_numbers
 from probkb.logic.words import quote
-from probkb.model.numbers import ONE, SMALLEST, ZERO, Exact, Floats, Numbers, Objects
-from probkb.model.rows import checked_row
+from probkb.model.numeric.numbers import ONE, SMALLEST, ZERO, Exact, Floats, Numbers, Objects
+from probkb.model.numeric.rows import checked_row
 
 
 def uniform(nodes: FileNodes, node: FileNode) -> Numbers:

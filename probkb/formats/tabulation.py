@@ -17,12 +17,12 @@ from probkb.formats.nodes import Kind
 from probkb.logic.arithmetic import settled
 from probkb.logic.formula import truth_table
 from probkb.logic.words import number_text
-from probkb.model.binding import bind
-from probkb.model.conditions import MAX_CELLS
+from probkb.model.formulas.binding import bind
+from probkb.model.formulas.conditions import MAX_CELLS
 from probkb.model.histories import histories, members
 from probkb.model.network import Network
-from probkb.model.numbers import SMALLEST, Numbers, Objects
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import SMALLEST, Numbers, Objects
+from probkb.model.variables.variable import Variable
 
 _DIGITS = Context(prec=17, Emin=MIN_EMIN)
 

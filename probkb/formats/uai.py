@@ -10,7 +10,7 @@ from probkb.formats.export import Holds
 from probkb.formats.nodes import FileNode, FileNodes
 from probkb.formats.source import Source
 from probkb.formats.tabulation import tabulated
-from probkb.model.rows import BadRow
+from probkb.model.numeric.rows import BadRow
 
 HOLDS = Holds("a UAI file", name=None, state=None)
 _COMMENT = re.compile("#.*")

@@ -12,11 +12,11 @@ from probkb.logic.convert import SentenceLike, as_sentence
 from probkb.logic.sentences import negation
 from probkb.logic.tree import Is, Name, Sentence
 from probkb.logic.words import listed, number_text, quote, quote_state, spelled
-from probkb.model.entries import number_of
-from probkb.model.names import repeated
+from probkb.model.building.resolution import resolved, within_text
 from probkb.model.network import Network
-from probkb.model.resolution import resolved, within_text
-from probkb.model.rows import checked_row
+from probkb.model.numeric.entries import number_of
+from probkb.model.numeric.rows import checked_row
+from probkb.model.variables.names import repeated
 
 
 @dataclass(frozen=True)

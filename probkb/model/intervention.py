@@ -9,11 +9,11 @@ from probkb.errors import ModelError
 from probkb.logic.sentences import conjuncts
 from probkb.logic.tree import Atom, Is, Not, Sentence
 from probkb.logic.words import NUMERAL, listed, numeral, quote
-from probkb.model.binding import bind
 from probkb.model.cpds import TabularCPD
+from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
-from probkb.model.numbers import Exact
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import Exact
+from probkb.model.variables.variable import Variable
 
 
 def intervene(network: Network, do: Sentence) -> Network:

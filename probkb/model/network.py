@@ -13,14 +13,14 @@ from typing import Any
 from probkb.deferred import sympy
 from probkb.errors import ModelError, Place, located
 from probkb.logic.words import listed
-from probkb.model.conditions import lines_of
 from probkb.model.cpds import CPD, Decision, DensityCPD
-from probkb.model.families import Extent, Families
-from probkb.model.graph import Graph
-from probkb.model.numbers import Exact, Objects
-from probkb.model.unvalued import guarded
-from probkb.model.utilities import Utility, with_params
-from probkb.model.variable import Variable
+from probkb.model.cpds.unvalued import guarded
+from probkb.model.formulas.conditions import lines_of
+from probkb.model.formulas.utilities import Utility, with_params
+from probkb.model.numeric.numbers import Exact, Objects
+from probkb.model.variables.families import Extent, Families
+from probkb.model.variables.graph import Graph
+from probkb.model.variables.variable import Variable
 
 _PARTS = "variables", "cpds", "params", "utilities", "name", "families"
 

@@ -13,10 +13,10 @@ from math import prod
 from probkb.errors import ImpossibleEvidence, TooLarge
 from probkb.logic.formula import holds
 from probkb.logic.tree import Sentence
-from probkb.model.binding import bind
 from probkb.model.facts import Fact
+from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
-from probkb.model.numbers import Number
+from probkb.model.numeric.numbers import Number
 
 MAX_WORLDS = 1 << 18
 World = tuple[int, ...]  # a state for each variable

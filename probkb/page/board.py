@@ -17,8 +17,8 @@ from probkb.explain.overview import folded, table_of, utility_table
 from probkb.logic.formula import Atom
 from probkb.logic.sentences import conjuncts
 from probkb.logic.tree import Is, Sentence
-from probkb.model.binding import bind
 from probkb.model.facts import Fact
+from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
 from probkb.page.layout import lay_out
 

@@ -19,7 +19,7 @@ from probkb.errors import ImpossibleEvidence, ModelError, TooLarge, whole_number
 from probkb.logic.sentences import both, joined
 from probkb.logic.tree import And, Comparison, Independence, Probability, Sentence
 from probkb.model import worlds
-from probkb.model.exact import ExactValue, Ratio, as_fraction, to_exact, to_sympy
+from probkb.model.numeric.exact import ExactValue, Ratio, as_fraction, to_exact, to_sympy
 from probkb.proofs.checks import Check, Checks
 from probkb.proofs.claims import signs, terms_of
 from probkb.proofs.laws import LAWS, NON_NEGATIVITY, Amount, Law, run_laws

@@ -17,7 +17,7 @@ from probkb.errors import TooLarge
 from probkb.logic import formula as formulas
 from probkb.logic.formula import Formula, truth_table
 from probkb.model.network import Network
-from probkb.model.numbers import Ints, Objects
+from probkb.model.numeric.numbers import Ints, Objects
 
 States: TypeAlias = tuple[int, ...]  # a world: a state for each variable
 _WHOLE, _MAX_CELLS = 1 << 8, 1 << 23  # cells of a sentence that is one table, and of all tables

@@ -22,8 +22,8 @@ from probkb.formats.files import write_text
 from probkb.logic.arithmetic import evaluate
 from probkb.logic.tree import ZERO, Claim, Question
 from probkb.logic.words import listed
-from probkb.model.exact import as_fraction
 from probkb.model.network import Network
+from probkb.model.numeric.exact import as_fraction
 from probkb.proofs import linear, working
 from probkb.proofs.cases import Either, branches
 from probkb.proofs.claims import compared, premises_of, provisos, unstated

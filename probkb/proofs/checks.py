@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from probkb.display.report import Report, Result
+from probkb.display.report import Report, Result, left_out
 from probkb.errors import Place
-from probkb.queries.results import left_out
 
 
 @dataclass(frozen=True)

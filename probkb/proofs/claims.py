@@ -41,7 +41,7 @@ from probkb.logic.tree import (
 )
 from probkb.logic.words import Numeral
 from probkb.model.network import Network
-from probkb.model.numbers import Objects
+from probkb.model.numeric.numbers import Objects
 
 MAX_CELLS = 1 << 16
 _OPPOSITE = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}

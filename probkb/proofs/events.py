@@ -25,9 +25,9 @@ from probkb.logic.tree import (
 )
 from probkb.logic.words import NUMERAL, listed, number_in, number_text, numeral, quote
 from probkb.model.cpds import uniform
-from probkb.model.names import folded
 from probkb.model.network import Network
-from probkb.model.variable import BOOLEAN, Variable
+from probkb.model.variables.names import folded
+from probkb.model.variables.variable import BOOLEAN, Variable
 from probkb.proofs.claims import interventions_of, mentions_of, params_of, sentences_of
 
 

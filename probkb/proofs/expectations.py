@@ -12,9 +12,9 @@ from probkb.formats.document import Expectation
 from probkb.logic.claims import QuestionResolver
 from probkb.logic.questions import leaves
 from probkb.logic.tree import Claim, Connective, Independence, Number
-from probkb.model.expansion import passes
+from probkb.model.building.expansion import passes
+from probkb.model.building.resolution import covering, resolved
 from probkb.model.network import Network
-from probkb.model.resolution import covering, resolved
 from probkb.proofs.checks import Check, Checks
 from probkb.proofs.claims import check_form, groups, sides
 from probkb.proofs.measures import (

@@ -22,11 +22,11 @@ from probkb.errors import TooLarge
 from probkb.formats.document import Document
 from probkb.logic.formula import grid, truth_table
 from probkb.logic.tree import Claim, Name, Probability, Sentence
-from probkb.model.binding import bind
-from probkb.model.exact import ExactValue, Ratio, as_fraction, to_exact
-from probkb.model.joint import chain_rule
+from probkb.model.cpds.joint import chain_rule
+from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
-from probkb.model.numbers import Bools, Ints, Objects
+from probkb.model.numeric.exact import ExactValue, Ratio, as_fraction, to_exact
+from probkb.model.numeric.numbers import Bools, Ints, Objects
 from probkb.proofs.best_world import States
 from probkb.proofs.claims import (
     Leaf,

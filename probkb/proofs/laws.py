@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 from probkb.logic.arithmetic import RELATIONS, evaluate
 from probkb.logic.sentences import names_in, replaced
 from probkb.logic.tree import Comparison, Name, Probability, Sentence
-from probkb.model.exact import ExactValue
+from probkb.model.numeric.exact import ExactValue
 from probkb.proofs.claims import terms_of
 from probkb.proofs.reading import without_model
 

@@ -21,10 +21,10 @@ from probkb.logic.arithmetic import RELATIONS, connected
 from probkb.logic.functions import Irrational
 from probkb.logic.tree import And, Claim, Connective, Implies, Independence, Name, Or, Probability
 from probkb.logic.words import number_text
-from probkb.model.entries import value_of
-from probkb.model.exact import ExactValue, as_fraction, to_exact
 from probkb.model.network import Network
-from probkb.model.numbers import Number, Objects
+from probkb.model.numeric.entries import value_of
+from probkb.model.numeric.exact import ExactValue, as_fraction, to_exact
+from probkb.model.numeric.numbers import Number, Objects
 from probkb.proofs.claims import Leaf, Measure, Sign, Value, groups, provisos, signs
 from probkb.queries.independence import independent
 from probkb.queries.intervals import Bounded, MayBeZero, bounded_weights

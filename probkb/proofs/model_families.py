@@ -18,12 +18,12 @@ from probkb.formats.document import Document
 from probkb.formats.files import write_text
 from probkb.logic.tree import Probability
 from probkb.logic.words import number_text
-from probkb.model.conditions import row_count
+from probkb.model.building.validation import checked
 from probkb.model.cpds import TabularCPD
-from probkb.model.exact import Ratio, exact_entries
+from probkb.model.formulas.conditions import row_count
 from probkb.model.network import Network
-from probkb.model.numbers import Exact, Number
-from probkb.model.validation import checked
+from probkb.model.numeric.exact import Ratio, exact_entries
+from probkb.model.numeric.numbers import Exact, Number
 from probkb.proofs.claims import Measure, Sign
 from probkb.proofs.families import ParametricFamily, Point, attempts, random_row
 from probkb.proofs.measures import ExactMeasure, IntervalMeasure

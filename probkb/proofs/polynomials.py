@@ -16,8 +16,8 @@ from probkb.engine import listener
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
 from probkb.logic.arithmetic import RELATIONS
 from probkb.logic.tree import Claim, Comparison, Independence
-from probkb.model.exact import ExactValue, Ratio
-from probkb.model.numbers import Objects, mapped
+from probkb.model.numeric.exact import ExactValue, Ratio
+from probkb.model.numeric.numbers import Objects, mapped
 from probkb.proofs.cases import Conditions, Either, either, unfolded
 from probkb.proofs.claims import Leaf, Measure, Sign, sides, signs
 

@@ -16,10 +16,10 @@ from flint import fmpq
 
 from probkb.errors import TooLarge
 from probkb.logic.arithmetic import RELATIONS
-from probkb.model.binding import bind
-from probkb.model.exact import as_fraction
+from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
-from probkb.model.numbers import Ints, Objects
+from probkb.model.numeric.exact import as_fraction
+from probkb.model.numeric.numbers import Ints, Objects
 from probkb.proofs.best_world import BestWorld, States
 from probkb.proofs.cases import Conditions, Either
 from probkb.proofs.linear import ONE, Constraint, Form, Quotient

@@ -15,11 +15,11 @@ from probkb.formats.document import Expectation
 from probkb.logic.questions import leaves, simple_claims
 from probkb.logic.tree import Claim, Comparison, Connective, Implies, Independence, Name
 from probkb.logic.words import listed, quote, quote_state
-from probkb.model.binding import bind
-from probkb.model.entries import require_declared
-from probkb.model.exact import as_fraction
+from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
-from probkb.model.variable import BOOLEAN
+from probkb.model.numeric.entries import require_declared
+from probkb.model.numeric.exact import as_fraction
+from probkb.model.variables.variable import BOOLEAN
 from probkb.proofs import claims as parts
 from probkb.proofs.direct import Proof, settle
 from probkb.proofs.events import variables_in

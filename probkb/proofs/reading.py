@@ -26,7 +26,7 @@ from probkb.logic.tree import (
     Statistic,
     walk,
 )
-from probkb.model.binding import bind
+from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
 from probkb.proofs.claims import check_form, compared, sentences_of
 from probkb.proofs.events import variables_in, with_equations

@@ -15,8 +15,8 @@ import numpy as np
 from flint import fmpq
 
 from probkb.logic.tree import Expr, Independence
-from probkb.model.exact import as_fraction
-from probkb.model.numbers import Ints
+from probkb.model.numeric.exact import as_fraction
+from probkb.model.numeric.numbers import Ints
 from probkb.proofs.polynomials import Clock
 from probkb.proofs.simplex import minimise
 

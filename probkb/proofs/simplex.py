@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from probkb.model.numbers import Ints, Objects, mapped
+from probkb.model.numeric.numbers import Ints, Objects, mapped
 from probkb.proofs.polynomials import Clock
 
 # Given a gain for each entry (floats, or whole numbers of any size), a column with the most.

@@ -16,7 +16,7 @@ from typing import Literal, NamedTuple
 from flint import fmpq, fmpq_mpoly
 
 from probkb.errors import ProbKBError, extra
-from probkb.model.exact import Ratio, as_fraction
+from probkb.model.numeric.exact import Ratio, as_fraction
 from probkb.processes import has_python, start_python
 from probkb.proofs.cases import Conditions, Either, every_condition
 from probkb.proofs.claims import Sign

@@ -7,11 +7,10 @@ from typing import Any, Literal
 
 import probkb
 from probkb.display.latex import Math, aligned, words
-from probkb.display.report import Report, Result
+from probkb.display.report import Report, Result, left_out
 from probkb.formats.document import Document
 from probkb.formats.files import write_text
 from probkb.proofs import working
-from probkb.queries.results import left_out
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

@@ -12,8 +12,8 @@ from probkb.engine import Beliefs
 from probkb.formats.document import Document
 from probkb.model.cpds import TabularCPD
 from probkb.model.network import Network
-from probkb.model.numbers import Exact
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import Exact
+from probkb.model.variables.variable import Variable
 from probkb.proofs.best_world import States
 from probkb.proofs.claims import Measure
 from probkb.proofs.families import ParametricFamily, Point, joint_document, listing

@@ -13,19 +13,19 @@ from flint import fmpq_mpoly, fmpq_mpoly_ctx
 
 from probkb.display import latex
 from probkb.display.latex import COMMA, GIVEN, NOTHING, Math, words, wrapped
+from probkb.display.report import left_out
 from probkb.errors import ModelError, TooLarge
 from probkb.logic.sentences import joined, negation
 from probkb.logic.tree import TRUE, And, Comparison, Independence, Sentence
-from probkb.model.exact import ExactValue, Ratio
 from probkb.model.network import Network
-from probkb.model.numbers import Bools, Objects
+from probkb.model.numeric.exact import ExactValue, Ratio
+from probkb.model.numeric.numbers import Bools, Objects
 from probkb.proofs.claims import params_of, sentences_of, terms_of
 from probkb.proofs.families import AnyWeights, WorldMeasure, axes_of, truths
 from probkb.proofs.linear import Constraint, Form
 from probkb.proofs.polynomials import Clock, OutOfTime, sides_multiplied_out
 from probkb.proofs.programme import Combination
 from probkb.proofs.shannon import Identity
-from probkb.queries.results import left_out
 
 _MOST_REGIONS, _MOST_TERMS, _MOST_WORLDS = 16, 200, 1 << 12
 _SIGNS = {"=": Math(" = 0", " = 0"), ">": Math(" > 0", " > 0"), ">=": Math(" >= 0", r" \ge 0")}

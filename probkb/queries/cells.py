@@ -13,10 +13,10 @@ from probkb.errors import TooLarge
 from probkb.logic.calls import is_term
 from probkb.logic.sentences import joined, negation
 from probkb.logic.tree import And, Expr, If, Is, Name, Probability, Sentence, Statistic, node
-from probkb.model.computed import Computed
+from probkb.model.cpds.computed import Computed
+from probkb.model.formulas.terms import has_words, normal, values_of
 from probkb.model.network import Network
-from probkb.model.terms import has_words, normal, values_of
-from probkb.model.variable import Variable
+from probkb.model.variables.variable import Variable
 from probkb.queries.query import Query
 
 MAX_CELLS = 1 << 14

@@ -10,9 +10,9 @@ from probkb.deferred import mpmath
 from probkb.display.numbers import plain
 from probkb.engine import Inference
 from probkb.errors import ModelError
-from probkb.model.discretised import Discretised
-from probkb.model.exact import to_exact, to_sympy
-from probkb.model.numbers import mapped
+from probkb.model.continuous.discretised import Discretised
+from probkb.model.numeric.exact import to_exact, to_sympy
+from probkb.model.numeric.numbers import mapped
 from probkb.queries.query import Query
 from probkb.queries.results import Distribution, Normaliser, Posteriors, Value
 from probkb.queries.spread import of_density

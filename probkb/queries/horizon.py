@@ -8,10 +8,10 @@ from functools import cached_property
 from probkb.engine import Beliefs
 from probkb.errors import ProbKBError
 from probkb.logic.sentences import names_in
+from probkb.model.building.resolution import covering
+from probkb.model.building.unrolling import unrolled
 from probkb.model.facts import Fact
 from probkb.model.network import Network
-from probkb.model.resolution import covering
-from probkb.model.unrolling import unrolled
 from probkb.queries import revision
 
 

@@ -11,10 +11,10 @@ from probkb.errors import ModelError
 from probkb.logic import formula
 from probkb.logic.sentences import conjuncts
 from probkb.logic.tree import Independence, Is, Name
-from probkb.model.binding import bind
+from probkb.model.building.unrolling import memory, unrolled
 from probkb.model.facts import Fact
+from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
-from probkb.model.unrolling import memory, unrolled
 from probkb.queries.query import Query
 
 Visit = tuple[int, bool]  # a node, and whether it was entered from one of its parents

@@ -11,7 +11,7 @@ from probkb.deferred import mpmath
 from probkb.display.report import Chance, Report, Result, left_out
 from probkb.engine import Inference, Limits, heaviest
 from probkb.errors import ModelError, TooLarge, whole_number
-from probkb.model.exact import to_sympy
+from probkb.model.numeric.exact import to_sympy
 from probkb.queries.distributions import chosen
 from probkb.queries.query import Query
 from probkb.queries.results import Value, World

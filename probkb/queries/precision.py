@@ -13,7 +13,7 @@ from probkb.engine import Inference
 from probkb.errors import ModelError, TooLarge
 from probkb.logic.arithmetic import fraction_of
 from probkb.logic.tree import Expr, Name, Probability
-from probkb.model.entries import require_declared
+from probkb.model.numeric.entries import require_declared
 from probkb.queries.cells import Cell
 from probkb.queries.intervals import (
     TOLERATED_ERROR,
@@ -123,7 +123,11 @@ def steps_in(inference: Inference) -> int:
 
 
 def _digits_lost(name: object, rough: Bounded | None, is_costly: bool) -> ModelError | TooLarge:
-    known = "a divisor may be 0, or a floor or a choice be at its edge" if rough is None else f"it is {rough}"
+    known = (
+        "a divisor may be 0, or a floor or a choice be at its edge"
+        if rough is None
+        else f"it is {rough}"
+    )
     lost = f"{name!s:.300} loses its digits in floats ({known}), and"
     if is_costly:
         return TooLarge(f"{lost} fractions cost too much: ask for an exact answer to try them")

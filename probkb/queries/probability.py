@@ -14,8 +14,8 @@ from probkb.logic.arithmetic import check_size, evaluate
 from probkb.logic.sentences import conjuncts
 from probkb.logic.tree import TRUE, Expr, Name, Probability
 from probkb.model import worlds
-from probkb.model.entries import value_of
-from probkb.model.exact import ExactValue, to_exact, to_sympy
+from probkb.model.numeric.entries import value_of
+from probkb.model.numeric.exact import ExactValue, to_exact, to_sympy
 from probkb.queries.distributions import distribution
 from probkb.queries.query import Query
 from probkb.queries.results import Answer, Distribution, Value

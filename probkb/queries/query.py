@@ -27,9 +27,9 @@ from probkb.logic.tree import (
     Question,
     Sentence,
 )
+from probkb.model.building.resolution import NetworkScope, resolved, within_text
 from probkb.model.facts import Fact
 from probkb.model.network import Network
-from probkb.model.resolution import NetworkScope, resolved, within_text
 from probkb.queries import revision
 from probkb.queries.horizon import Horizon, on
 

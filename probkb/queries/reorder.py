@@ -14,11 +14,11 @@ from probkb.engine import Beliefs, Inference, Limits
 from probkb.errors import ModelError, TooLarge
 from probkb.logic.words import listed
 from probkb.model.cpds import CPD, TabularCPD
-from probkb.model.exact import Ratio, as_fraction, to_sympy
-from probkb.model.families import Families
-from probkb.model.names import repeated
 from probkb.model.network import Network
-from probkb.model.numbers import Exact, Ints, Number, Objects, mapped
+from probkb.model.numeric.exact import Ratio, as_fraction, to_sympy
+from probkb.model.numeric.numbers import Exact, Ints, Number, Objects, mapped
+from probkb.model.variables.families import Families
+from probkb.model.variables.names import repeated
 from probkb.queries.independence import EvidenceGraph
 
 _ENTRY_BYTES = 2048  # a fraction of some hundred digits, in each form that it passes through

@@ -15,15 +15,14 @@ from numpy.typing import NDArray
 
 from probkb.deferred import SympyBasic, SympyExpr, mpmath
 from probkb.display.numbers import json_number, number, plain, rank
-from probkb.display.report import Chance, Report, Result, as_json, numbers_repr
-from probkb.display.report import left_out as left_out
+from probkb.display.report import Chance, Report, Result, as_json, left_out, numbers_repr
 from probkb.engine import Inference, Marginals
 from probkb.errors import ModelError, UnknownName
 from probkb.logic.words import listed, quote, spelled
-from probkb.model.discretised import Discretised
+from probkb.model.continuous.discretised import Discretised
 from probkb.model.network import Network
-from probkb.model.numbers import Floats
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import Floats
+from probkb.model.variables.variable import Variable
 from probkb.queries.spread import Spread, of_density, of_states
 
 Name: TypeAlias = str | SympyBasic  # of a variable

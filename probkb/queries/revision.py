@@ -15,10 +15,10 @@ from probkb.logic import tree
 from probkb.logic.formula import Atom, Formula
 from probkb.logic.tree import And, Iff, Is, Name, Or, Sentence, Threshold, Xor
 from probkb.logic.words import listed, number_in
-from probkb.model.binding import bind
+from probkb.model.building.resolution import covering
 from probkb.model.facts import Fact, checked_fact, make_fact
+from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
-from probkb.model.resolution import covering
 
 
 def tell(beliefs: Beliefs, fact: Fact) -> Beliefs:

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from probkb.display.report import Report, Result
 from probkb.engine import Limits, exact_draws
 from probkb.errors import TooLarge, whole_number
+from probkb.model.continuous.values import draw_within
 from probkb.model.network import Network
-from probkb.model.numbers import Ints
-from probkb.model.values import draw_within
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import Ints
+from probkb.model.variables.variable import Variable
 from probkb.queries.query import Query
 
 

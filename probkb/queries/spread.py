@@ -9,8 +9,8 @@ from typing import NamedTuple, SupportsFloat
 from probkb.deferred import mpmath
 from probkb.display.numbers import number, plain
 from probkb.engine import Inference
-from probkb.model.discretised import Discretised
-from probkb.model.moments import Moments
+from probkb.model.continuous.discretised import Discretised
+from probkb.model.continuous.moments import Moments
 
 
 class Spread(NamedTuple):

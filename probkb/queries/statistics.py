@@ -32,10 +32,17 @@ from probkb.logic.tree import (
     Statistic,
     Threshold,
 )
-from probkb.model.discretised import Discretised
+from probkb.model.continuous.discretised import Discretised
+from probkb.model.continuous.moments import Moments
 from probkb.model.facts import Fact
-from probkb.model.moments import Moments
-from probkb.model.terms import addends, factored, has_no_variable, no_value, normal, numbers_of
+from probkb.model.formulas.terms import (
+    addends,
+    factored,
+    has_no_variable,
+    no_value,
+    normal,
+    numbers_of,
+)
 from probkb.queries.cells import Table
 from probkb.queries.independence import independent
 from probkb.queries.precision import Terms, bounded

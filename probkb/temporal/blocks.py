@@ -9,7 +9,7 @@ import numpy as np
 
 from probkb.data.coding.cases import Cases
 from probkb.data.reading.tables import unheard
-from probkb.model.numbers import Floats, Objects
+from probkb.model.numeric.numbers import Floats, Objects
 from probkb.temporal.emissions import Emissions
 
 BLOCK = 1 << 21  # cells of beliefs

@@ -14,11 +14,11 @@ from probkb.engine import Beliefs, Inference, Limits
 from probkb.errors import TooLarge
 from probkb.logic.words import listed, quote
 from probkb.model import budget
+from probkb.model.building.unrolling import unrolled
 from probkb.model.cpds import uniform
-from probkb.model.graph import reachable
 from probkb.model.network import Network
-from probkb.model.numbers import Floats, Logarithms
-from probkb.model.unrolling import unrolled
+from probkb.model.numeric.numbers import Floats, Logarithms
+from probkb.model.variables.graph import reachable
 from probkb.temporal.recursion import Transition
 from probkb.temporal.steps import Irregular, pattern_of, timeline_of
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from probkb.data.coding.cases import Cases, RowError
 from probkb.data.coding.readings import too_far, with_readings
-from probkb.model.numbers import Floats, Ints
+from probkb.model.numeric.numbers import Floats, Ints
 from probkb.temporal.chain import Chain
 
 _FEW_KINDS = 1 << 16

@@ -14,9 +14,9 @@ from probkb.logic.resolver import Resolver
 from probkb.logic.sentences import both
 from probkb.logic.tree import Sentence
 from probkb.model.budget import within
-from probkb.model.numbers import Floats
-from probkb.model.resolution import resolved, within_text
-from probkb.model.unrolling import unrolled
+from probkb.model.building.resolution import resolved, within_text
+from probkb.model.building.unrolling import unrolled
+from probkb.model.numeric.numbers import Floats
 from probkb.temporal.chain import joint_logs
 from probkb.temporal.recursion import packed
 from probkb.temporal.steps import timeline_of

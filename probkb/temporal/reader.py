@@ -20,8 +20,8 @@ from probkb.logic.questions import conditioned
 from probkb.logic.sentences import both
 from probkb.logic.tree import Atom, Expr, Probability, Sentence
 from probkb.logic.words import QUOTED, WORD, listed, quote
-from probkb.model.families import member_of
-from probkb.model.resolution import NetworkScope, within_text
+from probkb.model.building.resolution import NetworkScope, within_text
+from probkb.model.variables.families import member_of
 from probkb.temporal.chain import Chain
 
 _LATER = 10**9

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from probkb.engine import jit
-from probkb.model.numbers import Floats, Ints
+from probkb.model.numeric.numbers import Floats, Ints
 
 _TINY = 1e-140
 _LOG_TINY = math.log(_TINY)

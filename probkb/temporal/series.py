@@ -24,11 +24,11 @@ from probkb.engine import Beliefs, Inference
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
 from probkb.logic.tree import Is
 from probkb.logic.words import listed, quote
-from probkb.model.exact import to_sympy
-from probkb.model.names import Names
+from probkb.model.building.unrolling import by_column, unrolled
 from probkb.model.notices import announce
-from probkb.model.numbers import Floats, Ints, mapped
-from probkb.model.unrolling import by_column, unrolled
+from probkb.model.numeric.exact import to_sympy
+from probkb.model.numeric.numbers import Floats, Ints, mapped
+from probkb.model.variables.names import Names
 from probkb.queries.results import Value
 from probkb.table_options import SeriesOptions, check_options
 from probkb.temporal.blocks import BLOCK, Block, Early, Late, Stretch

@@ -12,9 +12,9 @@ from probkb.logic.mentions import is_linear, words_in
 from probkb.logic.sentences import replaced
 from probkb.logic.statements import Written, trees_in
 from probkb.logic.tree import Atom, Expr, walk
-from probkb.model.expansion import Expansion, step_clause
-from probkb.model.families import Timeline
+from probkb.model.building.expansion import Expansion, step_clause
 from probkb.model.network import Network
+from probkb.model.variables.families import Timeline
 
 _FAR = 10**9
 _DIFFER = "the steps differ, or look ever further back"

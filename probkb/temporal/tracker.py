@@ -11,7 +11,7 @@ from probkb.errors import ImpossibleEvidence, ModelError
 from probkb.logic.convert import SentenceLike, as_condition, as_sentence
 from probkb.logic.sentences import both
 from probkb.logic.tree import Sentence
-from probkb.model.numbers import Floats
+from probkb.model.numeric.numbers import Floats
 from probkb.temporal.chain import Chain, weighed
 from probkb.temporal.opening import Opening, belief_in, log_scale, log_weight
 from probkb.temporal.reader import StepReader

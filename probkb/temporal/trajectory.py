@@ -12,9 +12,9 @@ from probkb.display.numbers import json_number, number
 from probkb.display.report import Chance, Report, Result, left_out
 from probkb.errors import UnknownName, extra
 from probkb.logic.words import quote, quote_state, spelled
-from probkb.model.names import Names
-from probkb.model.numbers import Ints, Objects
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import Ints, Objects
+from probkb.model.variables.names import Names
+from probkb.model.variables.variable import Variable
 from probkb.queries.results import Name, Value
 from probkb.temporal.blocks import Stretch
 

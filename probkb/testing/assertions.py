@@ -12,7 +12,7 @@ from probkb import api
 from probkb.errors import ModelError
 from probkb.knowledge_base import Given, KnowledgeBase
 from probkb.logic.convert import SentenceLike
-from probkb.model.entries import number_of, value_of
+from probkb.model.numeric.entries import number_of, value_of
 from probkb.queries.results import Answer
 
 _RELATIVE = 1e-9

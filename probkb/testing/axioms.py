@@ -19,7 +19,7 @@ from probkb.knowledge_base import KnowledgeBase
 from probkb.logic.convert import as_sentence
 from probkb.logic.symbolic import to_sympy
 from probkb.logic.tree import Comparison, Probability
-from probkb.model.exact import as_fraction
+from probkb.model.numeric.exact import as_fraction
 from probkb.proofs.axioms import MAX_WORLDS
 from probkb.proofs.claims import terms_of
 from probkb.proofs.laws import LAWS, Case, Law, Violation, run_laws

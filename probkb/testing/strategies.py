@@ -12,8 +12,8 @@ from sympy.logic.boolalg import Boolean
 
 from probkb.errors import extra
 from probkb.knowledge_base import KnowledgeBase
-from probkb.model.builder import Model
-from probkb.model.variable import BOOLEAN
+from probkb.model.building.builder import Model
+from probkb.model.variables.variable import BOOLEAN
 from probkb.testing.vocabulary import CONNECTIVES, Connective, Symbols, arity, atoms_by_variable
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from probkb.knowledge_base import KnowledgeBase
 from probkb.logic.symbolic import to_sympy
 from probkb.logic.tree import Is
 from probkb.logic.words import spelled
-from probkb.model.variable import BOOLEAN
+from probkb.model.variables.variable import BOOLEAN
 
 Connective: TypeAlias = Callable[..., Boolean]
 Symbols: TypeAlias = (

@@ -13,7 +13,7 @@ from probkb.errors import ProbKBError, TooLarge
 from probkb.knowledge_base import KnowledgeBase
 from probkb.logic.tree import Sentence
 from probkb.model.facts import Fact
-from probkb.model.variable import Variable
+from probkb.model.variables.variable import Variable
 from probkb.queries.distributions import posteriors
 from probkb.queries.horizon import on
 from probkb.queries.query import Query, resolve

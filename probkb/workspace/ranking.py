@@ -9,7 +9,7 @@ from probkb.errors import ModelError
 from probkb.knowledge_base import Given, KnowledgeBase
 from probkb.logic.tree import Name
 from probkb.logic.words import listed, quote, quote_state
-from probkb.model.variable import Variable
+from probkb.model.variables.variable import Variable
 from probkb.queries.distributions import distribution, posteriors
 from probkb.queries.query import Query
 from probkb.queries.results import Distribution, Value

@@ -13,7 +13,7 @@ import pyagrum
 import probkb
 from probkb.formats.document import Document
 from probkb.formats.files import write_file
-from probkb.model.builder import Model
+from probkb.model.building.builder import Model
 from tests.benchmarks.data import public_networks, take_option
 
 FORMATS = "bif", "bifxml", "net", "xdsl", "uai", "dne"

@@ -18,7 +18,7 @@ from probkb.formats.document import Document
 from probkb.formats.files import write_text
 from probkb.logic.formula import holds
 from probkb.model import worlds
-from probkb.model.binding import bind
+from probkb.model.formulas.binding import bind
 from tests.decisions.support import tell_some
 from tests.random_models import grid, random_row, random_sentence
 from tests.support import SHARED, needs_shared

@@ -9,7 +9,7 @@ import pytest
 from probkb import ImpossibleEvidence, KnowledgeBase, Limits, TooLarge
 from probkb.logic.formula import holds
 from probkb.model import worlds
-from probkb.model.binding import bind
+from probkb.model.formulas.binding import bind
 from probkb.tuning import tuned
 from tests.random_models import random_kb, random_sentence
 from tests.support import resolved_sentence

@@ -17,9 +17,9 @@ import pytest
 from probkb import ImpossibleEvidence, KnowledgeBase, Model
 from probkb.logic.formula import holds
 from probkb.model import worlds
-from probkb.model.binding import bind
+from probkb.model.formulas.binding import bind
 from probkb.model.intervention import intervene
-from probkb.model.numbers import Exact
+from probkb.model.numeric.numbers import Exact
 from probkb.tuning import tuned
 from tests.random_models import random_row, random_sentence
 from tests.support import resolved_sentence

@@ -9,7 +9,7 @@ import pytest
 
 import probkb
 from probkb.formats.document import Document
-from probkb.model.numbers import Exact
+from probkb.model.numeric.numbers import Exact
 from tests.explain.support import FEVER, TEST, UMBRELLA, naive_bayes, tell_some, wide
 from tests.random_models import chain, random_atom, random_kb, random_sentence
 

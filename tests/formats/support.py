@@ -7,8 +7,8 @@ from pathlib import Path
 
 from probkb.formats.document import Document
 from probkb.logic.formula import holds
-from probkb.model.binding import bind
-from probkb.model.builder import Model
+from probkb.model.building.builder import Model
+from probkb.model.formulas.binding import bind
 
 SAMPLES = Path(__file__).parent / "samples"
 PUMPS = sorted(path for path in SAMPLES.iterdir() if path.suffix != ".md")

@@ -12,12 +12,12 @@ from probkb.errors import ModelError
 from probkb.formats.document import Document
 from probkb.formats.files import read_file, read_text, write_file, write_text
 from probkb.logic.tree import TRUE, And, Is, Name
-from probkb.model.builder import Model
-from probkb.model.conditions import Condition
+from probkb.model.building.builder import Model
 from probkb.model.cpds import Density, DensityCPD
 from probkb.model.facts import Fact, make_fact
+from probkb.model.formulas.conditions import Condition
 from probkb.model.network import Network
-from probkb.model.variable import Variable
+from probkb.model.variables.variable import Variable
 from tests.formats.support import AWKWARD, SAMPLES, joint, marginal, random_document, utilities
 from tests.support import ROOT
 

@@ -17,10 +17,10 @@ import sympy
 import probkb
 from probkb import Density, ImpossibleEvidence, KnowledgeBase, Model, ModelError, TooLarge
 from probkb.logic.convert import as_sentence
-from probkb.model.densities import FAMILIES
-from probkb.model.discretise import discretise, with_edges
-from probkb.model.distribution import ContinuousDistribution
-from probkb.model.values import draw_within, log_densities, piece_of
+from probkb.model.continuous.densities import FAMILIES
+from probkb.model.continuous.discretise import discretise, with_edges
+from probkb.model.continuous.distribution import ContinuousDistribution
+from probkb.model.continuous.values import draw_within, log_densities, piece_of
 
 ILL, WELL = NormalDist(39, 0.7), NormalDist(36.8, 0.4)
 mp = mpmath.MPContext()

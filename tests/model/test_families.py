@@ -11,7 +11,7 @@ import probkb
 import probkb.agent
 from probkb import KnowledgeBase, Model, ModelError, ParseError, ProbKBError, TooLarge
 from probkb.cli.dialogue import Dialogue
-from probkb.model.unrolling import memory, unrolled
+from probkb.model.building.unrolling import memory, unrolled
 
 SERVICES = """
 P(Slow[a]) = noisy_or(Slow[b]: w for b in Service if (a, b) in Calls, true: 0.01) for a in Service

@@ -10,7 +10,7 @@ import pytest
 from flint import fmpq_mpoly_ctx
 
 import probkb
-from probkb.model.exact import Ratio
+from probkb.model.numeric.exact import Ratio
 from probkb.proofs import solver
 from probkb.proofs.claims import Sign
 from tests.proofs.support import assert_refuted, truth

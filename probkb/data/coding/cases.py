@@ -28,11 +28,11 @@ from probkb.data.reading.tables import DataTable
 from probkb.engine import UNOBSERVED
 from probkb.errors import ModelError, ProbKBError, UnknownName
 from probkb.logic.words import NUMERAL, listed, numeral, quote, quote_state
-from probkb.model.intervals import label_of
-from probkb.model.names import Names, folded
 from probkb.model.network import Network
-from probkb.model.numbers import Floats, Ints
-from probkb.model.variable import BOOLEAN, Variable
+from probkb.model.numeric.numbers import Floats, Ints
+from probkb.model.variables.intervals import label_of
+from probkb.model.variables.names import Names, folded
+from probkb.model.variables.variable import BOOLEAN, Variable
 
 Codes: TypeAlias = NDArray[Any]  # states by position, or UNOBSERVED; a row for each variable
 

@@ -20,13 +20,13 @@ from probkb.data.reading.numeric import numbers_in
 from probkb.engine import FactorGraph, Inference, indicator
 from probkb.errors import ModelError, TooLarge, UnknownName
 from probkb.logic.words import quote, quote_state
+from probkb.model.continuous.discretise import with_edges
+from probkb.model.continuous.discretised import Discretised
+from probkb.model.continuous.values import log_densities, piece_of
 from probkb.model.cpds import uniform
-from probkb.model.discretise import with_edges
-from probkb.model.discretised import Discretised
 from probkb.model.network import Network
-from probkb.model.numbers import Floats, Logarithms
-from probkb.model.values import log_densities, piece_of
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import Floats, Logarithms
+from probkb.model.variables.variable import Variable
 
 
 def cases_in(

@@ -19,11 +19,11 @@ from probkb.data.reading.numeric import numbers_in
 from probkb.data.reading.tables import DataTable, Part
 from probkb.errors import ModelError, Place
 from probkb.logic.words import quote
-from probkb.model.names import Names
+from probkb.model.building.unrolling import first_step
 from probkb.model.network import Network
-from probkb.model.numbers import Floats, Ints
-from probkb.model.unrolling import first_step
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import Floats, Ints
+from probkb.model.variables.names import Names
+from probkb.model.variables.variable import Variable
 from probkb.table_options import TableOptions
 
 

@@ -12,14 +12,14 @@ from probkb.data.coding.readings import pieces_of
 from probkb.data.counting.moments import MomentsByRow
 from probkb.errors import ModelError
 from probkb.logic.words import quote
+from probkb.model.continuous.densities import family_named, family_of
+from probkb.model.continuous.discretise import discretise, with_edges
+from probkb.model.continuous.discretised import Discretised
+from probkb.model.continuous.values import log_densities, piece_of
 from probkb.model.cpds import CPD, RuleCPD
-from probkb.model.densities import family_named, family_of
-from probkb.model.discretise import discretise, with_edges
-from probkb.model.discretised import Discretised
 from probkb.model.network import Network
-from probkb.model.numbers import Bools, Floats, Logarithms, Numbers
-from probkb.model.values import log_densities, piece_of
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import Bools, Floats, Logarithms, Numbers
+from probkb.model.variables.variable import Variable
 
 _ON_EDGE, _ROUNDING = -100.0, 1e-10
 

@@ -19,9 +19,9 @@ from probkb.data.counting.continuous import Readings, moments_of
 from probkb.data.counting.moments import MomentsByRow
 from probkb.engine import UNOBSERVED, Beliefs, Limits
 from probkb.errors import ImpossibleEvidence
+from probkb.model.continuous.values import piece_of
 from probkb.model.network import Network
-from probkb.model.numbers import Bools, Floats, Ints, Numbers, Objects, exact_number, mapped
-from probkb.model.values import piece_of
+from probkb.model.numeric.numbers import Bools, Floats, Ints, Numbers, Objects, exact_number, mapped
 
 T = TypeVar("T", bound=np.generic)
 _READINGS_AT_ONCE = 1 << 20  # times the rows of their CPD

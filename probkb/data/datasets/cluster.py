@@ -17,7 +17,7 @@ from probkb.data.reading.tables import DataTable, MemoryTable, header_of
 from probkb.engine import Limits
 from probkb.errors import ProbKBError, extra
 from probkb.model.network import Network
-from probkb.model.numbers import Floats
+from probkb.model.numeric.numbers import Floats
 from probkb.tuning import TUNING
 
 if TYPE_CHECKING:

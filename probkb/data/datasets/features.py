@@ -13,7 +13,7 @@ from probkb.data.reading.cells import cell_number, may_be_number
 from probkb.data.reading.missing import USUAL
 from probkb.data.surveying.states import MOST_STATES
 from probkb.data.surveying.survey import Survey
-from probkb.model.names import folded
+from probkb.model.variables.names import folded
 
 MOST_CODES = 12  # more different whole numbers than this are a measurement
 _FEWEST_LABELS, _MOST_SLIPS = 6, 3

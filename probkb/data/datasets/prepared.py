@@ -24,10 +24,10 @@ from probkb.data.surveying.strays import strays
 from probkb.data.surveying.survey import Survey
 from probkb.errors import ModelError
 from probkb.logic.words import listed, quote
+from probkb.model.continuous.densities import FAMILY_NAMES, family_named
 from probkb.model.cpds import Density
-from probkb.model.densities import FAMILY_NAMES, family_named
-from probkb.model.names import Names
-from probkb.model.variable import Variable
+from probkb.model.variables.names import Names
+from probkb.model.variables.variable import Variable
 from probkb.table_options import TableOptions
 
 if TYPE_CHECKING:

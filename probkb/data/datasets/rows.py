@@ -38,8 +38,8 @@ from probkb.engine import Limits
 from probkb.errors import ModelError
 from probkb.logic.words import quote
 from probkb.model.network import Network
-from probkb.model.numbers import Floats
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import Floats
+from probkb.model.variables.variable import Variable
 
 T = TypeVar("T")
 _HEAVIEST = 1e100

@@ -28,7 +28,7 @@ from probkb.engine import Limits, listener
 from probkb.errors import ModelError, whole_number
 from probkb.model.collector import uncollected
 from probkb.model.network import Network
-from probkb.model.numbers import SMALLEST, Decimals, Floats, Numbers, exact_number
+from probkb.model.numeric.numbers import SMALLEST, Decimals, Floats, Numbers, exact_number
 from probkb.table_options import TableOptions
 
 _NOISE = 0.1  # the share of a hidden variable's first table that is drawn by chance

@@ -10,11 +10,11 @@ import numpy as np
 from probkb.data.counting.moments import MomentsByRow, likeliest
 from probkb.errors import ModelError
 from probkb.logic.words import listed
+from probkb.model.continuous.densities import family_named, family_of
+from probkb.model.continuous.moments import SampleMoments
 from probkb.model.cpds import Density
-from probkb.model.densities import family_named, family_of
-from probkb.model.moments import SampleMoments
 from probkb.model.network import Network
-from probkb.model.numbers import Bools
+from probkb.model.numeric.numbers import Bools
 
 
 class DensityEstimates:

@@ -16,9 +16,9 @@ from probkb.logic.indices import STAR, index_nodes
 from probkb.logic.mentions import words_in
 from probkb.logic.statements import ProbabilityLine, Written, parse_statement
 from probkb.logic.tree import Call, Clauses, Each, Expr, Name, Number, Pair
-from probkb.model.families import member_of
 from probkb.model.network import Network
-from probkb.model.numbers import Floats, Ints
+from probkb.model.numeric.numbers import Floats, Ints
+from probkb.model.variables.families import member_of
 
 
 def members_named(network: Network, names: Iterable[str]) -> set[int]:

@@ -38,11 +38,11 @@ from probkb.logic.indices import index_nodes
 from probkb.logic.mentions import words_in
 from probkb.logic.statements import trees_in
 from probkb.logic.words import listed
-from probkb.model.names import Names, Params
+from probkb.model.building.unrolling import unrolled
 from probkb.model.network import Network
-from probkb.model.numbers import Exact, Floats, Numbers, Objects
-from probkb.model.unrolling import unrolled
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import Exact, Floats, Numbers, Objects
+from probkb.model.variables.names import Names, Params
+from probkb.model.variables.variable import Variable
 
 if TYPE_CHECKING:
     from distributed import Client

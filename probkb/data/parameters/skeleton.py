@@ -11,11 +11,11 @@ from probkb.errors import ModelError, TooLarge
 from probkb.logic.sentences import joined
 from probkb.logic.tree import And, Is
 from probkb.logic.words import quote
-from probkb.model.conditions import MAX_CELLS, Condition
 from probkb.model.cpds import CPD, DensityCPD, TabularCPD
+from probkb.model.formulas.conditions import MAX_CELLS, Condition
 from probkb.model.network import Network
-from probkb.model.numbers import Numbers
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import Numbers
+from probkb.model.variables.variable import Variable
 
 _MOST_DENSITIES = 10_000  # of one variable
 

@@ -18,9 +18,9 @@ from probkb.deferred import sympy
 from probkb.errors import ModelError
 from probkb.logic.arithmetic import tidy
 from probkb.logic.words import listed
-from probkb.model.graph import components
 from probkb.model.network import Network
-from probkb.model.numbers import Floats, Number, Objects
+from probkb.model.numeric.numbers import Floats, Number, Objects
+from probkb.model.variables.graph import components
 
 
 class TiedParameters:

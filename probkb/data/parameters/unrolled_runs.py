@@ -20,10 +20,10 @@ from probkb.data.reading.missing import Missing
 from probkb.data.reading.tables import MemoryTable, is_dask
 from probkb.errors import ModelError, TooLarge
 from probkb.logic.words import quote
-from probkb.model.names import Names
+from probkb.model.building.unrolling import by_column, unrolled
 from probkb.model.network import Network
-from probkb.model.numbers import Objects
-from probkb.model.unrolling import by_column, unrolled
+from probkb.model.numeric.numbers import Objects
+from probkb.model.variables.names import Names
 
 _MOST_MEMBERS = 20_000
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from probkb.engine import jit
 from probkb.errors import ModelError
-from probkb.model.numbers import Bools, Ints
+from probkb.model.numeric.numbers import Bools, Ints
 from probkb.tuning import TUNING
 
 with suppress(ImportError):  # Arrow would import it later, and lose a Ctrl-C that came meanwhile

@@ -28,7 +28,7 @@ from probkb.data.reading.tables import FileTable, Part, part_size
 from probkb.errors import ParseError, Place
 from probkb.formats.source import ENCODINGS
 from probkb.logic.words import quote
-from probkb.model.names import Names
+from probkb.model.variables.names import Names
 from probkb.tuning import TUNING
 
 _SEPARATORS = ",;\t|"

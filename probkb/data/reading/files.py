@@ -26,7 +26,7 @@ from probkb.data.reading.tables import (
 )
 from probkb.errors import ModelError, ParseError, ProbKBError, extra
 from probkb.formats.atomic import replacing
-from probkb.model.names import Names
+from probkb.model.variables.names import Names
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}

@@ -8,7 +8,7 @@ from collections.abc import Container, Sequence
 from probkb.data.reading.columns import spellings
 from probkb.errors import ModelError, UnknownName
 from probkb.logic.words import listed, quote, quote_state
-from probkb.model.names import Names, folded
+from probkb.model.variables.names import Names, folded
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W_])[\s_.-]+(?=[^\W_])")
 TITLE_ROWS = 50  # where the header is looked for

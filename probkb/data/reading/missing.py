@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from probkb.data.reading.cells import cell_number
 from probkb.data.reading.columns import spellings
 from probkb.logic.words import listed, quote, quote_state
-from probkb.model.names import folded
-from probkb.model.variable import Variable
+from probkb.model.variables.names import folded
+from probkb.model.variables.variable import Variable
 
 USUAL = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "null", "nan", "*"})
 

@@ -12,9 +12,9 @@ from probkb.data.reading.cells import decimal_marks, plain_number
 from probkb.data.reading.columns import Column, as_arrow, dictionary_encoded
 from probkb.data.reading.missing import Missing
 from probkb.logic.words import NUMERAL
-from probkb.model.distribution import rounded
-from probkb.model.intervals import Interval
-from probkb.model.numbers import Floats, Ints
+from probkb.model.continuous.distribution import rounded
+from probkb.model.numeric.numbers import Floats, Ints
+from probkb.model.variables.intervals import Interval
 
 # Not 1,234, which may be a thousand or so.
 _DECIMAL_COMMA = r"^([-+]?0),([0-9]+)$|^([-+]?[0-9]+),([0-9]{1,2}|[0-9]{4,})$"

@@ -21,7 +21,7 @@ from probkb.data.reading.sheet_xml import Cell, merged_cells, uncalculated
 from probkb.data.reading.tables import FileTable
 from probkb.errors import ParseError, UnknownName
 from probkb.logic.words import listed, quote
-from probkb.model.names import Names
+from probkb.model.variables.names import Names
 
 
 class Workbook(FileTable):

@@ -21,7 +21,7 @@ from probkb.display.report import Report, Result
 from probkb.errors import ModelError
 from probkb.logic.words import quote
 from probkb.model.notices import announce
-from probkb.model.numbers import Floats
+from probkb.model.numeric.numbers import Floats
 from probkb.queries.query import Query
 from probkb.table_options import EvaluateOptions, PredictOptions, check_options
 

@@ -21,8 +21,8 @@ from probkb.display.report import Chance, Report, Result
 from probkb.errors import ModelError
 from probkb.logic.words import listed, quote, quote_state, spelled
 from probkb.model.notices import announce
-from probkb.model.numbers import Floats, Ints
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import Floats, Ints
+from probkb.model.variables.variable import Variable
 from probkb.queries.query import Query
 from probkb.table_options import PredictOptions, ScoreOptions, check_options
 

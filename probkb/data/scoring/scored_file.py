@@ -15,7 +15,7 @@ from probkb.data.reading.header import Header
 from probkb.data.reading.tables import Part, unheard
 from probkb.data.scoring.scorer import Scorer
 from probkb.logic.words import listed, quote
-from probkb.model.numbers import Floats
+from probkb.model.numeric.numbers import Floats
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -20,10 +20,10 @@ from probkb.errors import ImpossibleEvidence, ModelError
 from probkb.logic.formula import atoms
 from probkb.logic.sentences import both
 from probkb.logic.tree import Is
-from probkb.model.binding import bind
+from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
 from probkb.model.notices import announce
-from probkb.model.numbers import Bools, Floats
+from probkb.model.numeric.numbers import Bools, Floats
 from probkb.queries.query import Query
 from probkb.table_options import ScoreOptions, TableOptions, check_options
 

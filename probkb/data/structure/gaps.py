@@ -8,7 +8,7 @@ import numpy as np
 
 from probkb.data.structure.scores import Sample, cells_of
 from probkb.model.histories import members
-from probkb.model.numbers import Floats
+from probkb.model.numeric.numbers import Floats
 
 _MOST_COPIES, _MOST_CELLS, _SWEEPS = 200_000, 1 << 22, 3
 

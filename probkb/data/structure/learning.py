@@ -29,11 +29,11 @@ from probkb.data.surveying.states import DEFAULT_BINS
 from probkb.engine import UNOBSERVED
 from probkb.errors import ModelError, TooLarge, whole_number
 from probkb.logic.words import listed, quote
-from probkb.model.graph import reachable
 from probkb.model.histories import members
-from probkb.model.names import Names
-from probkb.model.numbers import Floats
-from probkb.model.variable import Variable
+from probkb.model.numeric.numbers import Floats
+from probkb.model.variables.graph import reachable
+from probkb.model.variables.names import Names
+from probkb.model.variables.variable import Variable
 from probkb.table_options import TableOptions
 
 if TYPE_CHECKING:

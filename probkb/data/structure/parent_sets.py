@@ -8,7 +8,7 @@ import numpy as np
 
 from probkb.data.structure.scores import Scores
 from probkb.model.histories import members
-from probkb.model.numbers import Floats
+from probkb.model.numeric.numbers import Floats
 
 _LIKELY = 8
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from probkb.data.coding.cases import Codes
 from probkb.engine import jit
 from probkb.model.histories import members
-from probkb.model.numbers import Floats, Ints
+from probkb.model.numeric.numbers import Floats, Ints
 
 _Words: TypeAlias = NDArray[np.uint64]
 

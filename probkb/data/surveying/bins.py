@@ -14,8 +14,8 @@ from probkb.data.reading.columns import spellings
 from probkb.data.surveying.states import MOST_STATES
 from probkb.errors import ModelError
 from probkb.logic.words import numeral, quote
-from probkb.model.intervals import Edge, Interval, edge_in
-from probkb.model.numbers import Floats
+from probkb.model.numeric.numbers import Floats
+from probkb.model.variables.intervals import Edge, Interval, edge_in
 
 
 class Histogram(NamedTuple):

@@ -14,9 +14,9 @@ from probkb.data.reading.header import shown
 from probkb.data.reading.missing import USUAL
 from probkb.errors import ModelError
 from probkb.logic.words import listed, numeral, quote, quote_state
-from probkb.model.intervals import intervals_in
-from probkb.model.names import folded
-from probkb.model.variable import BOOLEAN, Variable
+from probkb.model.variables.intervals import intervals_in
+from probkb.model.variables.names import folded
+from probkb.model.variables.variable import BOOLEAN, Variable
 
 MOST_STATES, DEFAULT_BINS = 1000, 5
 _CODE = re.compile(r"0[0-9]+")  # 007 is a label, however much it looks like a number

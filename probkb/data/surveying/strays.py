@@ -14,7 +14,7 @@ from probkb.data.surveying.states import are_values
 from probkb.data.surveying.survey import Survey, SurveyedRow
 from probkb.errors import ModelError
 from probkb.logic.words import listed, quote, quote_state
-from probkb.model.names import folded
+from probkb.model.variables.names import folded
 
 _ENOUGH = 10  # rows, before it is odd for one to be like no other
 _OR_LIST = "or, if it is a case, list the states (states=…, or --states)"

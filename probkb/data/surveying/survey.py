@@ -17,7 +17,7 @@ from probkb.data.reading.columns import CategoricalColumn, Column, EncodedColumn
 from probkb.data.reading.missing import Missing
 from probkb.data.reading.tables import DataTable
 from probkb.data.surveying.states import MOST_STATES
-from probkb.model.numbers import Bools, Ints
+from probkb.model.numeric.numbers import Bools, Ints
 
 _EDGE = 6  # rows at each end, where units and totals stand
 _MOST_LABELLED = 100  # rows that are kept

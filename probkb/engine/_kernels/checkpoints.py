@@ -10,7 +10,7 @@ from collections import deque
 
 import numpy as np
 
-from probkb.model.numbers import Ints
+from probkb.model.numeric.numbers import Ints
 
 
 def checkpointed(

@@ -14,7 +14,7 @@ from numpy import uint64
 from probkb.engine._kernels.jit import Kernel
 from probkb.engine._kernels.sums import TINY
 from probkb.engine._kernels.wide import ADDRESS, ENTRY, LANES, LAST_TERM, TENSOR
-from probkb.model.numbers import Bools, Floats, Ints
+from probkb.model.numeric.numbers import Bools, Floats, Ints
 
 
 @Kernel

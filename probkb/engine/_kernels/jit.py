@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 
 from probkb.errors import ProbKBError
-from probkb.model.numbers import Ints
+from probkb.model.numeric.numbers import Ints
 from probkb.tuning import TUNING
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from probkb.engine._kernels.jit import Kernel, filled, helper, vector
-from probkb.model.numbers import Ints
+from probkb.model.numeric.numbers import Ints
 
 OUT_AT, LEFT_AT, RIGHT_AT, FIRST_AXIS, END_AXIS, WORK, STAGE = range(7)  # the columns of `steps`
 SIZE, WHO = range(2)  # the columns of `axes`

@@ -13,7 +13,7 @@ import numpy as np
 
 from probkb.engine._kernels.jit import Kernel, filled, helper, vector
 from probkb.engine._kernels.pruning import Order, Tensors
-from probkb.model.numbers import Floats, Ints
+from probkb.model.numeric.numbers import Floats, Ints
 from probkb.tuning import TUNING
 
 SUM, MAX, KEEP = 0, 1, 2  # the stages: all of one are eliminated before any of the next

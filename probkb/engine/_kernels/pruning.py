@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probkb.engine._kernels.jit import Kernel, filled, vector
-from probkb.model.numbers import Ints
+from probkb.model.numeric.numbers import Ints
 
 
 class Order(NamedTuple):

@@ -14,7 +14,7 @@ from probkb.engine._kernels.ordering import HOPELESS
 from probkb.engine._kernels.pruning import Order, Tensors
 from probkb.engine._kernels.steps import forward_steps
 from probkb.engine._kernels.trees import SWEEPS, improve
-from probkb.model.numbers import Floats, Ints
+from probkb.model.numeric.numbers import Floats, Ints
 from probkb.tuning import TAKEN, TUNING
 
 _HOT, _WARM, _COLD = 1.0, 0.25, 0.06

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from probkb.engine._kernels.ordering import HOPELESS
 from probkb.engine._kernels.pruning import Order, Tensors
 from probkb.engine._kernels.steps import forward_steps
-from probkb.model.numbers import Floats, Ints
+from probkb.model.numeric.numbers import Floats, Ints
 
 _STEP_OVERHEAD = 500  # in operations
 

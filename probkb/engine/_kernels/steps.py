@@ -11,7 +11,7 @@ import numpy as np
 from probkb.engine._kernels.jit import Kernel, doubled, filled, vector
 from probkb.engine._kernels.ordering import KEEP
 from probkb.engine._kernels.pruning import Order, Tensors
-from probkb.model.numbers import Ints
+from probkb.model.numeric.numbers import Ints
 
 DERIVATIVE, SHARE = 1, 2  # what the backward pass gives for an input: d total / d entry, × entry
 _WINDOW = 12  # how many of a bucket's tensors are weighed against each other

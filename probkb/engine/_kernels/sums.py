@@ -27,7 +27,7 @@ from probkb.engine._kernels.layout import (
     WORK,
 )
 from probkb.engine._kernels.ordering import MAX
-from probkb.model.numbers import Floats, Ints
+from probkb.model.numeric.numbers import Floats, Ints
 
 TINY = 1e-150  # while no positive number is below this, no product of two can underflow
 _RUN, _BLOCK, _MAX_BLOCK = 16, 64, 4096

@@ -7,7 +7,7 @@ Variable v has the states `live[at[v]:at[v] + left[v]]`.
 from __future__ import annotations
 
 from probkb.engine._kernels.jit import Kernel, filled, helper, vector
-from probkb.model.numbers import Floats, Ints
+from probkb.model.numeric.numbers import Floats, Ints
 
 
 @helper

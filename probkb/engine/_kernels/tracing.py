@@ -26,7 +26,7 @@ from probkb.engine._kernels.layout import (
     WHO,
     WORK,
 )
-from probkb.model.numbers import Floats, Ints
+from probkb.model.numeric.numbers import Floats, Ints
 
 # A node is a row (kind, first, end) with a `least` value beside it. A kind from 0 up is a lookup
 # in that input tensor, at the entry `first`; a sum has the terms from first to end; a constant is

@@ -13,7 +13,7 @@ from __future__ import annotations
 import math
 
 from probkb.engine._kernels.jit import Kernel, filled, helper, vector
-from probkb.model.numbers import Floats, Ints
+from probkb.model.numeric.numbers import Floats, Ints
 
 SWEEPS = 10
 _BIT = 64

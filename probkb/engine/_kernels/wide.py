@@ -25,7 +25,7 @@ from probkb.engine._kernels.layout import (
     SIZE,
     WHO,
 )
-from probkb.model.numbers import SMALLEST, Floats, Ints
+from probkb.model.numeric.numbers import SMALLEST, Floats, Ints
 
 LANES = 64  # cases worked out side by side
 ADDRESS, TENSOR, ENTRY = range(3)  # a circuit's lookup; a sum has its address, then its last term

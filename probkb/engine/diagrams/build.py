@@ -20,7 +20,7 @@ from probkb.engine.diagrams.logic import AND, CHOICE, WEIGHT
 from probkb.engine.diagrams.modules import AS_WRITTEN, LARGEST_FIRST, SMALLEST_FIRST, Modules
 from probkb.errors import TooLarge
 from probkb.model.budget import listener
-from probkb.model.numbers import Ints
+from probkb.model.numeric.numbers import Ints
 
 _BUDGETS = 1 << 16, 1 << 22  # nodes
 _LEAST_CACHE = 1 << 17  # an operation that overflows its cache can take exponential time

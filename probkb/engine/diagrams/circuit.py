@@ -16,7 +16,7 @@ import numpy as np
 from probkb.engine.passes.ranking import Choose, best_first, ranked
 from probkb.engine.semirings import Semiring
 from probkb.model.budget import listener
-from probkb.model.numbers import Bools, Ints, Objects
+from probkb.model.numeric.numbers import Bools, Ints, Objects
 
 Pair = tuple[Any, Any]  # for true and for false
 

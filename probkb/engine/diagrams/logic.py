@@ -18,9 +18,9 @@ import numpy as np
 from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, Formula, bits
 from probkb.model.cpds.base import is_function
-from probkb.model.graph import reachable
 from probkb.model.network import Network
-from probkb.model.numbers import Bools, Numbers, ones
+from probkb.model.numeric.numbers import Bools, Numbers, ones
+from probkb.model.variables.graph import reachable
 
 TRUE, FALSE = 0, 1
 AND, CHOICE, WEIGHT = -1, -2, -3  # any other kind of node is a count: the `accept` of a Gate

@@ -24,9 +24,9 @@ from probkb.engine.semirings import EXACT, FLOATS, LOGS, Semiring, exact_or_logs
 from probkb.engine.weights import Gradients, Weights
 from probkb.errors import TooLarge
 from probkb.logic.formula import atoms, conjuncts
-from probkb.model.binding import bind
+from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
-from probkb.model.numbers import SMALLEST, Bools, Floats, Ints, Objects, identity
+from probkb.model.numeric.numbers import SMALLEST, Bools, Floats, Ints, Objects, identity
 from probkb.tuning import TAKEN
 
 T = TypeVar("T")

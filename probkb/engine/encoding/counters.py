@@ -16,7 +16,7 @@ import numpy as np
 from probkb.engine._kernels.ordering import best_order
 from probkb.engine.encoding.factor_graph import FactorGraph
 from probkb.logic.formula import Atom, Gate, bits
-from probkb.model.numbers import Indicator, Numbers
+from probkb.model.numeric.numbers import Indicator, Numbers
 
 _ONE_DIGIT = 32  # the most that a counter counts with a single variable
 _GROUP = 6  # unrelated inputs of a long count that are added in one table

@@ -22,7 +22,7 @@ from probkb.logic.formula import (
     odd_of,
     truth_table,
 )
-from probkb.model.numbers import Indicator, Numbers
+from probkb.model.numeric.numbers import Indicator, Numbers
 
 Axis = int | Formula  # a variable, or a formula as one whose states are true and false
 HOLDS = 0b01  # a gate's output has two states, and the first is true

@@ -29,10 +29,10 @@ from probkb.logic.formula import (
     sizes,
     truth_table,
 )
-from probkb.model.binding import bind
 from probkb.model.facts import Fact
+from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
-from probkb.model.numbers import SMALLEST, Floats, Indicator, Numbers, Objects, Taken
+from probkb.model.numeric.numbers import SMALLEST, Floats, Indicator, Numbers, Objects, Taken
 from probkb.tuning import TUNING
 
 _FEW_VARIABLES, _FEW_CELLS = 4, 64  # a sentence within both is one table

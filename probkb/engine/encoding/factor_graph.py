@@ -15,8 +15,8 @@ import numpy as np
 
 from probkb.engine._kernels.pruning import Tensors, select
 from probkb.logic.formula import Gate
-from probkb.model.exact import exact_entries
-from probkb.model.numbers import Floats, Indicator, Ints, Numbers, Objects
+from probkb.model.numeric.exact import exact_entries
+from probkb.model.numeric.numbers import Floats, Indicator, Ints, Numbers, Objects
 
 Scope = tuple[int, ...]
 Factor = tuple[Scope, Numbers]

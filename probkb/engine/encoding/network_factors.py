@@ -7,7 +7,7 @@ from probkb.engine.encoding.encode import literal
 from probkb.engine.encoding.factor_graph import FactorGraph, Factors
 from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, Formula
-from probkb.model.conditions import MAX_CELLS
+from probkb.model.formulas.conditions import MAX_CELLS
 from probkb.model.network import Network
 
 

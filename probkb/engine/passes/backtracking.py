@@ -26,7 +26,7 @@ from probkb.engine.running.contract import contract
 from probkb.engine.running.program import SAFE, Program, program_for
 from probkb.engine.semirings import EXACT, FLOATS, LOGS, Array, exact_or_logs
 from probkb.errors import TooLarge
-from probkb.model.numbers import Floats, Ints
+from probkb.model.numeric.numbers import Floats, Ints
 from probkb.tuning import TUNING
 
 States = dict[int, Any]  # for each variable a state, or an array with one for each case

@@ -16,7 +16,7 @@ from probkb.engine.planning.plan import MANY_STATES, Goal
 from probkb.engine.running.program import Program, program_for
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
-from probkb.model.numbers import Floats, Indicator, Ints, Numbers
+from probkb.model.numeric.numbers import Floats, Indicator, Ints, Numbers
 from probkb.tuning import TUNING
 
 UNOBSERVED = -1

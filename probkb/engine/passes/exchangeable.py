@@ -24,7 +24,7 @@ from probkb.engine.weights import Marginals, Weights
 from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, atoms, bits
 from probkb.model.network import Network
-from probkb.model.numbers import Floats, Logarithms
+from probkb.model.numeric.numbers import Floats, Logarithms
 from probkb.tuning import TAKEN
 
 _OPERATIONS = 1e9  # past this, the whole graph's other ways may do better

@@ -19,7 +19,7 @@ from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, Formula, atoms
 from probkb.model.network import Network
-from probkb.model.numbers import Logarithms
+from probkb.model.numeric.numbers import Logarithms
 from probkb.tuning import TAKEN, TUNING
 
 AHEAD, OPEN, BEHIND = range(3)  # a variable's factors: not yet used, in use, or summed out

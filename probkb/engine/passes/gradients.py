@@ -13,7 +13,7 @@ from probkb.engine.planning.plan import Goal
 from probkb.engine.running.program import program_for
 from probkb.engine.weights import Weights
 from probkb.model.network import Network
-from probkb.model.numbers import Floats, Taken
+from probkb.model.numeric.numbers import Floats, Taken
 
 
 def by_cpd(network: Network, base: Factors, sums: Floats) -> dict[int, Floats]:

@@ -13,7 +13,7 @@ from probkb.engine.running.program import weigh
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
 from probkb.logic.formula import Formula, holds
-from probkb.model.numbers import Floats
+from probkb.model.numeric.numbers import Floats
 from probkb.tuning import TAKEN, TUNING
 
 _FEW_VARIABLES = 12

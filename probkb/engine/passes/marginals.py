@@ -16,7 +16,7 @@ from probkb.engine.running.program import Program, laid_out, weigh
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
 from probkb.model.network import Network
-from probkb.model.numbers import Ints, Objects
+from probkb.model.numeric.numbers import Ints, Objects
 
 _SMALL_NETWORK, _SMALL_PLAN = 500, Limits(operations=2e7)
 _WORTH_SPLITTING, _CELLS_A_TENSOR = 3e6, 400

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probkb.engine.passes.backtracking import States, draw
-from probkb.model.numbers import Floats, Ints
+from probkb.model.numeric.numbers import Floats, Ints
 
 _NEGLIGIBLE = 1e-5  # a message that varies less with a variable forgets it, to save time
 _STEEPEST = 50  # what a zero counts for, when the cheapest maximum is chosen

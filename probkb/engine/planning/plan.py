@@ -18,7 +18,7 @@ from probkb.engine._kernels.steps import DERIVATIVE, pair_up
 from probkb.engine.encoding.factor_graph import FactorGraph
 from probkb.engine.limits import Limits
 from probkb.errors import TooLarge
-from probkb.model.numbers import Ints, identity, ones
+from probkb.model.numeric.numbers import Ints, identity, ones
 from probkb.tuning import TAKEN, TUNING
 
 _NONE = np.zeros(0, np.int64)

@@ -18,7 +18,7 @@ from probkb.engine.encoding.factor_graph import FactorGraph, Factors, ints
 from probkb.engine.limits import Limits
 from probkb.engine.planning.plan import Goal, stages_of
 from probkb.engine.weights import Weights
-from probkb.model.numbers import SMALLEST, Floats, Indicator, Ints
+from probkb.model.numeric.numbers import SMALLEST, Floats, Indicator, Ints
 from probkb.tuning import TUNING
 
 _DEAR = 1e8  # operations, past which no circuit makes up for running the whole graph

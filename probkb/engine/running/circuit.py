@@ -33,7 +33,7 @@ from probkb.engine.planning.plan import Plan
 from probkb.engine.running import cores
 from probkb.engine.running.contract import contract, has_tiny
 from probkb.engine.semirings import FLOATS
-from probkb.model.numbers import SMALLEST, Bools, Floats, Ints
+from probkb.model.numeric.numbers import SMALLEST, Bools, Floats, Ints
 from probkb.tuning import TUNING
 
 _MAX_TERMS, _MAX_STEP, _MAX_TRACED = 1 << 23, 1 << 25, 1 << 28

@@ -25,7 +25,7 @@ from probkb.engine.semirings import EXACT, FLOATS, LOGS, Array, Semiring
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
 from probkb.model import budget
-from probkb.model.numbers import SMALLEST, Bools, Floats, Ints
+from probkb.model.numeric.numbers import SMALLEST, Bools, Floats, Ints
 from probkb.tuning import TAKEN, TUNING
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ import numpy as np
 from probkb.engine.encoding.encode import literal
 from probkb.engine.encoding.factor_graph import FactorGraph
 from probkb.engine.inference import Inference
-from probkb.model.conditions import truth_column
 from probkb.model.cpds import Decision
+from probkb.model.formulas.conditions import truth_column
 from probkb.tuning import TUNING
 
 

@@ -28,8 +28,8 @@ from probkb.engine.running.program import program_for
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
 from probkb.logic.formula import Formula, atoms, holds
-from probkb.model.graph import components
-from probkb.model.numbers import Floats, Numbers
+from probkb.model.numeric.numbers import Floats, Numbers
+from probkb.model.variables.graph import components
 from probkb.tuning import TUNING
 
 _OPERATIONS_A_DRAW = 20

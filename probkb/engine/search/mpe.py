@@ -26,8 +26,8 @@ from probkb.engine.planning.plan import Goal
 from probkb.engine.search.envelope import envelope
 from probkb.engine.semirings import exact_or_logs
 from probkb.errors import TooLarge
-from probkb.model.conditions import MAX_CELLS
-from probkb.model.numbers import Indicator, Numbers
+from probkb.model.formulas.conditions import MAX_CELLS
+from probkb.model.numeric.numbers import Indicator, Numbers
 from probkb.tuning import TUNING
 
 _MOST_CANDIDATES = 3000

@@ -15,7 +15,7 @@ from probkb.engine.inference import Inference
 from probkb.engine.passes.backtracking import Backtracking, States, cutset
 from probkb.engine.passes.forward import blocks, draw_the_rest
 from probkb.engine.planning.plan import Goal
-from probkb.model.numbers import Ints
+from probkb.model.numeric.numbers import Ints
 
 
 def exact_draws(

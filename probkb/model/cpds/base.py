@@ -24,9 +24,8 @@ from probkb.logic.resolver import Resolver
 from probkb.logic.sentences import atoms
 from probkb.logic.tree import TRUE, Expr, Sentence
 from probkb.logic.words import numeral, quote, quote_state
-from probkb.model.conditions import Condition, bound, renamed, row_count
-from probkb.model.graph import Graph
-from probkb.model.numbers import (
+from probkb.model.formulas.conditions import Condition, bound, renamed, row_count
+from probkb.model.numeric.numbers import (
     Bools,
     Decimals,
     Exact,
@@ -37,7 +36,8 @@ from probkb.model.numbers import (
     exact_text,
     floated,
 )
-from probkb.model.variable import BOOLEAN
+from probkb.model.variables.graph import Graph
+from probkb.model.variables.variable import BOOLEAN
 
 Substitution = Mapping[SympyExpr, SympyExpr]  # Numbers for symbols.
 RowOfWorld = Callable[[Sequence[int]], Sequence[Number]]

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from probkb.errors import ModelError
 from probkb.logic.tree import Expr, Pair
 from probkb.model.cpds.base import CPD, entry_text
-from probkb.model.graph import Graph
-from probkb.model.numbers import Number
-from probkb.model.variable import BOOLEAN
+from probkb.model.numeric.numbers import Number
+from probkb.model.variables.graph import Graph
+from probkb.model.variables.variable import BOOLEAN
 
 Reader = Callable[[object], Number]
 _WIDTH = 100

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from probkb.errors import Place
 from probkb.logic.words import quote, quote_state
 from probkb.model.cpds.base import CPD
-from probkb.model.graph import Graph
-from probkb.model.numbers import Numbers, ones
+from probkb.model.numeric.numbers import Numbers, ones
+from probkb.model.variables.graph import Graph
 
 
 @dataclass(eq=False)

@@ -7,11 +7,11 @@ from fractions import Fraction
 from probkb.errors import Place
 from probkb.logic.formula import Formula
 from probkb.logic.tree import Sentence
-from probkb.model.conditions import Condition
 from probkb.model.cpds.base import CPD, GateWriter
 from probkb.model.cpds.tables import RuleCPD
-from probkb.model.graph import Graph
-from probkb.model.numbers import Exact, Numbers
+from probkb.model.formulas.conditions import Condition
+from probkb.model.numeric.numbers import Exact, Numbers
+from probkb.model.variables.graph import Graph
 
 
 class Deterministic(RuleCPD):

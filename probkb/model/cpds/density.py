@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from probkb.deferred import sympy
 from probkb.logic.arithmetic import settled, tidy
-from probkb.model.conditions import Condition
 from probkb.model.cpds.base import CPD, Substitution, entry_text
-from probkb.model.graph import Graph
-from probkb.model.numbers import Number
+from probkb.model.formulas.conditions import Condition
+from probkb.model.numeric.numbers import Number
+from probkb.model.variables.graph import Graph
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,21 @@ import numpy as np
 from probkb.logic import tree
 from probkb.logic.formula import Atom, Formula, any_of, atoms, holds, negate
 from probkb.logic.sentences import joined
-from probkb.model.conditions import cases_where, require_table, truth_column
 from probkb.model.cpds.base import FactorWriter, GateWriter, RowOfWorld, RowsOfDraws
 from probkb.model.cpds.called import CalledCPD
-from probkb.model.graph import Graph
-from probkb.model.numbers import ONE, ZERO, Exact, Floats, Ints, Number, Numbers, floated, identity
+from probkb.model.formulas.conditions import cases_where, require_table, truth_column
+from probkb.model.numeric.numbers import (
+    ONE,
+    ZERO,
+    Exact,
+    Floats,
+    Ints,
+    Number,
+    Numbers,
+    floated,
+    identity,
+)
+from probkb.model.variables.graph import Graph
 
 
 class NoisyOrCPD(CalledCPD):

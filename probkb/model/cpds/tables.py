@@ -13,14 +13,6 @@ import numpy as np
 from probkb.deferred import sympy
 from probkb.errors import ModelError, Place, located
 from probkb.logic.formula import any_of, holds, negate
-from probkb.model.conditions import (
-    Condition,
-    case_of_each_row,
-    check_conditions,
-    require_table,
-    row_count,
-    truth_column,
-)
 from probkb.model.cpds.base import (
     CPD,
     SMALL,
@@ -30,9 +22,17 @@ from probkb.model.cpds.base import (
     Substitution,
     is_function,
 )
-from probkb.model.graph import Graph
-from probkb.model.numbers import ONE, Bools, Exact, Ints, Numbers, floated
-from probkb.model.rows import case_text
+from probkb.model.formulas.conditions import (
+    Condition,
+    case_of_each_row,
+    check_conditions,
+    require_table,
+    row_count,
+    truth_column,
+)
+from probkb.model.numeric.numbers import ONE, Bools, Exact, Ints, Numbers, floated
+from probkb.model.numeric.rows import case_text
+from probkb.model.variables.graph import Graph
 
 
 class _Rows(CPD):

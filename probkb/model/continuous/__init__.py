@@ -1,0 +1,1 @@
+"""Families of densities, and the cutting of a continuous variable into a discrete one."""

@@ -1,0 +1,46 @@
+"""Tables that wait for a param's value. They refuse to be read, so only what needs them fails."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from functools import cached_property
+
+from probkb.deferred import sympy
+from probkb.errors import ModelError
+from probkb.logic.words import listed
+from probkb.model.cpds import CPD
+from probkb.model.numeric.numbers import Exact, Numbers, Objects, mapped
+
+
+class NoValue(ModelError):
+    """An answer read a table whose param has no value."""
+
+
+class Unvalued(Numbers):
+    """In the place of `written`, which mentions such params."""
+
+    symbolic = True
+
+    def __init__(self, written: Objects) -> None:
+        self._written = written
+
+    @cached_property
+    def exact(self) -> Objects:
+        raise self.error()
+
+    def error(self) -> NoValue:
+        names = sorted({s.name for x in self._written.flat for s in sympy.S(x).free_symbols})
+        return NoValue(
+            f"the answer may depend on the param {listed(names)}, which has no value: write param "
+            f"{names[0]} = 0.1, or call with_params({names[0]}=0.1), or ask for an exact P"
+        )
+
+    def stand_in(self) -> Exact:
+        """Rows that are 0 in the same places, and otherwise even."""
+        possible = mapped(lambda x: Fraction(x != 0), self._written)
+        return Exact(possible / possible.sum(axis=-1, keepdims=True))
+
+
+def guarded(cpd: CPD) -> CPD:
+    """The CPD, with `Unvalued` numbers if a param is left in them."""
+    return cpd.with_numbers(Unvalued(cpd.numbers.exact)) if cpd.is_symbolic() else cpd

@@ -1,0 +1,1 @@
+"""From resolved sentences and terms to formulas over a graph's numbered variables and states."""
