@@ -119,7 +119,7 @@ def located(place: Place | None) -> Iterator[None]:
 
 
 def point_at(error: ProbKBError, place: Place) -> Place:
-    """The place, narrowed to the culprit. An unknown state comes some way after its atom's start."""
+    """The place, narrowed to the culprit. An unknown state lies past its atom's start."""
     at = error.at
     if isinstance(error, UnknownName) and error.name:
         whole_word = re.compile(rf"(?<![^\W\d]){re.escape(error.name)}(?!\w)")

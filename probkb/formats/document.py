@@ -9,16 +9,12 @@ from fractions import Fraction
 
 from probkb.errors import Place, ProbKBError
 from probkb.formats.script import Script
-from probkb.logic.claims import has_measure
-from probkb.logic.questions import certainty, conditioned, filled, unbound
+from probkb.logic.questions import conditioned, filled, unbound
 from probkb.logic.sentences import both
 from probkb.logic.statements import ExpectLine
 from probkb.logic.tree import (
     Claim,
     Clauses,
-    Comparison,
-    Conditional,
-    Connective,
     Each,
     Independence,
     Statistic,
@@ -69,23 +65,14 @@ class Expectation:
     def _in_terms(self, network: Network) -> tuple[Claim, Clauses]:
         """The claim with a P term or a statistic wherever a condition belongs, and its clauses.
 
-        It is resolved only if its meaning depends on the model's names, as that of `X > 3` does,
-        since resolving writes out every `*` and clause.
+        Resolving writes out every `*` and clause, so that is done only where `E( … )` is a param's
+        product, which must get no condition.
         """
-
-        def is_explicit(part: Claim) -> bool:
-            if isinstance(part, Connective | Each):
-                return all(map(is_explicit, part.args))
-            return isinstance(part, Comparison) and has_measure(part)
-
-        nodes = list(walk(self.claim))
-        if not any(isinstance(x, Comparison | Conditional | Each) for x in nodes):
-            return certainty(self.claim), self.clauses
-        has_product = any(isinstance(x, Statistic) and x.word in network.params for x in nodes)
-        if is_explicit(self.claim) and not has_product:
-            return self.claim, self.clauses
         whole = Each((self.claim,), self.clauses) if self.clauses else self.claim
-        return resolved(network, lambda by: by.claim(whole, by.start))[1], ()
+        if any(isinstance(x, Statistic) and x.word in network.params for x in walk(whole)):
+            return resolved(network, lambda by: by.claim(whole, by.start))[1], ()
+        claim = resolved(network, lambda by: by.explicit(whole, by.start))[1]
+        return claim.args[0] if self.clauses else claim, self.clauses
 
 
 @dataclass(frozen=True)

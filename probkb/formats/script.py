@@ -39,6 +39,9 @@ class Include(NamedTuple):
     is_edited: bool = False  # here, so that the `lines` are no longer the file's
 
 
+_NOT_OF_THE_MODEL = list, Place, Include, type(None)
+
+
 class Line(NamedTuple):
     """One statement with its comments and line ends, or else one blank or comment line.
 
@@ -56,7 +59,7 @@ class Line(NamedTuple):
     @property
     def subjects(self) -> tuple[Subject, ...]:
         """What the line is about, if it is a statement of the model."""
-        return () if isinstance(self.says, list | Place | Include | None) else self.says
+        return () if isinstance(self.says, _NOT_OF_THE_MODEL) else self.says
 
     def parsed(self, number: int = 0) -> Written:
         """The line's statement, whose place has its text without the comments."""

@@ -7,6 +7,7 @@ the scope can say whether `X > 3` is a sentence about a variable, or compares a 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from probkb.errors import ParseError
 from probkb.logic.calls import function_word, is_term
@@ -114,6 +115,28 @@ class QuestionResolver(Resolver):
         raise ParseError(
             f'{expr} is not a claim, which needs a comparison such as "=" or "<"', at=expr.place
         )
+
+    def explicit(self, expr: Expr, at: Bindings) -> Claim:
+        """The claim with each sentence as `P( … ) = 1`, and with its `*` and clauses as written."""
+        if not self._is_claim(expr, at):
+            return certainty(expr)
+        if isinstance(expr, Each):
+            targets = (name for clause in expr.clauses for name in clause.targets)
+            at = Bindings(at.loops, at | dict.fromkeys(targets, 0))
+        elif isinstance(expr, And | Or | Xor | Call):
+            join = (
+                type(expr)
+                if isinstance(expr, And | Or | Xor)
+                else Or
+                if function_word(expr.word) == "any"
+                else And
+            )
+            sentences = [part for part in expr.args if not self._is_claim(part, at)]
+            claims = [part for part in expr.args if self._is_claim(part, at)]
+            expr = replace(expr, args=(*[joined(join, sentences)] * bool(sentences), *claims))
+        elif not isinstance(expr, Connective):
+            return expr
+        return expr.map(lambda part: self.explicit(part, at))
 
     def _listed(self, name: Expr, at: Bindings) -> Name:
         assert isinstance(name, Atom)

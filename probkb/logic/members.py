@@ -85,9 +85,7 @@ class Expander:
         found: str | list[str]
         name, indices = atom.variable, atom.indices
         is_bound = at and indices and not index_names(*indices).isdisjoint(at)
-        if (not is_bound and self.scope.spelling(name)) or not (
-            indices or (indices := _read(atom))
-        ):
+        if (not is_bound and self.scope.spelling(name)) or not (indices := indices_in(atom)):
             found = name
         elif STAR in (values := self.values(atom, indices, at)):
             self.loops.spend(len(found := self.scope.matching(atom.family, values)))
@@ -121,9 +119,12 @@ class Expander:
         return member_name(atom.family, values)
 
 
-def _read(atom: Atom) -> tuple[Expr, ...]:
+def indices_in(atom: Atom) -> tuple[Expr, ...]:
+    """An atom's indices. Those of a name from Python, or in quotes, are read only now."""
+    if atom.indices or not (atom.variable.endswith("]") and WORD_PATTERN.fullmatch(atom.family)):
+        return atom.indices
     try:
-        return indices_of(atom.variable) if WORD_PATTERN.fullmatch(atom.family) else ()
+        return indices_of(atom.variable)
     except ParseError:
         return ()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from probkb.logic.indices import index_names, index_nodes
+from probkb.logic.members import indices_in
 from probkb.logic.tokens import pieces_of
 from probkb.logic.tree import Arithmetic, Atom, Call, Each, Expr, If, Is, Name, Row
 
@@ -28,6 +29,16 @@ def words_in(parts: Iterable[Expr]) -> set[str]:
     Such a word may be a state, a piece of a longer word as in `1-p`, or a factor as in `f(1 - p)`.
     """
     return {x.variable for part in parts for x in pieces_in(part) if isinstance(x, Name)}
+
+
+def names_used(tree: Expr) -> set[str]:
+    """Every word of a tree that a clause around it could bind, also among indices and in sets."""
+    nodes = list(index_nodes(tree))
+    indices = (index for part in nodes if isinstance(part, Atom) for index in indices_in(part))
+    targets = (
+        x for part in nodes if isinstance(part, Each) for own in part.clauses for x in own.targets
+    )
+    return words_in(nodes) | index_names(*indices) | set(targets)
 
 
 def is_linear(indices: Iterable[Expr], names: Collection[str]) -> bool:

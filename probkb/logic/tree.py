@@ -451,6 +451,15 @@ class Row(Branch):
     states: Final[tuple[str, ...]]
 
     def __str__(self) -> str:
+        even = Number(Fraction(1, len(self.args)))
+        if all(isinstance(p, Number) and not p.written and p == even for p in self.args):
+            first, last = self.states[0], self.states[-1]
+            steps = (
+                range(int(first), int(last) + 1) if first.isdecimal() and last.isdecimal() else ()
+            )
+            if len(steps) == len(self.states) > 2 and self.states == tuple(map(str, steps)):
+                return f"{{{first}..{last}}}"
+            return f"{{{', '.join(map(quote_state, self.states))}}}"
         entries = (f"{quote_state(state)}: {p}" for state, p in zip(self.states, self.args))
         return f"{{{', '.join(entries)}}}"
 

@@ -56,8 +56,9 @@ class Network(Graph):
         )
         self.sources = list(self.parents)
         for v in self.decisions:
-            with located(self.place(v)):
-                self.sources[v] = tuple(map(self.index, self.cpds[v].after))
+            if after := self.cpds[v].after:
+                with located(self.place(v)):
+                    self.sources[v] = tuple(map(self.index, after))
         self.order = self._topological_order()
 
     def __reduce__(self) -> tuple[object, ...]:

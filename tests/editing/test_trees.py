@@ -121,3 +121,20 @@ def test_an_expected_sentence_keeps_its_meaning_when_a_fact_is_retracted(claim):
     kb.retract("A")
     assert "\nexpect " in kb.source()
     assert probkb.loads(kb.source()).check_expectations()
+
+
+def test_a_narrowed_row_keeps_its_range():
+    kb = probkb.loads("P(A) = 0.5\nP(B) = 0.5\nP(C | A) = {1..300}\nP(C | not A) = {1..300}")
+    kb.edit("P(C | A, B) = {1..300}")
+    assert kb.source().count("{1..300}") == 3
+
+
+@pytest.mark.parametrize(
+    "claim",
+    ["N = 1 or X[i] for i in 1..3", "count(X[*]) < 4 and P(N = 1) = 1", "any(X[*]) or N = 1"],
+)
+def test_an_expectation_below_a_retracted_fact_keeps_its_patterns(claim):
+    kb = probkb.loads(f"P(X[i]) = 0.5 for i in 1..3\nP(N) = {{1..2}}\ntell N = 1\nexpect {claim}")
+    kb.retract(0)
+    text = kb.source()
+    assert "X[2]" not in text and "given N = 1" in text and probkb.loads(text).check_expectations()

@@ -28,6 +28,7 @@ from probkb.logic.indices import (
     set_value,
 )
 from probkb.logic.members import inner_loops, one_at_a_time
+from probkb.logic.mentions import names_used
 from probkb.logic.resolver import Resolver, Where
 from probkb.logic.scope import Scope
 from probkb.logic.statements import Statement, Written, heads, trees_in
@@ -197,6 +198,8 @@ class Expansion(ParamScope):
         self.passes: list[Pass] = []
         self._promised = 0  # steps of inner loops that are yet to run
         self._numbers = 0  # in the rows of all the passes
+        # For each line, its row as written out, or None if that differs from pass to pass.
+        self._constant_rows: dict[int, tuple[Expr, list[object]] | None] = {}
         self._rows: dict[Expr, Expr] = {}  # Equal rows are one object, so they are checked once.
 
     def spelling(self, name: str) -> str | None:
@@ -306,41 +309,16 @@ class Expansion(ParamScope):
         def named(head: Atom) -> Name:
             return Name(resolver.head(head, at))
 
-        def shared(row: Expr) -> Expr:
-            return (
-                row
-                if row is getattr(written.statement, "row", None)
-                else self._rows.setdefault(row, row)
-            )
-
         match written.statement:
             case line.ProbabilityLine(head, given, row):
                 head = named(head) if isinstance(head, Name) else resolver.sentence(head, at)
                 given = given and resolver.sentence(given, at)
-                if not (is_whole_row(row) and any(isinstance(x, Pair | Each) for x in row.args)):
-                    row = shared(
-                        row.map(lambda x: resolver.row(x, at))
-                        if is_whole_row(row)
-                        else resolver.row(row, at)
-                    )
-                    return line.ProbabilityLine(head, given, row), [
-                        (written.number, row is written.statement.row or row)
-                    ]
-                parts, keys = [], list[object]()
-                for i, argument in enumerate(row.args):
-                    for part, inner in _pairs(resolver, argument, at):
-                        entry = shared(
-                            resolver.row(part.args[1] if isinstance(part, Pair) else part, inner)
-                        )
-                        parts.append(
-                            Pair((resolver.one(part.args[0], inner), entry))
-                            if isinstance(part, Pair)
-                            else entry
-                        )
-                        keys.append((written.number, i, entry))
-                kind = kind_of(row.word)
-                row = Call(tuple(parts or (kind.when_empty if kind else ())), row.word)
-                return line.ProbabilityLine(head, given, row), keys
+                if (found := self._constant_rows.get(written.number)) is None:
+                    found = self._row(resolver, written.number, row, at)
+                    if at and written.number not in self._constant_rows:
+                        is_constant = not self._timeline and names_used(row).isdisjoint(at)
+                        self._constant_rows[written.number] = found if is_constant else None
+                return line.ProbabilityLine(head, given, found[0]), found[1]
             case line.DefinitionLine(head, meaning):
                 return line.DefinitionLine(named(head), resolver.definition(meaning, at)), []
             case line.DecisionLine(head, options, after):
@@ -356,6 +334,28 @@ class Expansion(ParamScope):
                     resolver.sentence(sentence, at), resolver.term(value, at, Where.TERM)
                 ), []
         raise AssertionError(written)
+
+    def _row(
+        self, resolver: Resolver, number: int, row: Expr, at: Bindings
+    ) -> tuple[Expr, list[object]]:
+        def shared(entry: Expr) -> Expr:
+            return entry if entry is row else self._rows.setdefault(entry, entry)
+
+        if not is_whole_row(row):
+            made = shared(resolver.row(row, at))
+            return made, [(number, made is row or made)]
+        if not any(isinstance(x, Pair | Each) for x in row.args):
+            made = shared(row.map(lambda x: resolver.row(x, at)))
+            return made, [(number, made)]
+        parts, keys = [], list[object]()
+        for i, argument in enumerate(row.args):
+            for part, inner in _pairs(resolver, argument, at):
+                is_pair = isinstance(part, Pair)
+                entry = shared(resolver.row(part.args[1] if is_pair else part, inner))
+                parts.append(Pair((resolver.one(part.args[0], inner), entry)) if is_pair else entry)
+                keys.append((number, i, entry))
+        kind = kind_of(row.word)
+        return Call(tuple(parts or (kind.when_empty if kind else ())), row.word), keys
 
 
 def _pairs(resolver: Resolver, argument: Expr, at: Bindings) -> Iterator[tuple[Expr, Bindings]]:

@@ -16,7 +16,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from probkb.deferred import SympyExpr, sympy
+from probkb.deferred import SympyExpr
 from probkb.errors import ModelError, Place, ProbKBError, located
 from probkb.logic.arithmetic import settled
 from probkb.logic.formula import Atom, Formula, bits
@@ -354,8 +354,8 @@ class CPD:
             if all(float(word) < 1 or numeral(word) <= 1 for word in set(words.flat)):
                 return map(spelled, map(tuple, words.tolist()))
         if variable.states == BOOLEAN:
-            return map(entry_text, numbers.exact[:, 0])
-        return [by_state(map(entry_text, row)) for row in numbers.exact]
+            return map(exact_text, numbers.exact[:, 0])
+        return [by_state(map(exact_text, row)) for row in numbers.exact]
 
 
 def _cases(graph: Graph, v: int, states: Any, shape: int | tuple[()]) -> Ints:
@@ -372,11 +372,3 @@ def is_function(numbers: Numbers, size: int) -> bool:
     if numbers.symbolic or np.count_nonzero(floats := numbers.floats) * size != floats.size:
         return False
     return bool((floats.reshape(-1, size).max(axis=1) == 1).all())
-
-
-def entry_text(value: Number) -> str:
-    """A number as a row spells it. The grammar has no negative powers."""
-    if isinstance(value, Fraction) or not any(x.exp < 0 for x in value.atoms(sympy.Pow)):
-        return exact_text(value)
-    top, bottom = value.as_numer_denom()
-    return f"({top})/({bottom})"

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 
 from probkb.errors import ModelError
 from probkb.logic.tree import Expr, Pair
-from probkb.model.cpds.base import CPD, entry_text
-from probkb.model.numeric.numbers import Number
+from probkb.model.cpds.base import CPD
+from probkb.model.numeric.numbers import Number, exact_text
 from probkb.model.variables.graph import Graph
 from probkb.model.variables.variable import BOOLEAN
 
@@ -46,7 +46,7 @@ class CalledCPD(CPD):
 
     def statements(self, graph: Graph, v: int, name: str) -> list[str]:
         causes = [
-            f"{c}: {entry_text(p)}" for c, p in zip(self.conditions, self.numbers.exact[:, 0])
+            f"{c}: {exact_text(p)}" for c, p in zip(self.conditions, self.numbers.exact[:, 0])
         ]
         line = f"P({name}) = {self.word}({', '.join(causes)})"
         tall = ",\n    ".join(causes)

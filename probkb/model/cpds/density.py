@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from probkb.deferred import sympy
 from probkb.logic.arithmetic import settled, tidy
-from probkb.model.cpds.base import CPD, Substitution, entry_text
+from probkb.model.cpds.base import CPD, Substitution
 from probkb.model.formulas.conditions import Condition
-from probkb.model.numeric.numbers import Number
+from probkb.model.numeric.numbers import Number, exact_text
 from probkb.model.variables.graph import Graph
 
 
@@ -66,4 +66,4 @@ class DensityCPD(CPD):
         return DensityCPD(self.conditions, tuple(densities))
 
     def _row_texts(self, graph: Graph, v: int) -> list[str]:
-        return [f"{d.family}({', '.join(map(entry_text, d.parameters))})" for d in self.densities]
+        return [f"{d.family}({', '.join(map(exact_text, d.parameters))})" for d in self.densities]

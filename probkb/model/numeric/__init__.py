@@ -1,1 +1,1 @@
-"""Probabilities as numbers: floats, logarithms, fractions and polynomials, and the checks on a row."""
+"""Probabilities as numbers: floats, logarithms and exact ones, and the checks on a row."""
