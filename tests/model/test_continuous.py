@@ -262,8 +262,10 @@ def test_an_unknown_family_lists_the_six():
 
 
 def test_the_list_of_families_is_light_to_import():
-    program = "import sys, probkb.model.continuous.densities; "
-"assert not {'mpmath', 'sympy'} & {*sys.modules}"
+    program = (
+        "import sys, probkb.model.continuous.densities; "
+        "assert not {'mpmath', 'sympy'} & {*sys.modules}"
+    )
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
