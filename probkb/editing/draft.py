@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from probkb.editing import pieces
+from probkb.editing.captures import has_terms, redeclared, refuse_captures
 from probkb.errors import ModelError, Place, ProbKBError, located
 from probkb.formats import kb, kb_patcher, kb_writer
 from probkb.formats.document import Document
@@ -126,7 +127,7 @@ class Draft:
         self.settle()
         network = None if self.whole else self._patched()
         if network is None:
-            network = self._reread()
+            network, self.whole = self._reread(), True
         if not len(network):
             raise ModelError("that would leave the model empty: a model needs a variable")
         facts = self.document.facts
@@ -136,17 +137,32 @@ class Draft:
             if fact.states:
                 with located(place):
                     checked_fact(network, fact)
+        if words := redeclared(self.network, network):
+            texts = [*self._untouched(), *(place.text for place in places)]
+            refuse_captures(texts, words, self.network, network)
         script = None
         if self._has_text:
-            self._keep_facts(network)
+            self._keep_facts(network, has_new_words=bool(words))
             script = replace(self._script, lines=self._lines, network=network)
         return replace(self.document, network=network, fact_places=places, script=script)
 
-    def _keep_facts(self, network: Network) -> None:
-        """A `tell` with a `*` or clauses is written out if it would now say something else."""
-        for each in walk(self._lines) if self.whole else ():
-            if isinstance(each.says, list) and (written := each.parsed()).has_indices:
-                statement, clauses, _, _ = written
+    def _untouched(self) -> Iterator[str]:
+        """The lines that the edit leaves as they are, but for facts that have been retracted."""
+        if not self._has_text:
+            nodes = zip(self.network.names.names, self.network.cpds)
+            self.lines([UTILITY, *(Subject("variable", x) for x, cpd in nodes if has_terms(cpd))])
+        facts = set(self.document.facts)
+        for each in walk(self._lines):
+            is_told = isinstance(each.says, list) and not facts.isdisjoint(each.says)
+            if is_told or (each.subjects and self._stale.isdisjoint(each.subjects)):
+                yield each.text
+        yield from map(kb_writer.expect_line, self.document.expectations)
+
+    def _keep_facts(self, network: Network, *, has_new_words: bool) -> None:
+        """A `tell` is written out if it would now say something else, as one with a `*` may."""
+        for each in walk(self._lines) if self.whole or has_new_words else ():
+            if isinstance(each.says, list) and (has_new_words or each.parsed().has_indices):
+                statement, clauses, _, _ = each.parsed()
                 assert isinstance(statement, line.TellLine)
                 now: list[Fact] | None
                 try:
@@ -210,7 +226,8 @@ class Draft:
                 if (v := old.names.exact.get(name)) is not None
                 and nodes[name][0] != old.variables[v]
             }
-            if recast and self._has_text:
+            joins_family = any(x.endswith("]") and x not in old.names.exact for x in nodes)
+            if self._has_text and (recast or joins_family):
                 return None
             if recast and UTILITY not in stale and any(each.written for each in old.utilities):
                 stale.add(UTILITY)  # a term has a line for each of its values

@@ -138,9 +138,9 @@ def told(document: Document, start: int = 0) -> list[str]:
     stale = []
     for expectation in document.expectations:
         if (count := len(expectation.facts)) >= start and facts[:count] == expectation.facts:
-            below.setdefault(count, []).append(_expect(expectation))
+            below.setdefault(count, []).append(expect_line(expectation))
         else:
-            stale.append("# " + _expect(expectation).replace("\n", "\n# "))
+            stale.append("# " + expect_line(expectation).replace("\n", "\n# "))
     lines = below.get(start, [])
     for count, fact in enumerate(facts[start:], start + 1):
         lines += [f"tell {fact}", *below.get(count, ())]
@@ -149,6 +149,6 @@ def told(document: Document, start: int = 0) -> list[str]:
     return list(map(readable, lines))
 
 
-def _expect(expectation: Expectation) -> str:
+def expect_line(expectation: Expectation) -> str:
     """The line in its author's words, since `≈ 0.370` asks for more than `≈ 0.37`."""
     return expectation.place.text.strip() or f"expect {expectation.claim}"
