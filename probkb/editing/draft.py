@@ -70,7 +70,7 @@ class Draft:
     def _write(self, subject: Subject, network: Network) -> None:
         self._written.add(subject)
         if subject.kind == "variable" and subject.name in network.names.exact:
-            self._lines += tuple(self._made(pieces.stated(network, subject.name)))
+            self._lines += tuple(self._made(kb_writer.stated(network, subject.name)))
         elif subject == UTILITY and network.utilities:
             self._lines += tuple(self._made(pieces.other_statements({}, network.utilities)))
 
@@ -183,10 +183,9 @@ class Draft:
 
     def _reread(self) -> Network:
         network = self._model(x.parsed() for x in walk(self._lines) if x.subjects).network()
-        nodes = dict(enumerate(map(self._restored, zip(network.variables, network.cpds))))
-        cpds = {v: cpd for v, (_, cpd) in nodes.items() if cpd is not network.cpds[v]}
-        variables = {v: x for v, (x, _) in nodes.items() if x is not network.variables[v]}
-        return network.replacing(cpds, variables) if cpds or variables else network
+        nodes = list(map(self._restored, zip(network.variables, network.cpds)))
+        variables, cpds = [x for x, _ in nodes], [cpd for _, cpd in nodes]
+        return network.changed(variables=variables, cpds=cpds, parents=network.parents)
 
     def _restored(self, node: Node) -> Node:
         """The node with what another format said of it, which `.kb` text cannot say."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -13,7 +12,6 @@ from probkb.editing.overriding import (
     Old,
     Overriding,
     Piece,
-    is_row,
     old_statements,
     pieces_of,
     rewrite,
@@ -22,8 +20,8 @@ from probkb.editing.overriding import (
 from probkb.editing.summary import Edit, compared
 from probkb.engine import Beliefs
 from probkb.errors import ModelError, require_type
+from probkb.formats import kb, kb_writer
 from probkb.formats.document import Document
-from probkb.formats.kb import subjects
 from probkb.formats.script import Line, split
 from probkb.logic import statements as line
 from probkb.logic.indices import Set
@@ -120,7 +118,7 @@ def _text_of(model: Model, network: Network) -> str:
     utilities = [u for u in made.utilities if not (u.place and u.place.text in lines)]
     both = pieces.among_roots(network.variables, made.nodes)
     for name, (_, cpd) in made.nodes.items():
-        rows = pieces.stated(both, name)
+        rows = kb_writer.stated(both, name)
         if name in spoken:
             places = [c.place for c in cpd.conditions] if pieces.has_rows(cpd) else []
             rows = [row for row, at in zip(rows, places) if not (at and at.text in lines)]
@@ -135,7 +133,7 @@ def _replace_namesakes(draft: Draft, named: Sequence[Written], typed: Sequence[s
     """
     waiting: list[str] = []
     for each in named:
-        if old := draft.lines(subjects(each)):
+        if old := draft.lines(kb.subjects(each)):
             draft.replace(old[0], [*waiting, typed[each.number]])
             waiting = []
         else:
@@ -152,7 +150,7 @@ def _keep_members_whole(draft: Draft, network: Network, sets: Mapping[str, Set])
     """
     members = [name for name in network.names.names if name.endswith("]")]
     was, now = (old_statements(draft, network, x, members) for x in (network.families.sets, sets))
-    staying = _by_name(x for x in now if names_among(*x.written.clauses).isdisjoint(sets))
+    staying = _by_name(x for x in _pieces(now) if names_among(*x.written.clauses).isdisjoint(sets))
     for old, new in zip(was, now):
         left = {str(each.at) for each in new.pieces}
         lost = [x for x in old.pieces if str(x.at) not in left and x.names[0] in staying]
@@ -209,14 +207,11 @@ def _override(
     new: Sequence[Piece],
     texts: Sequence[str],
 ) -> None:
-    rows: dict[str, list[Piece]] = defaultdict(list)
-    for piece in new:
-        for name in piece.names:
-            rows[name].append(piece)
+    rows = _by_name(new)
     utilities = [each for each in new if not each.names]
     split_joint_tables(draft, network, nodes)
     old = old_statements(draft, network, sets, nodes, bool(utilities))
-    existing = _by_name(old)
+    existing = _by_name(_pieces(old))
     conditional = {
         name: own
         for name, own in rows.items()
@@ -229,11 +224,11 @@ def _override(
     overriding = Overriding(variables, (each for own in conditional.values() for each in own))
     partial = {name: own for name, own in conditional.items() if not overriding.covers(own)}
 
-    if whole := [name for name in partial if not is_row(existing[name][0], network)]:
+    if whole := [name for name in partial if not existing[name][0].is_row]:
         _write_as_rows(draft, network, sets, old, set(whole))
         old = old_statements(draft, network, sets, nodes, bool(utilities))
-        existing = _by_name(old)
-    paid = [piece for each in old for piece in each.pieces if not piece.names]
+        existing = _by_name(_pieces(old))
+    paid = [piece for piece in _pieces(old) if not piece.names]
     overriding.bind([*(x for name in partial for x in existing[name]), *paid, *utilities])
     for name in nodes.keys() & existing.keys():
         if name in partial:
@@ -263,13 +258,16 @@ def _override(
             draft.add([text])
 
 
-def _by_name(old: Iterable[Old]) -> dict[str, list[Piece]]:
+def _by_name(every: Iterable[Piece]) -> dict[str, list[Piece]]:
     found: dict[str, list[Piece]] = {}
-    for each in old:
-        for piece in each.pieces:
-            for name in piece.names:
-                found.setdefault(name, []).append(piece)
+    for piece in every:
+        for name in piece.names:
+            found.setdefault(name, []).append(piece)
     return found
+
+
+def _pieces(old: Iterable[Old]) -> list[Piece]:
+    return [piece for each in old for piece in each.pieces]
 
 
 def _write_as_rows(
@@ -340,9 +338,10 @@ def without(document: Document, variables: Iterable[object]) -> tuple[Document, 
     draft = Draft(document, network.has_families and any(x.endswith("]") for x in names))
     split_joint_tables(draft, network, names)
     old = old_statements(draft, network, network.families.sets, names)
-    existing = _by_name(old)
-    for piece in (piece for name in names for piece in existing[name]):
-        piece.gone = True
+    existing = _by_name(_pieces(old))
+    for name in names:
+        for piece in existing[name]:
+            piece.gone = True
     rewrite(draft, old, network.families.sets)
     for each in old:
         kind, name = each.line.subjects[0]

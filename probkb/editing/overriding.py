@@ -10,6 +10,7 @@ from probkb.editing import pieces, rewriting
 from probkb.editing.draft import UTILITY, Draft
 from probkb.editing.indices import names_among, respelled, steps_of
 from probkb.errors import ModelError
+from probkb.formats.kb_writer import stated
 from probkb.formats.script import Line, Subject
 from probkb.logic import statements as line
 from probkb.logic.formula import Formula, all_of, any_of, negate
@@ -57,6 +58,16 @@ class Piece:
     @property
     def is_otherwise(self) -> bool:
         return self.given is OTHERWISE
+
+    @property
+    def is_row(self) -> bool:
+        """Whether it is one row among others, rather than all of its variable."""
+        match self.instance.statement:
+            case line.ProbabilityLine(Name(), _, row):
+                return not (isinstance(row, Call) and kind_of(row.word))
+            case line.ProbabilityLine(_, given, _):
+                return given is not None
+        return False
 
 
 class Old(NamedTuple):
@@ -115,7 +126,7 @@ def split_joint_tables(draft: Draft, network: Network, names: Collection[str]) -
     for each in draft.lines([Subject("variable", name) for name in names]):
         if len(joint := each.subjects) > 1:
             rows = [] if frozenset(joint) in done else [x.name for x in joint]
-            draft.replace(each, [row for name in rows for row in pieces.stated(network, name)])
+            draft.replace(each, [row for name in rows for row in stated(network, name)])
             done.add(frozenset(joint))
     if done:
         draft.settle()
@@ -137,10 +148,10 @@ class Overriding:
 
         They are bound together, since each threshold cuts a continuous variable for all of them.
         """
-        stated = [*self._formulas, *(each for each in every if not each.is_otherwise)]
-        if len(stated) > len(self._formulas):
-            conditions = [Condition(each.given, each.instance.place) for each in stated]
-            self._formulas = dict(zip(stated, pieces.formulas(self._variables, conditions)))
+        bound = [*self._formulas, *(each for each in every if not each.is_otherwise)]
+        if len(bound) > len(self._formulas):
+            conditions = [Condition(each.given, each.instance.place) for each in bound]
+            self._formulas = dict(zip(bound, pieces.formulas(self._variables, conditions)))
 
     def covers(self, new: Sequence[Piece]) -> bool:
         """Whether the new rows of one variable leave no case to its old rows."""
@@ -189,18 +200,6 @@ def _outlasts(old: Piece) -> bool:
     """Whether a later member could make the row's condition hold, and none of its rivals'."""
     own, others = _parts(old.written), [_parts(rival.written) for rival in old.rivals]
     return any(map(rewriting.is_open, own.union(*others))) and not any(x <= own for x in others)
-
-
-def is_row(piece: Piece, network: Network) -> bool:
-    """Whether an old piece is one row among others, rather than all of its variable."""
-    v = network.names.exact.get(piece.names[0])
-    statement = piece.instance.statement
-    if not isinstance(statement, line.ProbabilityLine):
-        return False
-    if not isinstance(statement.head, Name):
-        return statement.given is not None
-    is_whole = isinstance(statement.row, Call) and kind_of(statement.row.word)
-    return not is_whole and v not in network.decisions
 
 
 def rewrite(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from probkb.editing.indices import steps_of, words_of
 from probkb.errors import located
 from probkb.formats import kb_writer
 from probkb.logic.formula import Formula
-from probkb.logic.indices import Bindings, Set, Value
+from probkb.logic.indices import Bindings, Set
 from probkb.logic.resolver import Resolver
 from probkb.logic.statements import Written
 from probkb.logic.tree import TRUE, Name, Number
@@ -24,7 +24,7 @@ from probkb.model.cpds import CPD, Decision, Density, DensityCPD, TabularCPD
 from probkb.model.formulas.conditions import Condition, bound, row_count
 from probkb.model.formulas.utilities import Utility
 from probkb.model.network import Network
-from probkb.model.variables.families import Families
+from probkb.model.variables.families import Families, flattened
 from probkb.model.variables.variable import Variable
 
 _BYTES_A_WORD = 400  # of a row, written out and read again
@@ -57,11 +57,10 @@ def far_enough(network: Network, names: Iterable[str], new: Iterable[Written] = 
     return unrolled(network, families.timeline.last_of(names, max([families.last, *singled])) + 3)
 
 
-def _whole_numbers(values: Iterable[Value]) -> Iterator[int]:
+def _whole_numbers(values: Set) -> list[int]:
     """The numbers in a set, also those in its tuples. Of a range, only the last is of interest."""
-    for value in values[-1:] if isinstance(values, range) else values:
-        if not isinstance(value, str):
-            yield from [value] if isinstance(value, int) else _whole_numbers(value)
+    every = values[-1:] if isinstance(values, range) else flattened(values)
+    return [value for value in every if isinstance(value, int)]
 
 
 def instances(
@@ -134,11 +133,6 @@ def has_rows(cpd: CPD) -> bool:
     return bool(cpd.rules) and not cpd.definition
 
 
-def stated(network: Network, name: str) -> list[str]:
-    """The statements that give one variable."""
-    return kb_writer._variable(network, network.index(name))
-
-
 def other_statements(
     params: Mapping[str, Fraction | None],
     utilities: Iterable[Utility],
@@ -161,4 +155,4 @@ def as_table(network: Network, name: str) -> list[str]:
     cpd = TabularCPD(parents, network.cpds[v].full_table(network, v))
     alone = among_roots(network.variables, {name: (network.variables[v], cpd)})
     alone.families = network.families  # its sets say how a member is spelled
-    return stated(alone, name)
+    return kb_writer.stated(alone, name)

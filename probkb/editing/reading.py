@@ -13,6 +13,7 @@ from probkb.editing import pieces
 from probkb.errors import ModelError, extra
 from probkb.formats.document import Document
 from probkb.formats.files import write_text
+from probkb.formats.kb_writer import stated
 from probkb.logic.words import quote
 from probkb.model.formulas.conditions import row_count
 from probkb.model.network import Network
@@ -30,7 +31,7 @@ def source(document: Document, query: Query) -> str:
         return write_text(document)
     network = query.network
     kept = {network.names.names[v]: v for v in sorted(reachable(query.variables, network.sources))}
-    rows = [row for name in kept for row in pieces.stated(network, name)]
+    rows = [row for name in kept for row in stated(network, name)]
     used = {name for v in kept.values() for name in network.cpds[v].params()}
     params = {name: value for name, value in network.params.items() if name in used}
     # A name among indices has to be listed in a set.
@@ -113,7 +114,7 @@ class CPDTable(Result):
 
     def reports(self, most: int | None = None) -> list[Report]:
         if not self._is_table():
-            lines = pieces.stated(self._network, self.variable)
+            lines = stated(self._network, self.variable)
             shown = lines[:most]
             return [Report("\n".join(shown), notes=left_out(len(shown), len(lines), "rows"))]
         rows = ((*case, *row) for case, row in self._cases())
@@ -127,7 +128,7 @@ class CPDTable(Result):
     def to_json(self) -> dict[str, Any]:
         found = {"variable": self.variable, "states": [*self.states], "parents": [*self.parents]}
         if not self._is_table():
-            return found | {"statements": pieces.stated(self._network, self.variable)}
+            return found | {"statements": stated(self._network, self.variable)}
         rows = [
             {"given": dict(zip(self.parents, case)), "p": list(map(json_number, row))}
             for case, row in self._cases()

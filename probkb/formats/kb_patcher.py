@@ -21,6 +21,7 @@ from probkb.formats.script import (
     walk,
 )
 from probkb.model.network import Network
+from probkb.model.variables.graph import components
 
 # The rows of text that take a line's place, by the line's id.
 Changes = dict[int, list[str]]
@@ -208,9 +209,10 @@ def _to_merge(
             for each in reach[id(line)]
         )
 
-    merged = {id(line) for line in script.lines if id(line) in reach and not holds(line)}
-    while more := _sharing(files, merged):
-        merged |= more
+    # An include that shares a file with a merged one is merged too, or would read it a second time.
+    lacking = {id(line) for line in script.lines if id(line) in reach and not holds(line)}
+    groups = components(reach, lambda key: list(files[key]))
+    merged = {key for group in groups if lacking.intersection(group) for key in group}
     for key, includes in reach.items():
         name = includes[0].path.name
         if key in merged:
@@ -218,9 +220,3 @@ def _to_merge(
         elif any(texts.get(id(each), each.text) != each.text for each in includes):
             notices.append(f"{name} has changed since it was read: load the model again to use it")
     return merged
-
-
-def _sharing(files: dict[int, set[Path]], merged: set[int]) -> set[int]:
-    """The includes that would read a merged file a second time."""
-    inlined = {file for key in merged for file in files[key]}
-    return {key for key in files.keys() - merged if files[key] & inlined}

@@ -40,8 +40,8 @@ def statements(network: Network) -> dict[Subject, list[str]]:
     }
     for name, values in network.families.sets.items():
         found[Subject("set", name)] = [f"set {name} = {set_text(values)}"]
-    for v, variable in enumerate(network.variables):
-        found[Subject("variable", variable.name)] = _variable(network, v)
+    for name in network.names.names:
+        found[Subject("variable", name)] = stated(network, name)
     if utilities := list(map(_utility, as_written(network.utilities))):
         found[Subject("utility")] = utilities
     return found
@@ -127,7 +127,9 @@ def readable(statement: str) -> str:
     return statement
 
 
-def _variable(network: Network, v: int) -> list[str]:
+def stated(network: Network, name: str) -> list[str]:
+    """The statements that give one variable."""
+    v = network.index(name)
     return network.cpds[v].statements(network, v, _head(network, network.variables[v].name))
 
 

@@ -15,7 +15,7 @@ from probkb.errors import ModelError, Place, located
 from probkb.logic.words import listed
 from probkb.model.cpds import CPD, Decision, DensityCPD
 from probkb.model.cpds.unvalued import guarded
-from probkb.model.formulas.conditions import lines_of
+from probkb.model.formulas.conditions import with_lines
 from probkb.model.formulas.utilities import Utility, with_params
 from probkb.model.numeric.numbers import Exact, Objects
 from probkb.model.variables.families import Extent, Families
@@ -113,10 +113,8 @@ class Network(Graph):
         every = dict(zip(self.names.names, zip(self.variables, self.cpds))) | dict(nodes)
         for name in removed:
             del every[name]
-        kept = [(x, own) for x, own in zip(self.names.names, self.parents) if x in every]
-        if removed:
-            moved = {self.names.exact[name]: v for v, (name, _) in enumerate(kept)}
-            kept = [(x, () if x in nodes else tuple([moved[p] for p in own])) for x, own in kept]
+        # Where no variable has moved, the others' parents keep their positions.
+        known = () if removed else zip(self.names.names, self.parents)
         return Network(
             [variable for variable, _ in every.values()],
             [cpd for _, cpd in every.values()],
@@ -124,7 +122,7 @@ class Network(Graph):
             utilities,
             self.name,
             replace(self.families, least=Extent(0, len(every), len(utilities))),
-            [None if name in nodes else own for name, own in kept],
+            [None if name in nodes else own for name, own in known],
         )
 
     def with_params(self, values: Mapping[str, Fraction]) -> Network:
@@ -164,13 +162,8 @@ class Network(Graph):
             raise self._cycle(error.args[1]) from None
 
     def _cycle(self, cycle: list[int]) -> ModelError:
-        lines = dict(zip(cycle, lines_of(list(map(self.place, cycle)))))
-
-        def named(v: int) -> str:
-            return self.quoted(v) + (lines[v] and f" ({lines[v]})")
-
-        shown = cycle if len(cycle) < 40 else [*cycle[:20], None, *cycle[-2:]]
-        path = " -> ".join("…" if v is None else named(v) for v in shown)
+        named = with_lines(self, cycle)
+        path = " -> ".join(named if len(named) < 40 else [*named[:20], "…", *named[-2:]])
         return ModelError(
             f"the variables form a cycle, {path}: drop one of these dependencies",
             self.place(cycle[0]),

@@ -20,7 +20,7 @@ from probkb.model.continuous.discretised import Discretised, ends_in, pieces
 from probkb.model.continuous.distribution import ContinuousDistribution, Precise
 from probkb.model.cpds import DensityCPD, RuleCPD
 from probkb.model.network import Network
-from probkb.model.numeric.numbers import ZERO, Exact, Logarithms, Numbers
+from probkb.model.numeric.numbers import ZERO, Exact, Logarithms, Numbers, evenly
 
 _REMEMBERED_NETWORKS, _REMEMBERED_VARIABLES = 32, 256
 
@@ -75,9 +75,7 @@ def outline(discrete: Network, variables: Iterable[int]) -> Network:
     cpds = {}
     for v in variables:
         if isinstance(cpd := discrete.cpds[v], RuleCPD):
-            rows = (cpd.numbers.exact != 0).tolist()
-            shares = [[Fraction(possible, sum(row)) for possible in row] for row in rows]
-            cpds[v] = RuleCPD(cpd.conditions, Exact(shares))
+            cpds[v] = cpd.with_numbers(evenly(cpd.numbers.exact))
     return discrete.replacing(cpds)
 
 

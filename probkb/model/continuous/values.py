@@ -5,13 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
-from probkb.logic.formula import holds
 from probkb.model.continuous.discretised import Discretised
 from probkb.model.continuous.distribution import rounded
+from probkb.model.formulas.conditions import holding
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Floats, Ints, exact_number
 
@@ -50,14 +49,6 @@ def log_densities(variable: Discretised, values: Floats) -> Floats:
     return logs.T
 
 
-def condition_of(network: Network, v: int, states: Mapping[int, Ints] | Sequence[Ints]) -> Any:
-    """Which of v's conditions holds in each case; `states[u]` is an array of u's states."""
-    return sum(
-        i * holds(f, states).astype(np.int64)
-        for i, f in enumerate(network.cpds[v].formulas(network))
-    )
-
-
 def draw_within(
     network: Network, v: int, states: Mapping[int, Ints] | Sequence[Ints], rng: np.random.Generator
 ) -> Floats:
@@ -67,7 +58,7 @@ def draw_within(
         assert variable.points is not None
         return np.full(len(drawn), rounded(variable.points[0]))
     size, values = len(variable.states), np.empty(len(drawn))
-    kinds = condition_of(network, v, states) * size + drawn
+    kinds = holding(network.cpds[v].formulas(network), states, len(drawn)) * size + drawn
     order = kinds.argsort(kind="stable")
     found, starts = np.unique(kinds[order], return_index=True)
     for kind, rows in zip(found.tolist(), np.split(order, starts[1:])):

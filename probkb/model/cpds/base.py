@@ -16,7 +16,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from probkb.deferred import SympyExpr
+from probkb.deferred import SympyExpr, sympy
 from probkb.errors import ModelError, Place, ProbKBError, located
 from probkb.logic.arithmetic import settled
 from probkb.logic.formula import Atom, Formula, bits
@@ -33,8 +33,10 @@ from probkb.model.numeric.numbers import (
     Ints,
     Number,
     Numbers,
+    Objects,
     exact_text,
     floated,
+    mapped,
 )
 from probkb.model.variables.graph import Graph
 from probkb.model.variables.variable import BOOLEAN
@@ -298,7 +300,7 @@ class CPD:
         """The CPD of the variable `name`, with numbers in the place of params."""
         if not self.is_symbolic():
             return self
-        result = self._evaluated(values)
+        result = self._evaluated(mapped(lambda x: sympy.S(x).xreplace(values), self.numbers.exact))
         for before, after in zip(self.numbers.exact.flat, map(settled, result.exact.flat)):
             if not 0 <= after <= 1 if isinstance(after, Fraction) else not after.free_symbols:
                 raise ModelError(
@@ -308,8 +310,9 @@ class CPD:
                 )
         return self.with_numbers(result)
 
-    def _evaluated(self, values: Substitution) -> Exact:
-        return Exact(self.numbers.exact).substitute(values)
+    def _evaluated(self, rows: Objects) -> Exact:
+        """The numbers, given what each entry has come to at the params' values."""
+        return Exact(rows)
 
     # Labels and statements.
 

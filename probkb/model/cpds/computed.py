@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from math import isqrt
 from typing import Any, NamedTuple
@@ -57,7 +56,7 @@ class Computed(Deterministic):
 
     def __init__(self, term: Expr, values: Sequence[Amount], place: Place | None = None) -> None:
         conditions = (Condition(equals(term, as_constant(x)), place) for x in values)
-        super().__init__(tuple(conditions), _Identity(len(values)))
+        super().__init__(tuple(conditions), identity(len(values)))
         self.values = values
 
     @property
@@ -74,9 +73,8 @@ class Computed(Deterministic):
         return Definition(self.meaning, self.place).parents_in(graph, v)
 
     def statements(self, graph: Graph, v: int, name: str) -> list[str]:
-        term = (
-            self.meaning
-        )  # A quoted word is a state only in a choice. Alone, it names a variable.
+        """A quoted word is a state only in a choice. Alone, it names a variable."""
+        term = self.meaning
         return [f"{name} := {If((term, TRUE, term)) if isinstance(term, Text) else term}"]
 
     def resolved(self, resolver: Resolver) -> Computed:
@@ -105,17 +103,6 @@ class Computed(Deterministic):
 def _may_lack_value(term: Term) -> bool:
     is_total = {"sum", "*", "min", "max", "abs"}.issuperset(term.operations)
     return not is_total or any(map(_may_lack_value, term.parts))
-
-
-class _Identity(Indicator):
-    """Unlike `identity`, it pickles."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        super().__init__(lambda: identity(size).floats)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return _Identity, (self._size,)
 
 
 class _Node(NamedTuple):
@@ -150,7 +137,9 @@ class _Steps:
             least, unit, span = lattice(node.values for node in nodes)
             if _ONE_DIGIT < span <= 4 * len(values_of(term)):
                 return self._long_sum(nodes, least, unit, isqrt(span // 2))
-        return term.folded(nodes, lambda a, word, b: self._pair(a, b, partial(_results, word)))
+        return term.folded(
+            nodes, lambda a, word, b: self._pair(a, b, lambda xs, ys: results(xs, word, ys))
+        )
 
     def _long_sum(self, nodes: list[_Node], least: Any, unit: Any, base: int) -> _Node:
         """A table that adds to a total of k has k² cells, so the total is kept as two digits."""
@@ -181,10 +170,6 @@ class _Steps:
         v = self._to.variable(len(states))
         self._to.multiply((*scope, v), _certain([states[x] for x in found], len(states)))
         return _Node(v, list(states))
-
-
-def _results(word: str, left: Sequence[Amount], right: Sequence[Amount]) -> list[Amount]:
-    return results(left, word, right)
 
 
 def computed(

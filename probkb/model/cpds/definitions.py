@@ -1,4 +1,4 @@
-"""Defined variables, whose parents settle their state. `model.computed` adds those of terms."""
+"""Defined variables, whose parents settle their state. `computed` adds those of terms."""
 
 from __future__ import annotations
 

@@ -10,7 +10,7 @@ from math import prod
 import numpy as np
 
 from probkb.deferred import sympy
-from probkb.errors import ModelError, Place
+from probkb.errors import ModelError, Place, located
 from probkb.logic.arithmetic import tidy
 from probkb.logic.sentences import conjuncts
 from probkb.logic.tree import Is, Name, Not, Sentence
@@ -78,11 +78,8 @@ def joint_tables(
         raise ModelError(f"{what} needs a line for each world: add {shown(missing)}", place)
     rest = 1 - sum((p for p in cells.values() if p is not None), Fraction(0))
     row = [tidy(rest) if cells[world] is None else cells[world] for world in sorted(cells)]
-    try:
+    with located(place):
         joint = np.array(checked_row(row, lambda: what), object)
-    except ModelError as error:
-        error.place = place
-        raise
     return list(zip(variables, chain_rule(variables, joint, place)))
 
 

@@ -19,18 +19,18 @@ from probkb.model.cpds.base import (
     FactorWriter,
     RowOfWorld,
     RowsOfDraws,
-    Substitution,
     is_function,
 )
 from probkb.model.formulas.conditions import (
     Condition,
     case_of_each_row,
     check_conditions,
+    holding,
     require_table,
     row_count,
     truth_column,
 )
-from probkb.model.numeric.numbers import ONE, Bools, Exact, Ints, Numbers, floated
+from probkb.model.numeric.numbers import ONE, Bools, Exact, Ints, Numbers, Objects, floated
 from probkb.model.numeric.rows import case_text
 from probkb.model.variables.graph import Graph
 
@@ -85,8 +85,7 @@ class TabularCPD(_Rows):
     def renamed(self, name: Callable[[str], str]) -> CPD:
         return TabularCPD(tuple(map(name, self.parents)), self.numbers)
 
-    def _evaluated(self, values: Substitution) -> Exact:
-        rows = super()._evaluated(values).exact
+    def _evaluated(self, rows: Objects) -> Exact:
         for row in rows:
             if any(entry is sympy.nan for entry in row):  # A joint table gave the case no weight.
                 row[:] = Fraction(1, len(row))
@@ -121,16 +120,9 @@ class RuleCPD(_Rows):
 
     def rows_in(self, graph: Graph, v: int, worlds: Any) -> Ints:
         if not self.is_compact(graph, v):
-            return self._holding(graph, worlds, worlds.shape[1])
+            return holding(self.formulas(graph), worlds, worlds.shape[1])
         rows = case_of_each_row(graph, v, self.conditions)
         return rows.take(super().rows_in(graph, v, worlds), mode="clip")
-
-    def _holding(self, graph: Graph, states: Any, n: int) -> Ints:
-        """Which condition holds in each of n worlds, where `states[u]` has the states of u."""
-        rows = np.zeros(n, np.int64)
-        for row, formula in enumerate(self.formulas(graph)):
-            rows = np.where(holds(formula, states), row, rows)
-        return rows
 
     def validate(self, graph: Graph, v: int) -> None:
         check_conditions(graph, v, self.conditions, self.is_compact(graph, v))
@@ -157,4 +149,4 @@ class RuleCPD(_Rows):
     def log_rows(self, graph: Graph, v: int) -> RowsOfDraws:
         if self.is_compact(graph, v):
             return super().log_rows(graph, v)
-        return lambda states, n: (self.numbers.logs, self._holding(graph, states, n))
+        return lambda states, n: (self.numbers.logs, holding(self.formulas(graph), states, n))

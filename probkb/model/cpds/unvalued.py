@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
 from functools import cached_property
 
 from probkb.deferred import sympy
 from probkb.errors import ModelError
 from probkb.logic.words import listed
 from probkb.model.cpds import CPD
-from probkb.model.numeric.numbers import Exact, Numbers, Objects, mapped
+from probkb.model.numeric.numbers import Exact, Numbers, Objects, evenly
 
 
 class NoValue(ModelError):
@@ -37,8 +36,7 @@ class Unvalued(Numbers):
 
     def stand_in(self) -> Exact:
         """Rows that are 0 in the same places, and otherwise even."""
-        possible = mapped(lambda x: Fraction(x != 0), self._written)
-        return Exact(possible / possible.sum(axis=-1, keepdims=True))
+        return evenly(self._written)
 
 
 def guarded(cpd: CPD) -> CPD:

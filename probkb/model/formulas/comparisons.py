@@ -59,11 +59,10 @@ def value_in(term: Term, network: Graph, bind: Callable[[Sentence], Formula], wo
         inner = [value_in(part, network, bind, worlds) for part in term.parts]
         return term.folded(inner, np.frompyfunc(result, 3, 1))
     if isinstance(term.expr, Name):
-        return np.array(term.by_state, object)[worlds[network.index(term.expr.variable)]]
-    is_count = isinstance(term.expr, Call)
-    return np.array(term.by_state, object)[
-        holds(bind(term.expr.args[0]), worlds) if is_count else 0
-    ]
+        state = worlds[network.index(term.expr.variable)]
+    else:
+        state = holds(bind(term.expr.args[0]), worlds) if isinstance(term.expr, Call) else 0
+    return np.array(term.by_state, object)[state]
 
 
 def either(formulas: Sequence[Formula]) -> Formula:
@@ -104,9 +103,7 @@ class Comparer:
             self._require_values(comparison, cases)
             return either([formula for x, formula in cases.items() if passes(x)])
         except TooLarge:
-            sizes = {
-                v: self._network.sizes[v] for v in map(self._network.index, names_in(comparison))
-            }
+            sizes = {v: self._network.sizes[v] for v in self._network.mentioned(comparison)}
             if len(sizes) > 16 or prod(sizes.values()) > MAX_VALUES:
                 raise
         # A deep term over few variables is done world by world.

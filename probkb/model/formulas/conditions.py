@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,7 +49,7 @@ class Condition:
         return "otherwise" if self.sentence is None else str(self.sentence)
 
 
-def lines_of(places: Sequence[Place | None]) -> list[str]:
+def _lines_of(places: Sequence[Place | None]) -> list[str]:
     """`line 3` for each place that has one, with its file if they are in several."""
     several = len({place.source for place in places if place}) > 1
     return [
@@ -57,6 +58,12 @@ def lines_of(places: Sequence[Place | None]) -> list[str]:
         else ""
         for place in places
     ]
+
+
+def with_lines(graph: Graph, variables: Sequence[int]) -> list[str]:
+    """`Rain (line 3)` for each of the variables."""
+    lines = _lines_of(list(map(graph.place, variables)))
+    return [graph.quoted(v) + (line and f" ({line})") for v, line in zip(variables, lines)]
 
 
 def bound(graph: Graph, conditions: Sequence[Condition]) -> list[Formula]:
@@ -74,6 +81,14 @@ def bound(graph: Graph, conditions: Sequence[Condition]) -> list[Formula]:
         return stated
     rest = negate(stated[0] if len(stated) == 1 else any_of(stated))
     return [rest if formula is None else formula for formula in each]
+
+
+def holding(formulas: Sequence[Formula], states: Any, n: int) -> Ints:
+    """Which of the formulas holds in each of n worlds, where `states[u]` has the states of u."""
+    rows = np.zeros(n, np.int64)
+    for row, formula in enumerate(formulas):
+        rows = np.where(holds(formula, states), row, rows)
+    return rows
 
 
 def row_count(graph: Graph, v: int) -> int:
@@ -105,17 +120,14 @@ def check_conditions(
     graph: Graph, v: int, conditions: Sequence[Condition], is_compact: bool
 ) -> None:
     """Raise unless exactly one condition holds for each combination of the parents' states."""
-    every = bound(graph, conditions)
-    if _one_row_each(graph, v, every) is not None:
-        return
-    stated = [f for f, condition in zip(every, conditions) if condition.sentence is not None]
-    if len(stated) < len(every) <= 2:
-        return
-    if is_compact:
+    written = [each for each in conditions if each.sentence is not None]
+    has_otherwise = len(written) < len(conditions)
+    if is_compact and (len(written) > 1 or not has_otherwise):
         case_of_each_row(graph, v, conditions)
         return
-    faults: list[Formula] = [between(2, len(stated), stated)]
-    if len(stated) == len(every):
+    stated = bound(graph, written)
+    faults: list[Formula] = [between(2, len(stated), stated)] if len(stated) > 1 else []
+    if not has_otherwise:
         faults.append(negate(any_of(stated)))
     for fault in faults:
         if (case := find_model(fault)) is not None:
@@ -193,14 +205,11 @@ def _fault(
     name = graph.quoted(v)
     world = dict.fromkeys(graph.parents[v], 0) | case
     shown = listed((graph.variables[u].literal(s) for u, s in case.items()), 30) or "every case"
-    holding = [c for c, f in zip(conditions, bound(graph, conditions)) if holds(f, world)]
-    if not holding:
+    met = [c for c, f in zip(conditions, bound(graph, conditions)) if holds(f, world)]
+    if not met:
         key = folded(graph.variables[v].name)
         if len(alike := [u for u, x in enumerate(graph.variables) if folded(x.name) == key]) > 1:
-            lines = lines_of([graph.place(u) for u in alike])
-            spellings = " and ".join(
-                graph.quoted(u) + (line and f" ({line})") for u, line in zip(alike, lines)
-            )
+            spellings = " and ".join(with_lines(graph, alike))
             return ModelError(
                 f"{spellings} differ only in case or spacing, which makes them separate variables: "
                 f"spell them alike. If they are meant to be, give {name} a line for {shown}",
@@ -212,13 +221,13 @@ def _fault(
             conditions[0].place,
         )
     return ModelError(
-        f"two conditions of {name}{_lines(holding[:2])} overlap: both cover {shown}. "
+        f"two conditions of {name}{_lines(met[:2])} overlap: both cover {shown}. "
         "Narrow one, so that they exclude each other",
-        holding[1].place,
+        met[1].place,
     )
 
 
 def _lines(conditions: Sequence[Condition]) -> str:
-    lines = [line for line in lines_of([c.place for c in conditions]) if line]
+    lines = [line for line in _lines_of([c.place for c in conditions]) if line]
     numbers = [line.removeprefix("line ") for line in lines]
     return f" (line{'s' * (len(lines) > 1)} {listed(numbers)})" if lines else ""

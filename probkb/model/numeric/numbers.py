@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 import reprlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from numbers import Rational
 from typing import Any, TypeAlias
 
@@ -134,8 +134,11 @@ class Exact(Numbers):
             self.exact = mapped(tidy, self.exact)
             self.symbolic = not all(isinstance(settled(x), Fraction) for x in self.exact.flat)
 
-    def substitute(self, values: Mapping[sympy.Symbol, Number]) -> Exact:
-        return Exact(mapped(lambda x: sympy.S(x).xreplace(values), self.exact))
+
+def evenly(possible: Objects) -> Exact:
+    """Rows that are 0 where these are, and whose other entries are equal."""
+    ones = mapped(lambda x: Fraction(x != 0), possible)
+    return Exact(ones / ones.sum(axis=-1, keepdims=True))
 
 
 def divisors(sums: Floats) -> Floats | None:
@@ -211,6 +214,10 @@ class Indicator(Numbers):
     def __init__(self, make: Callable[[], object]) -> None:
         self._make = make
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A pickle holds how to make the table, and not the table."""
+        return Indicator, (self._make,)
+
     @cached_property
     def floats(self) -> Floats:
         return np.ascontiguousarray(self._make(), float)
@@ -227,4 +234,4 @@ def ones(size: int) -> Numbers:
 
 @lru_cache(maxsize=256)
 def identity(size: int) -> Numbers:
-    return Indicator(lambda: np.eye(size))
+    return Indicator(partial(np.eye, size))

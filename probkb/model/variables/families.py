@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -91,15 +91,17 @@ class Families:
 
     def names(self) -> set[str]:
         """The names that the sets list."""
-        found: set[str] = set()
-        waiting: list[Iterable[Value]] = [x for x in self.sets.values() if type(x) is not range]
-        while waiting:
-            for value in waiting.pop():
-                if isinstance(value, tuple):
-                    waiting.append(value)
-                elif isinstance(value, str):
-                    found.add(value)
-        return found
+        listed = (values for values in self.sets.values() if type(values) is not range)
+        return {x for values in listed for x in flattened(values) if isinstance(x, str)}
+
+
+def flattened(values: Iterable[Value]) -> Iterator[int | str]:
+    """The numbers and names in a set, also those in its tuples."""
+    for value in values:
+        if isinstance(value, tuple):
+            yield from flattened(value)
+        else:
+            yield value
 
 
 class Members:
@@ -142,11 +144,11 @@ class Members:
 
 def refuse_every_step(timeline: Timeline | None, family: str, pattern: Sequence[Value]) -> None:
     """A statement or a fact lasts, so its meaning may not hang on the steps mentioned so far."""
-    if timeline and timeline.step_of(member_name(family, [0] * len(pattern))) is not None:
-        axis = timeline.axis_of(family) or 0
-        if pattern[axis] == STAR:
-            named = member_name(family, ["t" if i == axis else x for i, x in enumerate(pattern)])
-            raise ModelError(
-                f"the steps of {family} have no end, so a statement or a fact cannot be about "
-                f"all of them: say which, as in {named} for t in {timeline.first}..10"
-            )
+    if timeline is None or (axis := timeline.axis_of(family)) is None:
+        return
+    if STAR in pattern[axis : axis + 1]:
+        named = member_name(family, ["t" if i == axis else x for i, x in enumerate(pattern)])
+        raise ModelError(
+            f"the steps of {family} have no end, so a statement or a fact cannot be about "
+            f"all of them: say which, as in {named} for t in {timeline.first}..10"
+        )

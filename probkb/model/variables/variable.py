@@ -148,9 +148,7 @@ class Variable:
 
     def literal(self, state: int) -> str:
         """`Rain`, `not Rain` or `Weather = snow`."""
-        if self.states == BOOLEAN:
-            return "not " * state + quote(self.name)
-        return f"{quote(self.name)} = {quote_state(self.states[state])}"
+        return str(self.sentence(state))
 
 
 @dataclass(unsafe_hash=True)
