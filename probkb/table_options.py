@@ -5,9 +5,12 @@ passes its options down whole, as one dictionary, and each is looked up where it
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Literal, TypedDict
+from typing import Literal, TypeAlias, TypedDict
 
 from probkb.logic.convert import SentenceLike
+
+# What a cell that is no state becomes. With None, it is a gap if it and the states are numbers.
+Unknown: TypeAlias = Literal["error", "gap"] | None
 
 
 class TableOptions(TypedDict, total=False):
@@ -28,12 +31,12 @@ class ScoreOptions(TableOptions, total=False):
 
 
 class PredictOptions(TableOptions, total=False):
-    unknown: Literal["error", "gap"] | None
+    unknown: Unknown
     impossible: Literal["error", "blank"]
 
 
 class EvaluateOptions(TableOptions, total=False):
-    unknown: Literal["error", "gap"] | None
+    unknown: Unknown
     weights: str | None
 
 

@@ -16,12 +16,11 @@ from typing import NamedTuple, Unpack
 import numpy as np
 
 from probkb.data.coding.cases import Cases, placed
-from probkb.data.coding.runs import notices_of, runs_in, tables_in
-from probkb.data.reading.missing import Missing
+from probkb.data.datasets.runs import notices_of, runs_in, tables_in
 from probkb.data.reading.tables import unheard
 from probkb.deferred import sympy
 from probkb.engine import Beliefs, Inference
-from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
+from probkb.errors import ImpossibleEvidence, TooLarge
 from probkb.logic.tree import Is
 from probkb.logic.words import listed, quote
 from probkb.model.building.unrolling import by_column, unrolled
@@ -77,7 +76,6 @@ class Series:
     def __init__(self, beliefs: Beliefs, table: object, options: SeriesOptions) -> None:
         self._exact = exact = options.get("exact", False)
         self._opening = opening = Opening(beliefs, options.get("given"), options.get("do"), exact)
-        self._missing = Missing(options.get("missing", ()))
         network, timeline = opening.beliefs.network, opening.timeline
         self._chain: Chain | None = None
         try:
@@ -89,7 +87,7 @@ class Series:
         own = by_column(network, range(late if self._chain else timeline.first, late + 1))
         names = Names(list(own))
         self.runs = runs_in(tables_in(table), network, names, options, options.get("by"))
-        self.header = self.runs[0].header
+        self.header = self.runs[0].data.header
         # Where runs share a table, each row's place among the results, which come run by run.
         places = [run.rows for run in self.runs if run.rows is not None]
         self.order = np.concatenate(places).argsort() if places else None
@@ -106,7 +104,7 @@ class Series:
             own = {name: every[name] for name in own}
         self._members = [variable.name for variable in own.values()]
         self.variables = [replace(variable, name=name) for name, variable in own.items()]
-        self.notices = notices_of(self.runs, self.variables, self._missing)
+        self.notices = notices_of(self.runs, self.variables)
         self.variables += [
             variable
             for variable in network.variables
@@ -181,7 +179,7 @@ class Series:
     # ---- Reading
 
     def _parts(self) -> Iterator[Cases]:
-        for _, rows in self._run.cases(self.variables, self._missing):
+        for rows in self._run.cases(self.variables):
             self.unobserved += rows.unobserved()
             if rows.size:
                 yield rows
@@ -204,14 +202,14 @@ class Series:
 
     def _sentences(self, rows: Cases, at: int, row: int) -> list[Is]:
         cells = rows.cells(at, self.variables)
-        return [Is(self._name(v, row), (cell,)) for v, cell in cells.items()]
+        return [Is(self._name(v, row), (str(cell),)) for v, cell in cells.items()]
 
     def _impossible(self, row: int, cells: Sequence[Is]) -> ImpossibleEvidence:
         message = (
             f"this row is impossible: {listed(map(str, cells))} has probability 0, "
             "given the rows before it and the facts. Correct it, or the model"
         )
-        return self._run.table.at_row(row, ImpossibleEvidence(message))
+        return self._run.data.table.at_row(row, ImpossibleEvidence(message))
 
     # ---- The first rows
 
@@ -226,8 +224,7 @@ class Series:
         for row, cells in enumerate(seen):
             for cell in cells:
                 if before.network.names.find(cell.variable) is None:
-                    message = f"the model has no {quote(cell.variable)}: leave that cell empty"
-                    raise self._run.table.at_row(row, ModelError(message))
+                    raise self._run.lacking(cell.variable, row)
         if not (after := self._given(seen)).is_possible():
             row = bisect_left(
                 range(len(seen)), True, key=lambda i: not self._given(seen[: i + 1]).is_possible()
@@ -273,7 +270,7 @@ class Series:
         for part in parts:
             for start in range(0, part.size, most):
                 rows = part.taken(slice(start, start + most))
-                with placed(self._run.table, row), unheard():
+                with placed(self._run.data.table, row), unheard():
                     logs, which = self._emissions.logs(rows)
                 tops = np.nan_to_num(logs.max(axis=(1, 2)), neginf=0)
                 terms = np.ascontiguousarray(packed(logs[:, :, 0] - tops[:, None]))

@@ -1,4 +1,4 @@
-"""From cells to states."""
+"""From cells to states and readings."""
 
 from __future__ import annotations
 
@@ -28,11 +28,13 @@ from probkb.data.reading.tables import DataTable
 from probkb.engine import UNOBSERVED
 from probkb.errors import ModelError, ProbKBError, UnknownName
 from probkb.logic.words import NUMERAL, listed, numeral, quote, quote_state
+from probkb.model.continuous.discretised import Discretised
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Floats, Ints
 from probkb.model.variables.intervals import label_of
 from probkb.model.variables.names import Names, folded
 from probkb.model.variables.variable import BOOLEAN, Variable
+from probkb.table_options import Unknown
 
 Codes: TypeAlias = NDArray[Any]  # states by position, or UNOBSERVED; a row for each variable
 
@@ -42,11 +44,15 @@ TRUTH |= dict.fromkeys(("false", "f", "no", "n"), "false")
 
 
 class Cases(NamedTuple):
-    """Some rows: the states of the discrete `variables`, and the readings of continuous ones."""
+    """Some rows: the states of the discrete `variables`, and the readings of continuous ones.
+
+    `passed` counts, for each variable, the cells that were no state and were taken as gaps.
+    """
 
     variables: list[int]
     codes: Codes
     readings: dict[int, Floats]
+    passed: Counter[int]
 
     @property
     def size(self) -> int:
@@ -55,19 +61,25 @@ class Cases(NamedTuple):
 
     def taken(self, rows: slice | Ints) -> Cases:
         readings = {v: values[rows] for v, values in self.readings.items()}
-        return Cases(self.variables, self.codes[:, rows], readings)
+        return self._replace(codes=self.codes[:, rows], readings=readings)
+
+    def codes_of_all(self, variables: Sequence[Variable]) -> Codes:
+        """The codes with a row for every variable. Those without states in the table are gaps."""
+        codes = _all_gaps(variables, self.size)
+        codes[self.variables] = self.codes
+        return codes
 
     def unobserved(self) -> int:
         """The number of rows in which every cell is a gap."""
         gaps = [self.codes.max(axis=0, initial=-1) < 0, *map(np.isnan, self.readings.values())]
         return int(np.count_nonzero(np.all(gaps, axis=0)))
 
-    def cells(self, row: int, variables: Sequence[Variable]) -> dict[int, str]:
-        """The states and readings that one row observes, as a sentence would spell them."""
+    def cells(self, row: int, variables: Sequence[Variable]) -> dict[int, str | float]:
+        """The names of the states, and the readings, that one row observes."""
         codes = zip(self.variables, self.codes[:, row].tolist())
         states = {v: variables[v].states[state] for v, state in codes if state >= 0}
         readings = {v: float(values[row]) for v, values in self.readings.items()}
-        return states | {v: repr(x) for v, x in readings.items() if not np.isnan(x)}
+        return states | {v: x for v, x in readings.items() if not np.isnan(x)}
 
 
 class RowError(Exception):
@@ -88,48 +100,78 @@ def placed(table: DataTable, start: int = 0) -> Iterator[None]:
         raise table.at_row(start + fault.row, copy(fault.error)) from None
 
 
-def coded(
-    variables: Sequence[Variable], columns: Iterable[Column], size: int, missing: Missing
-) -> Codes:
-    most = max((len(variable.states) for variable in variables), default=0)
-    codes = np.empty((len(variables), size), np.int8 if most < 127 else np.int32)
-    faults = []
-    for variable, column, out in zip(variables, columns, codes):
-        texts, indices = _binned(variable, column, missing) or dictionary_encoded(column)
-        states = [state_of(variable, text, missing) for text in texts]
-        np.array(states, codes.dtype).take(indices, out=out, mode="clip")
-        if _UNKNOWN in states and out.min(initial=0) == _UNKNOWN:
-            row = int(out.argmin())
-            faults.append(RowError(row, _unknown(variable, texts[indices[row]])))
+def cases_in(
+    variables: Sequence[Variable],
+    columns: Mapping[int, Column],
+    size: int,
+    missing: Missing,
+    unknown: Unknown,
+) -> Cases:
+    """Code `size` rows. `columns` has the cells of some of the variables, by their positions."""
+    discrete = [v for v in columns if not _is_continuous(variables[v])]
+    codes = _all_gaps([variables[v] for v in discrete], size)
+    codes_of, readings, passed, faults = dict(zip(discrete, codes)), {}, Counter[int](), []
+    for v, column in columns.items():
+        if v in codes_of:
+            try:
+                passed[v] = _code(variables[v], column, missing, unknown, codes_of[v])
+            except RowError as fault:
+                faults.append(fault)
+        elif unknown == "gap":
+            is_odd = np.isinf(numbers := numbers_in(column, missing))
+            readings[v], passed[v] = np.where(is_odd, np.nan, numbers), int(is_odd.sum())
+        else:
+            readings[v] = readings_in(column, variables[v].name, missing)
     if faults:
         raise min(faults, key=lambda fault: fault.row)
-    return codes
+    return Cases(discrete, codes, readings, +passed)  # The sign drops the counts of 0.
 
 
-def without_unknown(
-    variable: Variable, column: Column, missing: Missing, also_words: bool, passed: Counter[str]
-) -> Column:
-    """The column with a gap for each number that is no state. `passed` counts those cells.
+def _is_continuous(variable: Variable) -> bool:
+    return not variable.states or isinstance(variable, Discretised)
 
-    Where the states are words, a number is likelier a code for one, so it counts as a word.
-    """
-    if not (also_words or variable.values or variable.intervals):
-        return column
-    if not variable.states:
-        odd = np.isinf(numbers := numbers_in(column, missing))
-        passed += Counter({quote(variable.name): int(odd.sum())})
-        return pa.array(np.where(odd, np.nan, numbers))
+
+def _all_gaps(variables: Sequence[Variable], size: int) -> Codes:
+    most = max((len(variable.states) for variable in variables), default=0)
+    return np.full((len(variables), size), UNOBSERVED, np.int8 if most < 127 else np.int32)
+
+
+def _code(
+    variable: Variable, column: Column, missing: Missing, unknown: Unknown, out: Codes
+) -> int:
+    """Write each cell's state to `out`, and return how many unknown ones were taken as gaps."""
     texts, indices = _binned(variable, column, missing) or dictionary_encoded(column)
-    kept = list(texts)
-    for i, text in enumerate(texts):
-        if state_of(variable, text, missing) == _UNKNOWN and (
-            also_words or cell_number(text) is not None
-        ):
-            kept[i] = ""
-    if kept != texts:
-        is_passed = np.array(kept, object) != texts
-        passed += Counter({quote(variable.name): int(is_passed[indices].sum())})
-    return EncodedColumn(kept, indices)
+    states = [state_of(variable, text, missing) for text in texts]
+    np.array(states, out.dtype).take(indices, out=out, mode="clip")
+    if _UNKNOWN not in states:
+        return 0
+    is_odd = out == _UNKNOWN
+    may_pass = np.array([_may_pass(variable, text, unknown) for text in texts])
+    if (refused := is_odd & ~may_pass[indices]).any():
+        raise RowError(row := refused.argmax(), _unknown(variable, texts[indices[row]]))
+    out[is_odd] = UNOBSERVED
+    return int(is_odd.sum())
+
+
+def _may_pass(variable: Variable, text: str, unknown: Unknown) -> bool:
+    """Where the states are words, a number is likelier a code for one, so it counts as a word."""
+    if unknown is None and (variable.values or variable.intervals):
+        return cell_number(text) is not None
+    return unknown == "gap"
+
+
+def readings_in(column: Column, name: str, missing: Missing) -> Floats:
+    """The numbers in a column, with NaN for what is unobserved."""
+    readings = numbers_in(cells := as_arrow(column), missing)
+    if (faulty := np.isinf(readings)).any():
+        text = str(cells[int(faulty.argmax())].as_py())[:60]
+        message = (
+            f"column {quote(name)} is continuous, but {quote_state(text)} is not a plain number: "
+            "write it as in 1234.5, leave the cell empty, or name the mark "
+            "(missing=…, or --missing)"
+        )
+        raise RowError(faulty.argmax(), UnknownName(message, name=text))
+    return readings
 
 
 def _binned(variable: Variable, column: Column, missing: Missing) -> EncodedColumn | None:

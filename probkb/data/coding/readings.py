@@ -8,63 +8,21 @@ that value lies in.
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from probkb.data.coding.cases import Cases, Codes, RowError, coded
-from probkb.data.reading.columns import Column, as_arrow
-from probkb.data.reading.missing import Missing
-from probkb.data.reading.numeric import numbers_in
+from probkb.data.coding.cases import Codes, RowError
 from probkb.engine import FactorGraph, Inference, indicator
-from probkb.errors import ModelError, TooLarge, UnknownName
-from probkb.logic.words import quote, quote_state
+from probkb.errors import ModelError, TooLarge
+from probkb.logic.words import quote
 from probkb.model.continuous.discretise import with_edges
 from probkb.model.continuous.discretised import Discretised
 from probkb.model.continuous.values import log_densities, piece_of
 from probkb.model.cpds import uniform
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Floats, Logarithms
-from probkb.model.variables.variable import Variable
-
-
-def cases_in(
-    variables: Sequence[Variable],
-    columns: Mapping[int, Column],
-    size: int,
-    missing: Missing,
-    continuous: Container[int] | None = None,
-) -> Cases:
-    """Code `size` rows. `columns` has the cells of some of the variables, by their positions.
-
-    The `continuous` variables are read as numbers. By default, they are those that have no states,
-    or whose states are the pieces of a range that has been cut.
-    """
-    if continuous is None:
-        continuous = {v for v in columns if not variables[v].states or variables[v].points}
-    discrete, readings = {}, {}
-    for v, column in columns.items():
-        if v in continuous:
-            readings[v] = readings_in(column, variables[v].name, missing)
-        else:
-            discrete[v] = column
-    codes = coded([variables[v] for v in discrete], discrete.values(), size, missing)
-    return Cases(list(discrete), codes, readings)
-
-
-def readings_in(column: Column, name: str, missing: Missing) -> Floats:
-    """The numbers in a column, with NaN for what is unobserved."""
-    readings = numbers_in(cells := as_arrow(column), missing)
-    if (faulty := np.isinf(readings)).any():
-        text = str(cells[int(faulty.argmax())].as_py())[:60]
-        message = (
-            f"column {quote(name)} is continuous, but {quote_state(text)} is not a plain number: "
-            "write it as in 1234.5, leave the cell empty, or name the mark "
-            "(missing=…, or --missing)"
-        )
-        raise RowError(faulty.argmax(), UnknownName(message, name=text))
-    return readings
 
 
 def pieces_of(network: Network, v: int) -> Discretised:

@@ -17,7 +17,7 @@ from probkb.data.coding.cases import Cases, Codes, RowError, options_taken
 from probkb.data.coding.readings import pieces_of
 from probkb.data.counting.continuous import Readings, moments_of
 from probkb.data.counting.moments import MomentsByRow
-from probkb.engine import UNOBSERVED, Beliefs, Limits
+from probkb.engine import Beliefs, Limits
 from probkb.errors import ImpossibleEvidence
 from probkb.model.continuous.values import piece_of
 from probkb.model.network import Network
@@ -99,14 +99,11 @@ class ExpectedStatistics(Additive):
 
 
 def count(
-    network: Network, cases: Cases, weights: Floats | None
+    network: Network, cases: Cases, weights: Floats
 ) -> tuple[SufficientStatistics, IncompleteCases]:
     """Count each row as often as its weight says, and set aside the cases that need EM."""
     layout, size = network.derived(ParameterLayout), cases.size
-    each = np.ones(size) if weights is None else weights
-    most = max(network.sizes)
-    codes = np.full((len(network), size), UNOBSERVED, np.int8 if most < 127 else np.int32)
-    codes[cases.variables] = cases.codes
+    codes = cases.codes_of_all(network.variables)
     for v, values in cases.readings.items():
         read = ~np.isnan(values)
         codes[v, read] = piece_of(pieces_of(network, v), values[read])
@@ -132,31 +129,32 @@ def count(
             unsure[v] = True
             open_ |= hidden
     seen, settled = np.zeros((2, layout.size))
-    rows = np.flatnonzero(open_ & (each > 0))
+    rows = np.flatnonzero(open_ & (weights > 0))
+    unless_ones = None if (weights == 1).all() else weights  # Plain counting is faster.
     for v, place in layout.places.items():
         (cpd := network.cpds[v]).require_slopes(network, v, "fit")
         if shown[v].any():
             length = place.stop - place.start
             entries = cpd.rows_in(network, v, codes) * network.sizes[v] + codes[v]
             entries = entries if shown[v].all() else np.where(shown[v], entries, length)
-            seen[place] = settled[place] = np.bincount(entries, weights, length)[:length]
+            seen[place] = settled[place] = np.bincount(entries, unless_ones, length)[:length]
             if len(rows):
                 entries[rows] = length
-                settled[place] = np.bincount(entries, weights, length)[:length]
+                settled[place] = np.bincount(entries, unless_ones, length)[:length]
     seen_moments, settled_moments = MomentsByRow(), MomentsByRow()
     for v, values in cases.readings.items():
         of_all, of_settled = moments_of(
-            network, v, codes, values, each, shown[v], shown[v] & ~open_
+            network, v, codes, values, weights, shown[v], shown[v] & ~open_
         )
         seen_moments |= of_all
         settled_moments |= of_settled
     statistics = SufficientStatistics(
-        size, float(each.sum()), seen, settled, unsure, seen_moments, settled_moments
+        size, float(weights.sum()), seen, settled, unsure, seen_moments, settled_moments
     )
     if cases.readings:  # which seldom repeat
         readings = {v: values[rows] for v, values in cases.readings.items()}
-        return statistics, IncompleteCases(codes[:, rows], each[rows], rows, readings)
-    return statistics, _different(codes[:, rows], rows, each[rows])
+        return statistics, IncompleteCases(codes[:, rows], weights[rows], rows, readings)
+    return statistics, _different(codes[:, rows], rows, weights[rows])
 
 
 def expected_counts(gaps: IncompleteCases, network: Network, limits: Limits) -> ExpectedStatistics:

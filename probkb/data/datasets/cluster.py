@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
-from operator import add, call
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
+from operator import add, call, methodcaller
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 from uuid import uuid4
 
 from probkb.data.coding.cases import placed
 from probkb.data.counting.counts import ExpectedStatistics, SufficientStatistics, expected_counts
-from probkb.data.datasets.rows import Dataset, Selection
+from probkb.data.datasets.rows import Dataset, Rows
+from probkb.data.reading.header import Header
+from probkb.data.reading.missing import Missing
 from probkb.data.reading.tables import DataTable, MemoryTable, header_of
 from probkb.engine import Limits
 from probkb.errors import ProbKBError, extra
@@ -28,69 +30,66 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 U = TypeVar("U")
 V = TypeVar("V")
-Score: TypeAlias = Callable[[DataTable, Mapping[int, int]], Floats]
 
 dask = extra("dask", "dask")
 _FAN_IN = 8
 
 
 class Partition(MemoryTable):
-    """One partition of a Dask DataFrame, which does not know how many rows come before it."""
+    """One partition of a Dask DataFrame, which does not know how many rows come before it.
 
-    def __init__(self, frame: object, number: int) -> None:
+    It may lack the columns that are not read, but the others keep their positions in the `whole`.
+    """
+
+    def __init__(self, frame: object, number: int, whole: MemoryTable) -> None:
         super().__init__(frame)
-        self.number = number
+        self.number, self.keys, self.names = number, whole.keys, whole.names
 
     def row_name(self, row: int) -> str:
         return f"row {row + 1:,} of partitions[{self.number}]"
 
 
-class _ScoreTask:
-    """Scores a partition. Dask passes it on without looking inside it for data or for a hash."""
+class _Task:
+    """Opens a partition as a dataset, and does some work on it.
 
-    def __init__(self, score: Score, title: str, keys: Mapping[int, object]) -> None:
-        self._score, self._title, self._keys, self._token = score, title, keys, uuid4().hex
-        self.__name__ = "probkb"
+    Dask passes it on without looking inside it for data or for a hash.
+    """
+
+    def __init__(self, data: DaskDataset, work: Callable[[Dataset], object]) -> None:
+        self._whole, self._header, self._missing = data.table, data.header, data.missing
+        self._work, self._token, self.__name__ = work, uuid4().hex, "probkb"
 
     def __dask_tokenize__(self) -> str:
         return self._token
 
-    def __call__(self, frame: Any, partition_info: Any = None) -> object:
-        import pandas
-
-        table = Partition(frame, partition_info["number"])
-        scores = self._score(table, {v: table.keys.index(key) for v, key in self._keys.items()})
-        return pandas.Series(scores, frame.index, name=self._title)
-
-
-def _only(frame: DataFrame, positions: Iterable[int]) -> tuple[DataFrame, list[object]]:
-    """The frame with only some columns, so that Dask need read no others, and their keys."""
-    every = header_of(frame).keys
-    keys = [every[i] for i in positions]
-    return frame[[key for key in keys if key in frame.columns]], keys
-
-
-def lazy_scores(score: Score, title: str, frame: DataFrame, columns: Mapping[int, int]) -> Series:
-    """A Dask Series. `columns` gives the position of each variable's column."""
-    used, keys = _only(frame, columns.values())
-    task = _ScoreTask(score, title, dict(zip(columns, keys)))
-    return used.map_partitions(task, meta=(title, "float64"))
+    def __call__(self, frame: object, number: int) -> object:
+        table = Partition(frame, number, self._whole)
+        return self._work(Dataset(table, self._header, self._missing))
 
 
 class DaskDataset(Dataset):
-    """A Dask DataFrame. Each partition is counted where it lies, and its gaps stay there."""
+    """A Dask DataFrame. Each partition is worked on where it lies, and its gaps stay there."""
 
-    def __init__(self, frame: DataFrame, selection: Selection) -> None:
-        super().__init__(header_of(frame), selection)
+    table: MemoryTable
+
+    def __init__(self, frame: DataFrame, header: Header, missing: Missing) -> None:
+        super().__init__(header_of(frame), header, missing)
         self._frame = frame
-        self._kept: Sequence[Delayed] = ()
 
-    def gathered(self, work: Callable[[Dataset], T], combine: Callable[[T, T], T]) -> T:
-        found: T = _reduced(combine, self._each(work, self.selection.margin)).compute()
+    def gathered(
+        self, work: Callable[[Rows], T], combine: Callable[[T, T], T], wanted: Sequence[int] = ()
+    ) -> T:
+        parts = self._tasks(methodcaller("gathered", work, combine, wanted), wanted)
+        found: T = _reduced(combine, parts).compute()
         return found
 
+    def scores(self, work: Callable[[Rows], Floats], title: str) -> Series:
+        """A lazy Series."""
+        task = _Task(self, methodcaller("scores", work, title))
+        return self._only().map_partitions(_series, task, title, meta=(title, "float64"))
+
     def count(self, network: Network) -> SufficientStatistics:
-        parts = self._each(partial(_count, network))
+        parts = self._tasks(partial(_count, network))
         total, *self._kept = dask.persist(
             _reduced(add, [part[0] for part in parts]), *(part[1] for part in parts)
         )
@@ -102,19 +101,24 @@ class DaskDataset(Dataset):
         result: ExpectedStatistics = total.compute()
         return result
 
-    def _each(self, work: Callable[[Dataset], object], margin: Sequence[int] = ()) -> list[Delayed]:
-        """For each partition, a task that opens it as a dataset and does the work on it."""
-        positions = [*self.columns.values(), *self.selection.weights, *margin]
-        frame, keys = _only(self._frame, positions)
-        task = _once(partial(_on_partition, work, self.selection, dict(zip(positions, keys))))
-        return [dask.delayed(call)(task, f, i) for i, f in enumerate(frame.to_delayed())]
+    def _only(self, wanted: Sequence[int] = ()) -> DataFrame:
+        """The frame with its variables, weights and `wanted` columns, so Dask reads no others."""
+        positions = dict.fromkeys([*self.columns.values(), *self.header.weights, *wanted])
+        keys = (self.table.keys[i] for i in positions)
+        return self._frame[[key for key in keys if key in self._frame.columns]]
+
+    def _tasks(
+        self, work: Callable[[Dataset], object], wanted: Sequence[int] = ()
+    ) -> list[Delayed]:
+        task, frames = _once(_Task(self, work)), self._only(wanted).to_delayed()
+        return [dask.delayed(call)(task, frame, number) for number, frame in enumerate(frames)]
 
 
 class ClusterDataset(Dataset):
     """A table that is read and counted here. Its rows with gaps are sent to a cluster."""
 
-    def __init__(self, table: DataTable, selection: Selection, client: Client) -> None:
-        super().__init__(table, selection)
+    def __init__(self, table: DataTable, header: Header, missing: Missing, client: Client) -> None:
+        super().__init__(table, header, missing)
         self._client = client
         self._kept: Sequence[Delayed] = ()
 
@@ -127,6 +131,12 @@ class ClusterDataset(Dataset):
         return result
 
 
+def _series(frame: Any, task: _Task, title: str, partition_info: Any = None) -> object:
+    import pandas
+
+    return pandas.Series(task(frame, partition_info["number"]), frame.index, name=title)
+
+
 def _e_step(
     work: Callable[..., ExpectedStatistics], kept: Sequence[Delayed], *arguments: object
 ) -> Delayed:
@@ -135,30 +145,10 @@ def _e_step(
     return _reduced(add, [dask.delayed(work)(rows, *shared) for rows in kept])
 
 
-def _on_partition(
-    work: Callable[[Dataset], T],
-    selection: Selection,
-    keys: Mapping[int, object],
-    frame: object,
-    number: int,
-) -> T:
-    """Open one partition as a dataset, and do the work on it.
-
-    The partition has only some of the frame's columns. `keys` has their keys, by the positions that
-    they have in the whole frame, which are the positions that `selection` uses.
-    """
-    table = Partition(frame, number)
-    moved = {i: table.keys.index(key) for i, key in keys.items()}
-    columns = {v: moved[i] for v, i in selection.columns.items()}
-    margin, weights = ([moved[i] for i in own if i in moved] for own in selection[1:3])
-    return work(Dataset(table, Selection(columns, margin, weights, selection.missing)))
-
-
 def _count(network: Network, data: Dataset) -> tuple[SufficientStatistics, Dataset]:
     """A partition's counts, and its dataset, which now holds just the rows that need EM."""
-    statistics = data.count(network)
-    # Only the rows' names are needed from here on.
-    data.table = Partition({}, cast(Partition, data.table).number)
+    statistics, table = data.count(network), cast(Partition, data.table)
+    data.table = Partition({}, table.number, table)  # Only the rows' names are still needed.
     return statistics, data
 
 
@@ -212,7 +202,9 @@ def connected(address: str) -> Iterator[Client]:
             client.wait_for_workers(1, timeout=6 * TUNING.seconds_to_connect)
             yield client
         except (
-            *(OSError, ImportError, distributed.CancelledError),
+            OSError,
+            ImportError,
+            distributed.CancelledError,
             distributed.KilledWorker,
         ) as error:
             raise ProbKBError(

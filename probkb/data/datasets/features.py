@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import partial
-from operator import add
 
 import numpy as np
 
@@ -33,7 +31,7 @@ def unusable(data: Dataset, survey: Survey, v: int) -> str | None:
     if len(texts) < 2:
         is_doubtful = any(folded(text) == "na" for text in survey.counts[v])  # it may be a state
         return None if texts and is_doubtful else "constant" if texts else "empty"
-    is_unweighted = not data.selection.weights  # else a value in one row may be in many cases
+    is_unweighted = not data.header.weights  # else a value in one row may be in many cases
     is_unique = is_unweighted and len(texts) == texts.total() >= _FEWEST_LABELS
     if is_numeric(texts):
         is_serial = is_unique and all(map(str.isdecimal, texts)) and _is_dense(data, v)
@@ -52,9 +50,5 @@ def _filled(texts: Counter[str]) -> Counter[str]:
 
 def _is_dense(data: Dataset, v: int) -> bool:
     """Whether the numbers all differ, and fill a third of their range, as serial numbers do."""
-    values = np.concatenate(data.gathered(partial(_values, v), add))
-    return bool(len(np.unique(values)) == len(values) > np.ptp(values) / 3)
-
-
-def _values(v: int, data: Dataset) -> list[np.ndarray]:
-    return [values[~np.isnan(values)] for _, _, values, _ in data.readings([v])]
+    ((values, counts),) = data.histograms([v])
+    return bool(counts.max() == 1 and len(values) > np.ptp(values) / 3)

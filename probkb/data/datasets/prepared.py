@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-from probkb.data.coding.cases import RowError, placed
+from probkb.data.coding.cases import RowError
 from probkb.data.counting.continuous import out_of_range
 from probkb.data.counting.moments import MomentsByRow, likeliest
-from probkb.data.datasets.rows import Dataset, Selection
+from probkb.data.datasets.rows import Dataset, Rows
 from probkb.data.reading.columns import spelling
 from probkb.data.reading.files import table_or_header
 from probkb.data.reading.header import Header
 from probkb.data.reading.missing import Missing
 from probkb.data.reading.tables import is_dask
-from probkb.data.surveying.bins import Histogram, bins_between, checked_bins, equal_counts
+from probkb.data.surveying.bins import bins_between, checked_bins, equal_counts
 from probkb.data.surveying.states import DEFAULT_BINS, checked_states, is_measurement, states_from
 from probkb.data.surveying.strays import strays
 from probkb.data.surveying.survey import Survey
@@ -53,25 +53,20 @@ def open_dataset(
     options: TableOptions,
     weights: object = None,
     client: Client | None = None,
-) -> tuple[Header, Dataset]:
+) -> Dataset:
     """Open a table and match its columns with these variables. No row is read yet."""
     opened = table_or_header(table, names, options.get("sheet"))
     header = Header(opened.names, names, options.get("ignore", ()), weights)
     missing = Missing(options.get("missing", ()))
-    selection = Selection(header.columns, header.margin, header.weights, missing)
     if is_dask(table):
         from probkb.data.datasets.cluster import DaskDataset
 
-        return header, DaskDataset(table, selection)
+        return DaskDataset(table, header, missing)
     if client is not None:
         from probkb.data.datasets.cluster import ClusterDataset
 
-        return header, ClusterDataset(opened, selection, client)
-    return header, Dataset(opened, selection)
-
-
-def surveyed(data: Dataset, variables: Collection[int]) -> Survey:
-    return data.gathered(partial(Dataset.survey, variables=set(variables)), Survey.then)
+        return ClusterDataset(opened, header, missing, client)
+    return Dataset(opened, header, missing)
 
 
 def columns_of(
@@ -101,7 +96,7 @@ def columns_of(
     notices: list[str] = []
     unasked = []
     if open_ := [v for v in range(len(names.names)) if v not in found]:
-        survey = survey or surveyed(data, open_)
+        survey = survey or data.survey(open_)
         notices += strays(survey, names.names)
         for v in (v for v in open_ if v not in cuts and v not in families):
             name, texts, levels = names.names[v], survey.counts[v], survey.levels[v]
@@ -116,11 +111,10 @@ def columns_of(
             f"{what} are cut into {DEFAULT_BINS} bins of equal counts, in "
             f"{listed(unasked)}: to choose, give bins, densities or states"
         )
-    counted = [v for v, own in cuts.items() if isinstance(own, int)]
-    histograms = data.gathered(partial(_histograms, counted), add) if counted else []
+    histograms = data.histograms([v for v, own in cuts.items() if isinstance(own, int)])
     for v, own in cuts.items():
-        parts, name = [histogram for u, histogram in histograms if u == v], quote(names.names[v])
-        found[v] = bins_between(equal_counts(parts, own) if isinstance(own, int) else own)
+        edges = equal_counts(next(histograms), own) if isinstance(own, int) else own
+        found[v], name = bins_between(edges), quote(names.names[v])
         if isinstance(own, int) and (made := len(found[v])) < own:
             notices.append(f"{name} has too few different values for {own} bins, so it has {made}")
     variables = [Variable(name, found.get(v, ())) for v, name in enumerate(names.names)]
@@ -159,16 +153,10 @@ def _family(name: str, family: object) -> str:
     return one_of(FAMILY_NAMES, family, f"the density of {quote(name)}")
 
 
-def _histograms(variables: Sequence[int], data: Dataset) -> list[tuple[int, Histogram]]:
-    return [
-        (v, Histogram.of(values[~np.isnan(values)], weights[~np.isnan(values)]))
-        for v, _, values, weights in data.readings(variables)
-    ]
-
-
 def _densities(data: Dataset, names: Names, families: Mapping[int, str]) -> dict[int, Density]:
     """For each variable in `families`, the density of that family that fits its whole column."""
-    moments = data.gathered(partial(_moments, families), add) if families else {}
+    wanted = [data.columns[v] for v in families]
+    moments = data.gathered(partial(_moments, families), add, wanted) if families else {}
     densities = {}
     for v, family in families.items():
         if (density := likeliest(family, moments[v, 0])) is None:
@@ -180,13 +168,12 @@ def _densities(data: Dataset, names: Names, families: Mapping[int, str]) -> dict
     return densities
 
 
-def _moments(families: Mapping[int, str], data: Dataset) -> MomentsByRow:
-    total = MomentsByRow()
-    for v, start, values, weights in data.readings(list(families)):
-        read, family = ~np.isnan(values), family_named(families[v])
+def _moments(families: Mapping[int, str], rows: Rows) -> MomentsByRow:
+    moments = MomentsByRow()
+    for v, name in families.items():
+        read, family = ~np.isnan(values := rows.readings(v)), family_named(name)
         if (faulty := read & ~family.can_fit(values)).any():
-            name, row = data.table.names[data.columns[v]], faulty.argmax()
-            with placed(data.table, start):
-                raise RowError(row, out_of_range(name, families[v], values[row]))
-        total += MomentsByRow({(v, 0): family.summary(values[read], weights[read])})
-    return total
+            row = faulty.argmax()
+            raise RowError(row, out_of_range(rows.data.title(v), name, values[row]))
+        moments[v, 0] = family.summary(values[read], rows.weights[read])
+    return moments

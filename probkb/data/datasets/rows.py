@@ -1,18 +1,18 @@
-"""The rows of a table, as fitting and prediction visit them: a part at a time, with weights.
+"""The rows of a table, as every operation visits them: a part at a time, with weights.
 
 `Dataset` does the work in this process. Its subclasses in `cluster` do the same work on Dask.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import reduce
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial, reduce
+from operator import add
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from probkb.data.coding.cases import Cases, RowError, placed
-from probkb.data.coding.readings import cases_in, readings_in
+from probkb.data.coding.cases import Cases, RowError, cases_in, placed, readings_in
 from probkb.data.counting.counts import (
     ExpectedStatistics,
     IncompleteCases,
@@ -28,10 +28,11 @@ from probkb.data.reading.columns import (
     emptied,
     spelling,
 )
-from probkb.data.reading.header import shown
+from probkb.data.reading.header import Header, shown
 from probkb.data.reading.missing import Missing
 from probkb.data.reading.numeric import numbers_in
-from probkb.data.reading.tables import DataTable, MemoryTable, Part
+from probkb.data.reading.tables import DataTable, MemoryTable
+from probkb.data.surveying.bins import Histogram
 from probkb.data.surveying.states import MOST_STATES
 from probkb.data.surveying.survey import Survey
 from probkb.engine import Limits
@@ -40,75 +41,108 @@ from probkb.logic.words import quote
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Floats
 from probkb.model.variables.variable import Variable
+from probkb.table_options import Unknown
 
 T = TypeVar("T")
 _HEAVIEST = 1e100
 
 
-class Selection(NamedTuple):
-    """Which columns of a table are read, and which marks in them are gaps.
+class Rows(NamedTuple):
+    """One part of a dataset, from the row `start` on. `cells` has columns by their positions."""
 
-    `columns` maps each variable to the position of its column. `margin` and `weights` hold at most
-    one position each: that of the column where a row of totals would have its label, and that of
-    the rows' weights.
-    """
+    data: Dataset
+    start: int
+    cells: dict[int, Column]
+    weights: Floats
 
-    columns: Mapping[int, int]
-    margin: Sequence[int]
-    weights: Sequence[int]
-    missing: Missing
+    def column(self, v: int) -> Column:
+        return self.cells[self.data.columns[v]]
+
+    def cases(
+        self,
+        variables: Sequence[Variable],
+        only: Iterable[int] | None = None,
+        unknown: Unknown = "error",
+    ) -> Cases:
+        """Code the cells of the variables that have columns, or of `only` some of those."""
+        data = self.data
+        columns = {
+            v: data.encoded.pop((self.start, v), self.column(v))
+            for v in (data.columns if only is None else only)
+        }
+        return cases_in(variables, columns, len(self.weights), data.missing, unknown)
+
+    def readings(self, v: int) -> Floats:
+        """The numbers in a variable's column, with NaN for a gap."""
+        return readings_in(self.column(v), self.data.title(v), self.data.missing)
 
 
 class Dataset:
-    """A table with a selection of its columns. Each pass reads the table again.
+    """A table, with what its columns hold and its marks for a gap. Each pass reads it again.
 
     Only the rows that need EM are kept, in `gaps`, at about a byte a cell.
     """
 
-    def __init__(self, table: DataTable, selection: Selection) -> None:
-        self.table, self.selection = table, selection
-        self.columns, self.missing = selection.columns, selection.missing
+    def __init__(self, table: DataTable, header: Header, missing: Missing) -> None:
+        self.table, self.header, self.missing = table, header, missing
+        self.columns = header.columns
         self.gaps: list[IncompleteCases] = []
-        self._encoded: dict[tuple[int, int], EncodedColumn] = {}  # by first row and variable
+        self.encoded: dict[tuple[int, int], EncodedColumn] = {}  # by first row and variable
 
-    def gathered(self, work: Callable[[Dataset], T], combine: Callable[[T, T], T]) -> T:
-        """Run `work` wherever some of the rows lie, and `combine` the results in their order."""
-        return work(self)
+    def title(self, v: int) -> str:
+        return self.table.names[self.columns[v]]
+
+    def each(self, work: Callable[[Rows], T], wanted: Sequence[int] = ()) -> Iterator[T]:
+        """Do the work on each part in turn, and give a `RowError` its place in the table.
+
+        The parts have the columns at the `wanted` positions, or else those of all the variables. A
+        row of weight 0 is no case, so its cells are emptied.
+        """
+        read = wanted = wanted or list(self.columns.values())
+        if self.header.weights:
+            read = list(dict.fromkeys([*wanted, *self.columns.values(), *self.header.weights]))
+        for start, size, columns in self.table.parts(read):
+            cells, weights = dict(zip(read, columns)), np.ones(size)
+            with placed(self.table, start):
+                if self.header.weights:
+                    weights = self._weights(cells)
+                    cells = {i: emptied(cells[i], weights == 0) for i in wanted}
+                result = work(Rows(self, start, cells, weights))
+            yield result
+
+    def gathered(
+        self, work: Callable[[Rows], T], combine: Callable[[T, T], T], wanted: Sequence[int] = ()
+    ) -> T:
+        """As `each`, but wherever the parts lie. The results are combined in their order."""
+        return reduce(combine, self.each(work, wanted))
+
+    def scores(self, work: Callable[[Rows], Floats], title: str) -> object:
+        """The number that the work gives each row. Only a Dask Series has a use for the title."""
+        return np.concatenate(list(self.each(work)))
 
     def survey(self, variables: Collection[int]) -> Survey:
         """Count the texts in these variables' columns, so that states can be chosen for them."""
-        return reduce(Survey.then, self._surveys(variables))
+        self.table.unread = margin = self.header.margin
+        work = partial(_survey, set(variables))
+        return self.gathered(work, Survey.then, [*self.columns.values(), *margin])
 
-    def cases(self, variables: Sequence[Variable]) -> Iterator[tuple[int, Cases, Floats | None]]:
-        """For each part, its first row's number, its cases and their weights, if they have any."""
-        for part, weights in self.parts(list(self.columns.values())):
-            columns = {
-                v: self._encoded.pop((part.start, v), column)
-                for v, column in zip(self.columns, part.columns)
-            }
-            with placed(self.table, part.start):
-                cases = cases_in(variables, columns, part.size, self.missing)
-            yield part.start, cases, weights
-
-    def readings(self, variables: Sequence[int]) -> Iterator[tuple[int, int, Floats, Floats]]:
-        """For each part and variable: the variable, the first row, the numbers and the weights."""
-        for part, weights in self.parts([self.columns[v] for v in variables]):
-            for v, column in zip(variables, part.columns):
-                with placed(self.table, part.start):
-                    values = readings_in(column, self.table.names[self.columns[v]], self.missing)
-                yield v, part.start, values, np.ones(part.size) if weights is None else weights
+    def histograms(self, variables: Sequence[int]) -> Iterator[Histogram]:
+        """The histogram of each of these variables. One pass reads them all, when first asked."""
+        wanted = [self.columns[v] for v in variables]
+        parts = self.gathered(partial(_histograms, variables), add, wanted)
+        for v in variables:
+            yield Histogram.of(*np.hstack([part[v] for part in parts]))
 
     def count(self, network: Network) -> SufficientStatistics:
         """Count all the rows, and keep those that need EM for `expected_counts`."""
-        total = None
-        for start, cases, weights in self.cases(network.variables):
-            with placed(self.table, start):
-                statistics, gaps = count(network, cases, weights)
-            total = statistics if total is None else total + statistics
+
+        def counted(rows: Rows) -> SufficientStatistics:
+            statistics, gaps = count(network, rows.cases(network.variables), rows.weights)
             if len(gaps.rows):
-                self.gaps.append(gaps._replace(rows=gaps.rows + start))
-        assert total is not None
-        return total
+                self.gaps.append(gaps._replace(rows=gaps.rows + rows.start))
+            return statistics
+
+        return self.gathered(counted, add)
 
     def expected_counts(self, network: Network, limits: Limits) -> ExpectedStatistics:
         """One E step over the rows that `count` has kept."""
@@ -116,38 +150,9 @@ class Dataset:
             each = (expected_counts(gaps, network, limits) for gaps in self.gaps)
             return sum(each, ExpectedStatistics())
 
-    def _surveys(self, variables: Collection[int]) -> Iterator[Survey]:
-        titles = {v: self.table.names[i] for v, i in self.columns.items()}
-        margin = self.selection.margin
-        self.table.unread = set(margin).difference(self.columns.values())
-        for (start, size, cells), _ in self.parts([*self.columns.values(), *margin]):
-            columns = {
-                v: dictionary_encoded(c) for v, c in zip(self.columns, cells) if v in variables
-            }
-            if isinstance(self.table, MemoryTable):  # not to be encoded twice; a file is read again
-                few = {v: c for v, c in columns.items() if len(c.texts) <= MOST_STATES}
-                self._encoded |= {(start, v): _small(c) for v, c in few.items()}
-            rows, labels = range(start, start + size), cells[-1] if margin else None
-            yield Survey.of(self.table, rows, columns, titles, labels, self.missing)
-
-    def parts(self, wanted: Sequence[int]) -> Iterator[tuple[Part, Floats | None]]:
-        """Each part of the columns at these positions, with its rows' weights if there are any.
-
-        A row of weight 0 is no case, so its cells are emptied.
-        """
-        if not self.selection.weights:
-            yield from ((part, None) for part in self.table.parts(wanted))
-            return
-        every = list(dict.fromkeys([*wanted, *self.columns.values(), *self.selection.weights]))
-        for start, size, cells in self.table.parts(every):
-            columns = dict(zip(every, cells))
-            with placed(self.table, start):
-                weights = self._weights(columns)
-            yield Part(start, size, [emptied(columns[i], weights == 0) for i in wanted]), weights
-
     def _weights(self, columns: Mapping[int, Column]) -> Floats:
         """The checked weights of one part. `columns` has its cells, by their positions."""
-        (at,) = self.selection.weights
+        (at,) = self.header.weights
         weights = numbers_in(columns[at], self.missing)
         if (blank := np.isnan(weights)).any():  # an empty row needs no weight
             for texts, indices in (dictionary_encoded(columns[i]) for i in self.columns.values()):
@@ -162,6 +167,25 @@ class Dataset:
             )
             raise RowError(row, ModelError(message))
         return weights
+
+
+def _survey(variables: Collection[int], rows: Rows) -> Survey:
+    data, start = rows.data, rows.start
+    columns = {v: dictionary_encoded(rows.column(v)) for v in data.columns if v in variables}
+    if isinstance(data.table, MemoryTable):  # not to be encoded twice; a file is read again
+        few = {v: c for v, c in columns.items() if len(c.texts) <= MOST_STATES}
+        data.encoded |= {(start, v): _small(c) for v, c in few.items()}
+    numbers, titles = range(start, start + len(rows.weights)), {v: data.title(v) for v in columns}
+    margin = next((rows.cells[i] for i in data.header.margin), None)
+    return Survey.of(data.table, numbers, columns, titles, margin, data.missing)
+
+
+def _histograms(variables: Sequence[int], rows: Rows) -> list[dict[int, Histogram]]:
+    histograms = {}
+    for v in variables:
+        read = ~np.isnan(values := rows.readings(v))
+        histograms[v] = Histogram.of(values[read], rows.weights[read])
+    return [histograms]
 
 
 def _small(column: EncodedColumn) -> EncodedColumn:

@@ -88,14 +88,14 @@ def fitted(
     if by is not None and not run:
         raise ModelError("by tells runs apart, so it needs a model in time and a row for each step")
     names = Names(list(parents)) if isinstance(structure, str) else structure.names
-    header, data = open_dataset(table, names, options, options.get("weights"), client)
+    data = open_dataset(table, names, options, options.get("weights"), client)
     notices = list(data.table.notices)
     if isinstance(structure, str):
         columns = columns_of(data, names, options)
         structure = skeleton(columns, parents)
         notices += columns.notices
     members = members_named(structure, held)
-    result = fitted_to(structure, header, data, settings, prior, members, not parents)
+    result = fitted_to(structure, data, settings, prior, members, not parents)
     if run:
         result, notices = result._replace(rows=run.steps, header=run.header), run.notices
     return result._replace(notices=notices + result.notices)
@@ -103,7 +103,6 @@ def fitted(
 
 def fitted_to(
     model: Network,
-    header: Header,
     data: Dataset,
     settings: EMSettings,
     prior: Fraction = Fraction(0),
@@ -151,7 +150,8 @@ def fitted_to(
         lacking[_MOST_NOTICES - 1 :] = [
             f"{len(lacking) - _MOST_NOTICES + 1:,} more variables lack data for some rows"
         ]
-    return Fit(_result(model, network, learned), statistics.rows, header, taken, notices + lacking)
+    network = _result(model, network, learned)
+    return Fit(network, statistics.rows, data.header, taken, notices + lacking)
 
 
 def _holding(model: Network, fixed: Collection[int]) -> Network:

@@ -12,14 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probkb.data.coding.runs import Run, notices_of, runs_in, tables_in
+from probkb.data.datasets.runs import Run, notices_of, runs_in, tables_in
 from probkb.data.parameters.em import LearningOptions
 from probkb.data.reading.files import table_or_header
 from probkb.data.reading.header import Header, squeezed
-from probkb.data.reading.missing import Missing
 from probkb.data.reading.tables import MemoryTable, is_dask
 from probkb.errors import ModelError, TooLarge
-from probkb.logic.words import quote
 from probkb.model.building.unrolling import by_column, unrolled
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Objects
@@ -71,7 +69,7 @@ def unrolled_runs(
             f"a row, with columns such as {families[0].partition('[')[0]}[{late}]"
         )
     runs = runs_in([opened, *tables[1:]], network, Names(families), options, by)
-    marks, most = Missing(options.get("missing", ())), _MOST_MEMBERS // len(families)
+    most = _MOST_MEMBERS // len(families)
     if max(sizes := [run.size_up_to(most) for run in runs]) > most:
         raise TooLarge(
             f"fit unrolls a run, and takes at most {most:,} steps of this model: cut it into "
@@ -84,21 +82,14 @@ def unrolled_runs(
     variables = [replace(found[name], name=name) for name in families]
     cells: dict[str, Objects] = defaultdict(lambda: np.full(len(runs), None))
     for number, run in enumerate(runs):
-        for start, rows in run.cases(variables, marks):
-            seen: list[tuple[int, int, object]] = [
-                (v, i, variables[v].states[codes[i]])
-                for v, codes in zip(rows.variables, rows.codes)
-                for i in np.flatnonzero(codes >= 0).tolist()
-            ]
-            for v, values in rows.readings.items():
-                seen += [(v, i, values[i]) for i in np.flatnonzero(~np.isnan(values)).tolist()]
-            for v, i, cell in seen:
-                name = timeline.moved(found[families[v]].name, run.first + start + i)
+        rows = (part.cells(i, variables) for part in run.cases(variables) for i in range(part.size))
+        for row, observed in enumerate(rows):
+            for v, cell in observed.items():
+                name = timeline.moved(found[families[v]].name, run.first + row)
                 if name not in network.names.exact:
-                    error = ModelError(f"the model has no {quote(name)}: leave that cell empty")
-                    raise run.table.at_row(start + i, error)
+                    raise run.lacking(name, row)
                 cells[name][number] = cell
     if not cells:
         raise ModelError("the table has no rows to learn from")
-    notices = notices_of(runs, variables, marks)
-    return UnrolledRuns(network, _RowARun(cells, runs), sum(sizes), runs[0].header, notices)
+    notices = notices_of(runs, variables)
+    return UnrolledRuns(network, _RowARun(cells, runs), sum(sizes), runs[0].data.header, notices)

@@ -11,10 +11,10 @@ from typing import Any, Unpack, cast
 
 import numpy as np
 
-from probkb.data.coding.cases import RowError, coded, placed
+from probkb.data.coding.cases import RowError
 from probkb.data.counting.counts import Additive
 from probkb.data.datasets.prepared import open_dataset
-from probkb.data.datasets.rows import Dataset
+from probkb.data.datasets.rows import Rows
 from probkb.data.scoring.prediction import Predictor, likeliest
 from probkb.display.numbers import number
 from probkb.display.report import Report, Result
@@ -78,29 +78,31 @@ class _Totals(Additive):
     log_loss: float
     brier: float
     unlabelled: int
-    passed: Counter[str]
+    passed: Counter[int]
+
+
+class _Evaluator(Predictor):
+    """An evaluation cannot leave a row blank, so an impossible one gets other advice."""
+
+    remedy = "or give the model no zeros (smoothing=1, or --smoothing 1, when fitting)"
 
 
 def evaluate(query: Query, table: object, **options: Unpack[EvaluateOptions]) -> Evaluation:
     check_options("evaluate", options, EvaluateOptions)
-    predictor = Predictor(query, cast(PredictOptions, options))
-    predictor.remedy = "or give the model no zeros (smoothing=1, or --smoothing 1, when fitting)"
-    header, data = open_dataset(
-        table, query.network.names, predictor.reading, options.get("weights")
-    )
+    predictor = _Evaluator(query, cast(PredictOptions, options))
+    data = open_dataset(table, query.network.names, options, options.get("weights"))
     name, states = quote(predictor.variable.name), predictor.variable.states
-    if predictor.x not in header.columns:
+    if predictor.x not in data.columns:
         raise ModelError(f"evaluate needs the column {name} to compare with: without it, predict")
     totals = data.gathered(partial(_totals, predictor), add)
-    predictor.passed = totals.passed
-    notices = [*data.table.notices, *predictor.notices(header.columns)]
+    notices = predictor.notices(data, data.columns, totals.passed)
     if not (cases := float(totals.confusion.sum())):
         raise ModelError(f"no row gives {name} a state, so there is nothing to compare with")
     if left := totals.unlabelled:
         notices.append(f"{left:,} row{'s' * (left > 1)} without {name} left out")
     if math.isinf(totals.log_loss):
         notices.append(f"the log loss is infinite: some row's own {name} has probability 0")
-    announce([*header.notices, *notices], options.get("notify"))
+    announce([*data.header.notices, *notices], options.get("notify"))
     counts = [[int(n) if n.is_integer() else n for n in row] for row in totals.confusion.tolist()]
     return Evaluation(
         predictor.variable.name,
@@ -113,26 +115,23 @@ def evaluate(query: Query, table: object, **options: Unpack[EvaluateOptions]) ->
     )
 
 
-def _totals(predictor: Predictor, data: Dataset) -> _Totals:
+def _totals(predictor: Predictor, rows: Rows) -> _Totals:
     """Predict each row that has the variable's state, and sum up how well that went."""
+    labels = rows.cases(predictor.network.variables, predictor.predicted, predictor.unknown)
+    cases, kept = predictor.cases(rows), np.flatnonzero(labels.codes[0] >= 0)
+    try:
+        logs = predictor(cases.taken(kept))
+    except RowError as fault:
+        raise RowError(kept[fault.row], fault.error) from None
     size = len(predictor.variable.states)
-    totals = _Totals(np.zeros((size, size)), 0.0, 0.0, 0, Counter())
-    for part, weights in data.parts(list(data.columns.values())):
-        weights = np.ones(part.size) if weights is None else weights
-        with placed(data.table, part.start):
-            columns, passed = dict(zip(data.columns, part.columns)), Counter[str]()
-            column = predictor.known(predictor.x, columns[predictor.x], passed)
-            (actual,) = coded([predictor.variable], [column], part.size, data.missing)
-            rows, kept = predictor.rows(columns, part.size, passed), np.flatnonzero(actual >= 0)
-            try:
-                logs = predictor(rows.taken(kept))
-            except RowError as fault:
-                raise RowError(kept[fault.row], fault.error) from None
-        unlabelled = int(np.count_nonzero(weights)) - len(kept)
-        actual, weights = actual[kept].astype(np.int64), weights[kept]
-        confusion = np.bincount(actual * size + likeliest(logs), weights, size * size).astype(float)
-        errors, own = np.exp(logs), (np.arange(len(kept)), actual)
-        errors[own] -= 1
-        losses = float(weights @ -logs[own]), float(weights @ np.square(errors).sum(axis=1))
-        totals += _Totals(confusion.reshape(size, size), *losses, unlabelled, passed)
-    return totals
+    actual, weights = labels.codes[0, kept].astype(np.int64), rows.weights[kept]
+    confusion = np.bincount(actual * size + likeliest(logs), weights, size * size).astype(float)
+    errors, own = np.exp(logs), (np.arange(len(kept)), actual)
+    errors[own] -= 1
+    return _Totals(
+        confusion.reshape(size, size),
+        log_loss=0.0 - float(weights @ logs[own]),  # never -0.0
+        brier=float(weights @ np.square(errors).sum(axis=1)),
+        unlabelled=int(np.count_nonzero(rows.weights)) - len(kept),
+        passed=labels.passed + cases.passed,
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from operator import add
 from typing import Any, Unpack, cast
@@ -12,14 +12,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from probkb.data.coding.cases import Cases, placed, without_unknown
+from probkb.data.coding.cases import Cases
 from probkb.data.datasets.prepared import open_dataset
-from probkb.data.datasets.rows import Dataset
-from probkb.data.reading.columns import Column
+from probkb.data.datasets.rows import Rows
 from probkb.data.scoring.scorer import Scorer
 from probkb.display.report import Chance, Report, Result
 from probkb.errors import ModelError
-from probkb.logic.words import listed, quote, quote_state, spelled
+from probkb.logic.words import quote, quote_state, spelled
 from probkb.model.notices import announce
 from probkb.model.numeric.numbers import Floats, Ints
 from probkb.model.variables.variable import Variable
@@ -80,11 +79,9 @@ class Predictor(Scorer):
 
     def __init__(self, query: Query, options: PredictOptions) -> None:
         super().__init__(query, cast(ScoreOptions, options))
-        unknown, variables = options.get("unknown"), query.variables
-        if unknown not in (None, "error", "gap"):
-            raise ModelError(f'unknown is "error" or "gap", not {unknown!r:.40}')
-        self._unknown = unknown
-        self.passed: Counter[str] = Counter()  # the cells of each variable that were no state
+        self.unknown, variables = options.get("unknown"), query.variables
+        if self.unknown not in (None, "error", "gap"):
+            raise ModelError(f'unknown is "error" or "gap", not {self.unknown!r:.40}')
         if len(variables) != 1:
             raise ModelError(f"name one variable to predict, not {len(variables)}")
         self.x = variables[0]
@@ -104,31 +101,6 @@ class Predictor(Scorer):
         best = pa.array(self.variable.states).take(pa.array(at := likeliest(scores), mask=at < 0))
         return [best, *(pa.array(each, from_pandas=True) for each in np.exp(scores).T)]
 
-    def rows(
-        self, columns: Mapping[int, Column], size: int, passed: Counter[str] | None = None
-    ) -> Cases:
-        """Code the rows, without the column of the predicted variable.
-
-        Cells that are no state are counted in `passed`, or in `self.passed` if none is given. A
-        Dask task gives its own counter, since several tasks may share one predictor.
-        """
-        passed = self.passed if passed is None else passed
-        others = {v: self.known(v, column, passed) for v, column in columns.items() if v != self.x}
-        return super().rows(others, size)
-
-    def known(self, v: int, column: Column, passed: Counter[str]) -> Column:
-        """The column with a gap for each unknown state that the option `unknown` lets pass."""
-        if self._unknown == "error":
-            return column
-        return without_unknown(
-            self.network.variables[v], column, self.missing, self._unknown == "gap", passed
-        )
-
-    def notices(self, variables: Iterable[int]) -> list[str]:
-        counts = listed(f"{count:,} in {name}" for name, count in self.passed.items())
-        gaps = [f"cells that are no state of the model are taken as gaps: {counts}"]
-        return super().notices(variables) + gaps * bool(counts)
-
     def __call__(self, rows: Cases) -> Floats:
         if not rows.size:
             return np.zeros((0, len(self.variable.states)))
@@ -144,19 +116,13 @@ class Predictor(Scorer):
 def predict(query: Query, table: object, **options: Unpack[PredictOptions]) -> Predictions:
     check_options("predict", options, PredictOptions)
     predictor = Predictor(query, options)
-    header, data = open_dataset(table, query.network.names, predictor.reading)
+    data = open_dataset(table, query.network.names, options)
     logs, passed = zip(*data.gathered(partial(_predicted, predictor), add))
-    predictor.passed = sum(passed, Counter())
-    notices = [*header.notices, *data.table.notices, *predictor.notices(header.columns)]
-    announce(notices, options.get("notify"))
+    notices = predictor.notices(data, data.columns, sum(passed, Counter()))
+    announce([*data.header.notices, *notices], options.get("notify"))
     return Predictions(predictor.variable, np.concatenate(logs))
 
 
-def _predicted(predictor: Predictor, data: Dataset) -> list[tuple[Floats, Counter[str]]]:
-    """For each part of the rows: its log probabilities, and its count of unknown cells."""
-    found = []
-    for start, size, cells in data.table.parts(list(data.columns.values())):
-        with placed(data.table, start):
-            rows = predictor.rows(dict(zip(data.columns, cells)), size, passed := Counter[str]())
-            found.append((predictor(rows), passed))
-    return found
+def _predicted(predictor: Predictor, rows: Rows) -> list[tuple[Floats, Counter[int]]]:
+    cases = predictor.cases(rows)
+    return [(predictor(cases), cases.passed)]

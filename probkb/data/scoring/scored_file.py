@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,9 +11,10 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from probkb.data.coding.cases import Cases, placed
+from probkb.data.datasets.prepared import open_dataset
+from probkb.data.datasets.rows import Rows
 from probkb.data.reading.files import open_file
-from probkb.data.reading.header import Header
-from probkb.data.reading.tables import Part, unheard
+from probkb.data.reading.tables import unheard
 from probkb.data.scoring.scorer import Scorer
 from probkb.logic.words import listed, quote
 from probkb.model.numeric.numbers import Floats
@@ -28,10 +30,10 @@ class ScoredFile:
     """
 
     def __init__(self, path: Path, scorers: Sequence[Scorer]) -> None:
-        variables, reading = scorers[0].network.names, scorers[0].reading
-        self._file, self._scorers = open_file(path, variables, reading["sheet"]), scorers
-        names = self._file.names
-        self.header = header = Header(names, variables, reading["ignore"])
+        variables, options = scorers[0].network.names, scorers[0].options
+        self._file, self._scorers = open_file(path, variables, options.get("sheet")), scorers
+        self._data, names = open_dataset(self._file, variables, options), self._file.names
+        self.header = header = self._data.header
         self._columns = {v: i for v, i in header.columns.items() if v not in scorers[0].predicted}
         header.use_only(self._columns.values())
         self._file.unread = set(range(len(names))).difference(self._columns.values())
@@ -42,10 +44,11 @@ class ScoredFile:
                 title = f"{wanted} {(copy := copy + 1)}"
             self.added.append(title)
         self.rows = self.blank = self._empty = 0
+        self._passed = Counter[int]()
 
     @property
     def notices(self) -> list[str]:
-        notices = [*self._file.notices, *self._scorers[0].notices(self._columns)]
+        notices = self._scorers[0].notices(self._data, self._columns, self._passed)
         for count, what in (self._empty, "with nothing observed"), (self.blank, "left blank"):
             if count:
                 notices.append(f"{count:,} row{'s' * (count > 1)} {what}")
@@ -59,28 +62,27 @@ class ScoredFile:
     def batches(self, client: Client | None = None) -> Iterator[pa.RecordBatch]:
         """The file's rows with the added columns. With a Dask `client`, its cluster scores them."""
         scorers = partial(_scores, self._scorers)
-        results: Iterator[tuple[Part, Callable[[], list[Floats]]]]
+        parts = self._data.each(self._coded, range(len(self._file.names)))
+        results: Iterator[tuple[Rows, Callable[[], list[Floats]]]]
         if client is None:
-            results = ((part, partial(scorers, rows)) for part, rows in self._parts())
+            results = ((part, partial(scorers, cases)) for part, cases in parts)
         else:
             from probkb.data.datasets.cluster import in_order
 
-            results = in_order(client, scorers, self._parts())
+            results = in_order(client, scorers, parts)
         for part, result in results:
             with placed(self._file, part.start):
                 scores = result()
-            self.rows += part.size
+            self.rows += len(part.weights)
             added = [c for scorer, own in zip(self._scorers, scores) for c in scorer.columns(own)]
             self.blank += added[0].null_count
-            yield pa.record_batch(part.columns + added, [*self._file.names, *self.added])
+            yield pa.record_batch([*part.cells.values(), *added], [*self._file.names, *self.added])
 
-    def _parts(self) -> Iterator[tuple[Part, Cases]]:
-        for part in self._file.parts(range(len(self._file.names))):
-            used = {v: part.columns[i] for v, i in self._columns.items()}
-            with placed(self._file, part.start):
-                rows = self._scorers[0].rows(used, part.size)
-            self._empty += rows.unobserved()
-            yield part, rows
+    def _coded(self, part: Rows) -> tuple[Rows, Cases]:
+        cases = self._scorers[0].cases(part)
+        self._empty += cases.unobserved()
+        self._passed += cases.passed
+        return part, cases
 
 
 def _scores(scorers: Sequence[Scorer], rows: Cases) -> list[Floats]:

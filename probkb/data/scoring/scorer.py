@@ -2,46 +2,40 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
 
-from probkb.data.coding.cases import Cases, Codes, RowError, options_taken, placed
-from probkb.data.coding.readings import cases_in, pieces_of, with_readings
-from probkb.data.reading.columns import Column, spellings
+from probkb.data.coding.cases import Cases, Codes, RowError, options_taken
+from probkb.data.coding.readings import pieces_of, with_readings
+from probkb.data.datasets.prepared import open_dataset
+from probkb.data.datasets.rows import Dataset, Rows
 from probkb.data.reading.files import table_or_header
-from probkb.data.reading.header import Header
-from probkb.data.reading.missing import Missing
-from probkb.data.reading.tables import DataTable, is_dask
-from probkb.engine import Weights, conflict_text
+from probkb.engine import Inference, Weights, conflict_text
 from probkb.errors import ImpossibleEvidence, ModelError
-from probkb.logic.formula import atoms
+from probkb.logic.formula import Formula, atoms
 from probkb.logic.sentences import both
 from probkb.logic.tree import Is
+from probkb.logic.words import listed
 from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
 from probkb.model.notices import announce
 from probkb.model.numeric.numbers import Bools, Floats
 from probkb.queries.query import Query
-from probkb.table_options import ScoreOptions, TableOptions, check_options
+from probkb.table_options import ScoreOptions, TableOptions, Unknown, check_options
 
 
 def score(query: Query, table: object, **options: Unpack[ScoreOptions]) -> Any:
     """A numpy array with a score for each row, or a lazy Dask Series for a Dask DataFrame."""
     check_options("score", options, ScoreOptions)
-    scorer, variables = Scorer(query, options), query.network.names
-    opened = table_or_header(table, variables, options.get("sheet"))
-    header = Header(opened.names, variables, scorer.reading["ignore"])
-    if is_dask(table):
-        from probkb.data.datasets.cluster import lazy_scores
-
-        scores: object = lazy_scores(scorer.of_table, scorer.title, table, header.columns)
-    else:
-        scores = scorer.of_table(opened, header.columns)
-    notices = [*opened.notices, *header.notices, *scorer.notices(header.columns)]
-    announce(notices, options.get("notify"))
+    scorer = Scorer(query, options)
+    data = open_dataset(table, query.network.names, options)
+    scores = data.scores(scorer.of_rows, scorer.title)
+    notices = scorer.notices(data, data.columns, Counter())
+    announce([*data.header.notices, *notices], options.get("notify"))
     return scores
 
 
@@ -56,35 +50,28 @@ def step_columns(table: object, sheet: str | None, network: Network) -> list[str
 class Scorer:
     """One query, to be put to many rows. Without a question, a row's score is its probability.
 
-    `reading` has the options that say how to open the table. A scorer pickles as its arguments, so
-    that each Dask worker prepares the engine for itself.
+    A scorer pickles as its arguments, so that each Dask worker prepares the engine for itself.
     """
 
     predicted: Sequence[int] = ()  # variables whose states are weighed apart
+    unknown: Unknown = "error"
     remedy = 'or leave such rows blank (impossible="blank", or --impossible blank)'
 
     def __init__(self, query: Query, options: ScoreOptions) -> None:
         if (impossible := options.get("impossible", "error")) not in ("error", "blank"):
             raise ModelError(f'impossible is "error" or "blank", not {impossible!r:.40}')
         self.log, self.blank = options.get("log", False), impossible == "blank"
-        self.missing = Missing(options.get("missing", ()))
-        self.reading = TableOptions(
-            sheet=options.get("sheet"),
-            ignore=spellings(options.get("ignore", ()), "ignore"),
-            missing=self.missing.marks,
-            notify=None,  # It may be a function that does not pickle.
-        )
-        self._arguments = query, {**options, **self.reading}
-        self.sentence = query.question and query.sentence
-        self.beliefs, self.given, self.do = query.after, query.given, query.do
-        self.network = self.beliefs.network
-        sentences = [] if self.sentence is None else [self.sentence]
-        self.inference = self.beliefs.prepare(*sentences, given=self.given, deciding=True)
-        self.formulas = [bind(sentence, self.inference.network) for sentence in sentences]
-        self.asked_about = {atom.variable for f in self.formulas for atom in atoms(f)}
+        self.query, self.options = query, options
+        self.sentence, self.network = query.question and query.sentence, query.after.network
+        self.inference = query.prepare(deciding=True)
+        self.asked_about = {atom.variable for f in self._bound(self.inference) for atom in atoms(f)}
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), self._arguments
+        # A worker does not open the table, and these options may be functions or generators.
+        return type(self), (
+            self.query,
+            self.options | TableOptions(ignore=(), missing=(), notify=None),
+        )
 
     @property
     def title(self) -> str:
@@ -100,26 +87,24 @@ class Scorer:
         return [pa.array(scores, from_pandas=True)]
 
     def _title(self, asked: str) -> str:
-        given = "" if self.given is None else f" given {self.given}"
-        after = "" if self.do is None else f" after do({self.do})"
+        given = "" if self.query.given is None else f" given {self.query.given}"
+        after = "" if self.query.do is None else f" after do({self.query.do})"
         return f"{'log ' * self.log}P({asked}{given}){after}"
 
-    def notices(self, variables: Iterable[int]) -> list[str]:
-        """What there is to say of these variables' columns, once their rows have been read."""
-        return list(self.missing.notices(self.network.variables, variables))
+    def notices(self, data: Dataset, read: Iterable[int], passed: Counter[int]) -> list[str]:
+        """What there is to say once the columns of the variables in `read` have been coded."""
+        notices = [*data.table.notices, *data.missing.notices(self.network.variables, read)]
+        if counts := listed(f"{n:,} in {self.network.quoted(v)}" for v, n in passed.items()):
+            notices.append(f"cells that are no state of the model are taken as gaps: {counts}")
+        return notices
 
-    def of_table(self, table: DataTable, columns: Mapping[int, int]) -> Floats:
-        """The scores of all the rows. `columns` has the position of each variable's column."""
-        scores = []
-        for part in table.parts(list(columns.values())):
-            with placed(table, part.start):
-                scores.append(self(self.rows(dict(zip(columns, part.columns)), part.size)))
-        return np.concatenate(scores)
+    def cases(self, rows: Rows) -> Cases:
+        """Code the rows, without the column of a variable that is predicted."""
+        others = (v for v in rows.data.columns if v not in self.predicted)
+        return rows.cases(self.network.variables, others, self.unknown)
 
-    def rows(self, columns: Mapping[int, Column], size: int) -> Cases:
-        """Code `size` rows, given the cells of each variable that has a column."""
-        network = self.network
-        return cases_in(network.variables, columns, size, self.missing, set(network.continuous))
+    def of_rows(self, rows: Rows) -> Floats:
+        return self(self.cases(rows))
 
     def __call__(self, rows: Cases) -> Floats:
         """The scores, with NaN for an impossible row if those are to be blank."""
@@ -155,23 +140,25 @@ class Scorer:
         log_factor: float | Floats = 0.0
         own: dict[int, Codes] = self._options(rows)  # what is given, not weighed
         helpers: dict[int, tuple[Codes, int]] = {}
-        formulas = self.formulas
         if rows.readings:
             free, log_factor = self._not_told(rows.readings)
             inference, helpers, scales = with_readings(inference, free)
             log_factor = sum(scales.values(), log_factor)
-            formulas = [] if self.sentence is None else [bind(self.sentence, inference.network)]
         variables, codes = rows.variables, rows.codes
         if own or helpers:
             columns = dict(zip(variables, codes)) | own | {v: h[0] for v, h in helpers.items()}
             variables, codes = list(columns), np.array(list(columns.values()))
-        if not (axes := [*formulas, *self.predicted]):
+        if not (axes := [*self._bound(inference), *self.predicted]):
             length = size if own else 1
             own |= {v: np.full(length, h[1]) for v, h in helpers.items()}
             states = np.array(list(own.values()), np.int64).reshape(len(own), length)
             totals = inference.rows(list(own), states.T).logs[:, 0]
             log_factor = log_factor - (totals if length > 1 else totals[0])
         return inference.rows(variables, codes.T, axes), log_factor
+
+    def _bound(self, inference: Inference) -> list[Formula]:
+        """The sentence, if there is one, as a formula over this engine's states."""
+        return [] if self.sentence is None else [bind(self.sentence, inference.network)]
 
     def _options(self, rows: Cases) -> dict[int, Codes]:
         """Each row's option for each decision that the facts leave open."""
@@ -202,8 +189,8 @@ class Scorer:
         """The error for an impossible row, which names the cells and facts that conflict."""
         variables = self.network.variables
         cells = rows.cells(row, variables).items()
-        given = both(self.given, *(Is(variables[v].name, (cell,)) for v, cell in cells))
-        conflict = self.beliefs.prepare(given=given, deciding=True).impossible().conflict
+        given = both(self.query.given, *(Is(variables[v].name, (str(cell),)) for v, cell in cells))
+        conflict = self.query.after.prepare(given=given, deciding=True).impossible().conflict
         after = self.inference.after_text(conflict)
         return ImpossibleEvidence(
             f"this row is impossible{after}: {conflict_text(conflict)}. Correct it, {self.remedy}",

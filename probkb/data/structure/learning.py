@@ -12,21 +12,20 @@ import numpy as np
 
 from probkb.data.coding.cases import Codes
 from probkb.data.datasets.features import is_numeric, unusable
-from probkb.data.datasets.prepared import columns_of, one_of, open_dataset, surveyed
-from probkb.data.datasets.rows import Dataset
+from probkb.data.datasets.prepared import columns_of, one_of, open_dataset
+from probkb.data.datasets.rows import Dataset, Rows
 from probkb.data.parameters.arrows import read_arrows
 from probkb.data.parameters.em import EMSettings, LearningOptions
 from probkb.data.parameters.fitting import Fit, fitted_to
 from probkb.data.parameters.skeleton import skeleton, with_arrows
 from probkb.data.reading.columns import spelling, spellings
 from probkb.data.reading.files import table_or_header
-from probkb.data.reading.header import Header, positions
+from probkb.data.reading.header import positions
 from probkb.data.reading.tables import is_dask
 from probkb.data.structure.parent_sets import ParentLimits
 from probkb.data.structure.scores import SCORES, Sample
 from probkb.data.structure.search import SEARCHES, best_graph
 from probkb.data.surveying.states import DEFAULT_BINS
-from probkb.engine import UNOBSERVED
 from probkb.errors import ModelError, TooLarge, whole_number
 from probkb.logic.words import listed, quote
 from probkb.model.histories import members
@@ -87,15 +86,15 @@ def learned(
         raise TooLarge(f"learn takes up to {_MOST_COLUMNS:,} columns, not {len(names):,}")
     with_arrows(list(map(Variable, names)), {n: [a for a, b in required if b == n] for n in names})
 
-    def rows_of(names: list[str], ignore: list[str]) -> tuple[Header, Dataset]:
+    def rows_of(names: list[str], ignore: list[str]) -> Dataset:
         if not names:
             raise ModelError("the table has no column to learn from: each needs rows that differ")
         rows = table if is_dask(table) else opened
         reading = TableOptions(ignore=ignore, missing=options.get("missing", ()))
         return open_dataset(rows, Names(names), reading, weights, client)
 
-    header, data = rows_of(names, ignored)
-    survey = surveyed(data, range(len(names)))
+    data = rows_of(names, ignored)
+    survey = data.survey(range(len(names)))
     free = {v: name for v, name in enumerate(names) if name not in described}
     reasons = {name: why for v, name in free.items() if (why := unusable(data, survey, v))}
     if targets and (why := reasons.get(targets[0])):
@@ -111,14 +110,14 @@ def learned(
     notices = [*opened.notices, *_left_out(reasons)]
     if reasons:
         names = [name for name in names if name not in reasons]
-        header, data = rows_of(names, [*ignored, *reasons])
+        data = rows_of(names, [*ignored, *reasons])
     columns = columns_of(data, Names(names), chosen, measured, None if reasons else survey)
     constraints = _constraints(columns.variables, targets, required, forbidden, max_parents)
     sample, cells = _sample(data, columns.variables), settings.limits.memory / _BYTES_A_CELL
     graph, dropped = best_graph(sample, constraints, score, search, settings.seed, cells)
     parents = {name: [names[u] for u in members(own)] for name, own in zip(names, graph)}
     model = skeleton(columns, parents)
-    result = fitted_to(model, header, data, settings, says_empty_rows=not smoothing)
+    result = fitted_to(model, data, settings, says_empty_rows=not smoothing)
     notices += columns.notices + result.notices
     if dropped:
         notices.append(
@@ -213,11 +212,7 @@ def _sample(data: Dataset, variables: Sequence[Variable]) -> Sample:
 
 
 def _coded(
-    variables: Sequence[Variable], data: Dataset
+    variables: Sequence[Variable], rows: Rows
 ) -> list[tuple[Codes, dict[int, Floats], Floats]]:
-    parts = []
-    for _, cases, weights in data.cases(variables):
-        codes = np.full((len(variables), cases.size), UNOBSERVED, cases.codes.dtype)
-        codes[cases.variables] = cases.codes
-        parts.append((codes, cases.readings, np.ones(cases.size) if weights is None else weights))
-    return parts
+    cases = rows.cases(variables)
+    return [(cases.codes_of_all(variables), cases.readings, rows.weights)]

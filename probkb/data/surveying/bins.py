@@ -44,9 +44,9 @@ def checked_bins(name: str, bins: object) -> int | list[Edge]:
     return edges
 
 
-def equal_counts(parts: Sequence[Histogram], count: int) -> list[Edge]:
+def equal_counts(histogram: Histogram, count: int) -> list[Edge]:
     """Edges at the weighted quantiles, and infinite outer ones. Equal values share a bin."""
-    values, weights = Histogram.of(*map(np.concatenate, zip(*parts)))
+    values, weights = histogram
     below, cuts = weights.cumsum()[:-1], set()
     for k in range(1, count if len(below) else 0):
         cuts.add(int(np.abs(below * count - weights.sum() * k).argmin()))

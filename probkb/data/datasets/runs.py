@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from probkb.data.coding.cases import Cases, placed
-from probkb.data.coding.readings import cases_in
+from probkb.data.coding.cases import Cases
+from probkb.data.datasets.rows import Dataset
 from probkb.data.reading.columns import Column, as_arrow, dictionary_encoded, spellings
 from probkb.data.reading.files import open_table
 from probkb.data.reading.header import Header, positions
@@ -34,26 +34,26 @@ class Run(NamedTuple):
     """
 
     label: str
-    table: DataTable
-    header: Header
+    data: Dataset
     first: int
     rows: Ints | None = None
 
     def size_up_to(self, most: int) -> int:
         """Its number of rows. Reading stops as soon as that passes `most`."""
         size = 0
-        for part in self.table.parts(list(self.header.columns.values())):
+        for part in self.data.table.parts(list(self.data.columns.values())):
             if (size := size + part.size) > most:
                 break
         return size
 
-    def cases(self, variables: Sequence[Variable], missing: Missing) -> Iterator[tuple[int, Cases]]:
-        """Read the run a part at a time, and give each part's first row and its coded rows."""
-        columns = self.header.columns
-        for start, size, cells in self.table.parts(list(columns.values())):
-            with placed(self.table, start):
-                rows = cases_in(variables, dict(zip(columns, cells)), size, missing)
-            yield start, rows
+    def cases(self, variables: Sequence[Variable]) -> Iterator[Cases]:
+        """Its rows, coded a part at a time."""
+        return self.data.each(lambda rows: rows.cases(variables))
+
+    def lacking(self, name: str, row: int) -> ModelError:
+        """The error for a cell whose column has no member at that row's step."""
+        error = ModelError(f"the model has no {quote(name)}: leave that cell empty")
+        return self.data.table.at_row(row, error)
 
 
 def tables_in(table: object) -> Sequence[object]:
@@ -78,25 +78,31 @@ def runs_in(
         raise ModelError("by names one column of one table; in a list, each table is a run")
     runs, first_of = [], cache(partial(first_step, network))
     ignored = spellings(options.get("ignore", ()), "ignore") + spellings(by, "by")
+    missing = Missing(options.get("missing", ()))
     for number, each in enumerate(tables, 1):
         table = open_table(each, names, options.get("sheet"))
         header = Header(table.names, names, ignored)
+        data = Dataset(table, header, missing)
         first = first_of(tuple(names.names[v] for v in header.columns))
         if by is not None:
-            return _grouped(table, header, first, positions(table.names, str(by))[0])
+            return _grouped(data, first, positions(table.names, str(by))[0])
         table.title = f"table {number}, " * (len(tables) > 1)
         _refuse_restarts(table, header.spare)
-        runs.append(Run(str(number) * (len(tables) > 1), table, header, first))
+        runs.append(Run(str(number) * (len(tables) > 1), data, first))
     return runs
 
 
-def notices_of(runs: Sequence[Run], variables: Sequence[Variable], missing: Missing) -> list[str]:
+def notices_of(runs: Sequence[Run], variables: Sequence[Variable]) -> list[str]:
     """The notices of the first table's reader, what later tables add, and those about gap marks."""
-    first, header = runs[0].table, runs[0].header
-    said = {*first.notices, *header.notices}
-    later = ((x.table.title, [*x.table.notices, *x.header.notices]) for x in runs if x.table.title)
-    new = (title + notice for title, own in later for notice in own if notice not in said)
-    return [*first.notices, *new, *missing.notices(variables, header.columns)]
+    first, *later = (run.data for run in runs)
+    said = {*first.table.notices, *first.header.notices}
+    new = (
+        data.table.title + notice
+        for data in later
+        for notice in (*data.table.notices, *data.header.notices)
+        if notice not in said
+    )
+    return [*first.table.notices, *new, *first.missing.notices(variables, first.columns)]
 
 
 class _SomeRows(DataTable):
@@ -116,11 +122,12 @@ class _SomeRows(DataTable):
         return self._whole.row_name(int(self._rows[row]))
 
 
-def _grouped(table: DataTable, header: Header, first: int, by: int) -> list[Run]:
+def _grouped(data: Dataset, first: int, by: int) -> list[Run]:
     """One run for each label in the column `by`, in the order of their first rows.
 
     The rows of different runs may alternate.
     """
+    table, header = data.table, data.header
     header.used.append(header.unused.pop(header.unused.index(table.names[by])))
     table.unread, wanted = [by], [by, *header.columns.values()]
     parts = [
@@ -135,7 +142,8 @@ def _grouped(table: DataTable, header: Header, first: int, by: int) -> list[Run]
         raise table.at_row(rows[""][0], ModelError(message))
     places = {label: np.array(own, np.int64) for label, own in (rows or {"": []}).items()}
     return [
-        Run(label, _SomeRows(table, columns, at), header, first, at) for label, at in places.items()
+        Run(label, Dataset(_SomeRows(table, columns, at), header, data.missing), first, at)
+        for label, at in places.items()
     ]
 
 
