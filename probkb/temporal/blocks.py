@@ -23,30 +23,28 @@ class Early(NamedTuple):
         return self.arrays[v]
 
 
-class Late:
+class Late(NamedTuple):
     """Beliefs in the states of a chain, from which each variable's posterior follows."""
 
-    def __init__(
-        self, emissions: Emissions, names: list[str], rows: Cases, beliefs: Floats
-    ) -> None:
-        self._emissions, self._names = emissions, names
-        self._rows, self._beliefs, self.size = rows, beliefs, len(beliefs)
+    size: int
+    emissions: Emissions
+    names: list[str]
+    rows: Cases
+    beliefs: Floats
 
     def posterior(self, v: int) -> Floats:
-        chain, beliefs = self._emissions.chain, self._beliefs
-        if self._names[v] in (state := chain.state(chain.start + 1)):
+        chain, beliefs = self.emissions.chain, self.beliefs
+        if self.names[v] in (state := chain.state(chain.start + 1)):
             if len(state) == 1:
                 return beliefs
-            at = state.index(self._names[v])
+            at = state.index(self.names[v])
             shape = self.size, math.prod(chain.sizes[:at]), chain.sizes[at], -1
             return _normalised(np.einsum("tikj->tk", beliefs.reshape(shape)))
-        size = len(chain.network.variable(self._names[v]).states)
+        size = len(chain.network.variable(self.names[v]).states)
         most, found = max(1, BLOCK // (chain.size * size)), []
         for start in range(0, self.size, most):
             with unheard():
-                logs, which = self._emissions.logs(
-                    self._rows.taken(slice(start, start + most)), [v]
-                )
+                logs, which = self.emissions.logs(self.rows.taken(slice(start, start + most)), [v])
             totals = np.nan_to_num(np.logaddexp.reduce(logs, axis=2, keepdims=True), neginf=0)
             with np.errstate(under="ignore"):
                 shares = np.exp(logs - totals)[which]

@@ -20,7 +20,7 @@ class Emissions:
     """The variables of rows are positions in `members`, the names at the step after `start`."""
 
     def __init__(self, chain: Chain, members: Sequence[str]) -> None:
-        self.chain, self._size = chain, chain.size
+        self.chain = chain
         self._inference = chain.cut(chain.network, chain.start + 1).prepare()
         self._state = list(map(chain.network.index, chain.state(chain.start + 1)))
         self._members = list(map(chain.network.index, members))
@@ -31,7 +31,7 @@ class Emissions:
     def logs(self, rows: Cases, asked: Sequence[int] = ()) -> tuple[Floats, Ints]:
         """log P(row, asked | state) as (kinds of row, states, asked), and the kind of each row."""
         inference, variables = self._inference, [self._members[v] for v in rows.variables]
-        scales: Floats = np.full(1, math.log(self._size))
+        scales: Floats = np.full(1, math.log(self.chain.size))
         if rows.readings:
             readings = {self._members[v]: values for v, values in rows.readings.items()}
             inference, helpers, by_variable = with_readings(inference, readings)
@@ -46,7 +46,7 @@ class Emissions:
             codes, which = _kinds(rows.codes, [inference.network.sizes[v] for v in variables])
         axes = self._state + [self._members[v] for v in asked]
         logs = inference.rows(variables, codes.T, axes).logs + scales[:, None]
-        return logs.reshape(len(logs), self._size, -1), which
+        return logs.reshape(len(logs), self.chain.size, -1), which
 
 
 def _kinds(codes: Ints, sizes: Sequence[int]) -> tuple[Ints, Ints]:
@@ -54,9 +54,6 @@ def _kinds(codes: Ints, sizes: Sequence[int]) -> tuple[Ints, Ints]:
     shape = [size + 1 for size in sizes]
     if math.prod(shape) > _FEW_KINDS:
         return codes, np.arange(codes.shape[1])
-    keys = np.zeros(codes.shape[1], np.int64)
-    for column, size in zip(codes, shape):
-        keys *= size
-        keys += column + 1
+    keys = np.ravel_multi_index(tuple(codes + 1), shape)  # A gap is -1.
     met = np.bincount(keys) > 0
     return np.array(np.unravel_index(np.flatnonzero(met), shape)) - 1, (met.cumsum() - 1)[keys]

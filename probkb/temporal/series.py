@@ -174,7 +174,7 @@ class Series:
             yield self._posteriors([(inference, range(size))], size)
         names = self._members + [v.name for v in self.variables[len(self._members) :]]
         for rows, beliefs, _, _ in filtered:
-            yield Late(emissions, names, rows, floats_of(beliefs))
+            yield Late(rows.size, emissions, names, rows, floats_of(beliefs))
 
     # ---- Reading
 

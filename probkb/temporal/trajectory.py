@@ -116,9 +116,9 @@ class Trajectory(Result, Mapping[str, Course]):
         return f"<Trajectory of {len(self.steps):,} steps>"
 
     def reports(self, most: int | None = None) -> list[Report]:
-        every = [(x, k, title) for _, x in self._variables for k, title in titles(x).items()]
+        every = self._columns()
         shown = every[: None if most is None else _MOST_COLUMNS]
-        columns = [map(Chance, self[x.name][x.states[k]][:most].tolist()) for x, k, _ in shown]
+        columns = [map(Chance, self[name][state][:most].tolist()) for name, state, _ in shown]
         labels = self._labels()
         rows = list(islice(zip(*(map(str, each) for each in labels.values()), *columns), most))
         notes = left_out(len(rows), len(self.steps), "steps")
@@ -127,12 +127,16 @@ class Trajectory(Result, Mapping[str, Course]):
         return [Report(title, [*labels, *(title for _, _, title in shown)], rows, notes)]
 
     def to_pandas(self) -> Any:
-        columns = {
-            title: self[variable.name][variable.states[k]]
+        columns = {title: self[name][state] for name, state, title in self._columns()}
+        return extra("pandas", "pandas").DataFrame({**self._labels(), **columns})
+
+    def _columns(self) -> list[tuple[str, str, str]]:
+        """The variable, the state and the title of each column of probabilities."""
+        return [
+            (variable.name, variable.states[k], title)
             for _, variable in self._variables
             for k, title in titles(variable).items()
-        }
-        return extra("pandas", "pandas").DataFrame({**self._labels(), **columns})
+        ]
 
     def _labels(self) -> dict[str, Sequence[object]]:
         return {"Run": self.runs, "Step": self.steps} if self.runs else {"Step": self.steps}

@@ -98,6 +98,17 @@ def test_a_fault_comes_back_from_a_worker(client, frame):
         client.compute(chain().score(parts)).result()
 
 
+def test_workers_evaluate_as_this_process_does(client):
+    kb = probkb.loads("P(N) = {1: 0.5, 2: 0.5, 3: 0}\nP(A | N = 1) = 0.9\nP(A | otherwise) = 0.2")
+    rows, notices = pd.DataFrame({"N": [1, 7, 2, 8, 9, 3], "A": True}), []
+    with Client(client.scheduler.address):
+        result = kb.evaluate(dd.from_pandas(rows[:5], 2), "A", notify=notices.append)
+        with pytest.raises(probkb.ImpossibleEvidence, match="give the model no zeros"):
+            kb.evaluate(dd.from_pandas(rows, 2), "A")
+    assert result.accuracy == 0.8
+    assert notices == ["cells that are no state of the model are taken as gaps: 3 in N"]
+
+
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
 def test_a_worker_is_killed_part_way(client, frame, tmp_path):
     mark = tmp_path / "killed"

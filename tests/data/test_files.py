@@ -147,7 +147,7 @@ def test_what_cannot_be_read(content, message, save):
 def test_a_path_is_only_a_path(save, tmp_path):
     save("A\nno\n", "a.csv")
     assert chain().score(str(save("A\nyes\n", "[a] 'x'.csv"))) == approx([0.3])
-    for path in "*.csv", (tmp_path / "a.csv").as_uri(), tmp_path:
+    for path in "*.csv", "~$no such user.csv", (tmp_path / "a.csv").as_uri(), tmp_path:
         with pytest.raises(ParseError, match="cannot read"):
             chain().score(path)
 

@@ -15,10 +15,11 @@ from probkb.logic.words import quote
 from probkb.model.continuous.densities import family_named, family_of
 from probkb.model.continuous.discretise import discretise, with_edges
 from probkb.model.continuous.discretised import Discretised
+from probkb.model.continuous.moments import SampleMoments
 from probkb.model.continuous.values import log_densities, piece_of
 from probkb.model.cpds import CPD, RuleCPD
 from probkb.model.network import Network
-from probkb.model.numeric.numbers import Bools, Floats, Logarithms, Numbers
+from probkb.model.numeric.numbers import Bools, Floats, Ints, Logarithms, Numbers
 from probkb.model.variables.variable import Variable
 
 _ON_EDGE, _ROUNDING = -100.0, 1e-10
@@ -49,26 +50,30 @@ def moments_of(
 
     A mask selects some cases, all of which must show the states of v's parents.
     """
-    cpd = network.cpds[v]
+    cpd, name = network.cpds[v], network.variables[v].name
     rows = cpd.rows_in(network, v, codes)
     for some in chosen:
         cases = np.flatnonzero(some & ~np.isnan(values))
         cases, found = cases[rows[cases].argsort(kind="stable")], MomentsByRow()
         present, starts = np.unique(rows[cases], return_index=True)
         for row, own in zip(present.tolist(), np.split(cases, starts[1:])):
-            family = family_named(name := cpd.densities[row].family)
-            if not (fits := family.can_fit(values[own])).all():
-                at = own[fits.argmin()]
-                raise RowError(at, out_of_range(network.variables[v].name, name, values[at]))
-            found[v, row] = family.summary(values[own], weights[own])
+            found[v, row] = summary_of(name, cpd.densities[row].family, values, weights, own)
         yield found
 
 
-def out_of_range(name: str, family: str, value: float) -> ModelError:
-    return ModelError(
-        f"{quote(name)} is {value:g}, but fitting its {family} density takes values "
-        f"{family_named(family).fitted_range}: correct it, or choose another density"
-    )
+def summary_of(
+    name: str, family_name: str, values: Floats, weights: Floats, rows: Ints
+) -> SampleMoments:
+    """The moments of a variable's readings in some rows. Refuses one that the family cannot fit."""
+    family = family_named(family_name)
+    if not (fits := family.can_fit(values[rows])).all():
+        row = rows[fits.argmin()]
+        message = (
+            f"{quote(name)} is {values[row]:g}, but fitting its {family_name} density takes values "
+            f"{family.fitted_range}: correct it, or choose another density"
+        )
+        raise RowError(row, ModelError(message))
+    return family.summary(values[rows], weights[rows])
 
 
 class Readings:

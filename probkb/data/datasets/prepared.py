@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-from probkb.data.coding.cases import RowError
-from probkb.data.counting.continuous import out_of_range
+from probkb.data.counting.continuous import summary_of
 from probkb.data.counting.moments import MomentsByRow, likeliest
 from probkb.data.datasets.rows import Dataset, Rows
 from probkb.data.reading.columns import spelling
@@ -24,7 +23,7 @@ from probkb.data.surveying.strays import strays
 from probkb.data.surveying.survey import Survey
 from probkb.errors import ModelError
 from probkb.logic.words import listed, quote
-from probkb.model.continuous.densities import FAMILY_NAMES, family_named
+from probkb.model.continuous.densities import FAMILY_NAMES
 from probkb.model.cpds import Density
 from probkb.model.variables.names import Names
 from probkb.model.variables.variable import Variable
@@ -170,10 +169,7 @@ def _densities(data: Dataset, names: Names, families: Mapping[int, str]) -> dict
 
 def _moments(families: Mapping[int, str], rows: Rows) -> MomentsByRow:
     moments = MomentsByRow()
-    for v, name in families.items():
-        read, family = ~np.isnan(values := rows.readings(v)), family_named(name)
-        if (faulty := read & ~family.can_fit(values)).any():
-            row = faulty.argmax()
-            raise RowError(row, out_of_range(rows.data.title(v), name, values[row]))
-        moments[v, 0] = family.summary(values[read], rows.weights[read])
+    for v, family in families.items():
+        read = np.flatnonzero(~np.isnan(values := rows.readings(v)))
+        moments[v, 0] = summary_of(rows.data.title(v), family, values, rows.weights, read)
     return moments

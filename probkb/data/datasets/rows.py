@@ -142,7 +142,8 @@ class Dataset:
                 self.gaps.append(gaps._replace(rows=gaps.rows + rows.start))
             return statistics
 
-        return self.gathered(counted, add)
+        total: SufficientStatistics = self.gathered(counted, add)
+        return total
 
     def expected_counts(self, network: Network, limits: Limits) -> ExpectedStatistics:
         """One E step over the rows that `count` has kept."""

@@ -28,7 +28,7 @@ from probkb.engine import Limits, listener
 from probkb.errors import ModelError, whole_number
 from probkb.model.collector import uncollected
 from probkb.model.network import Network
-from probkb.model.numeric.numbers import SMALLEST, Decimals, Floats, Numbers, exact_number
+from probkb.model.numeric.numbers import SMALLEST, Decimals, Floats, Numbers, Objects, exact_number
 from probkb.table_options import TableOptions
 
 _NOISE = 0.1  # the share of a hidden variable's first table that is drawn by chance
@@ -77,7 +77,7 @@ def expectation_maximisation(
     network: Network,
     data: Dataset,
     statistics: SufficientStatistics,
-    prior: Floats,
+    prior: Mapping[int, Objects],
     hints: Mapping[int, Floats],
     ties: TiedParameters,
     shared: SharedRows,
@@ -87,14 +87,15 @@ def expectation_maximisation(
     """The network with its unsure CPDs fitted, the iterations taken, and whether they sufficed.
 
     The other CPDs must have their final numbers. `hints` are tables to start from where no row
-    shows any entry. `prior` has a pseudo-count for each entry.
+    shows any entry. `prior` has tables of pseudo-counts.
     """
     layout, random = network.derived(ParameterLayout), np.random.default_rng(settings.seed)
-    unsure = [v for v in layout.places if statistics.unsure[v]]
-    if not shared.variables.isdisjoint(unsure):
-        unsure = sorted({*unsure, *shared.variables})
-    is_tied = not ties.variables.isdisjoint(unsure)
-    unsure = sorted({*unsure, *ties.variables, *shared.variables}) if is_tied else unsure
+    moving = {v for v in layout.places if statistics.unsure[v]}
+    if moving & shared.variables:
+        moving |= shared.variables
+    if is_tied := bool(moving & ties.variables):
+        moving |= ties.variables | shared.variables
+    unsure = sorted(moving)
 
     def likeliest(counts: Floats, smoothing: float) -> dict[int, Floats]:
         entries = np.empty(layout.size)
@@ -109,10 +110,11 @@ def expectation_maximisation(
         layout.table(first, v)[:] = _first(network, v, layout.table(seen, v), hints.get(v), random)
     tables = likeliest(first[shared.firsts], 0)
     network = densities.first(network, statistics.unsure, random)
-    smoothing = np.full(layout.size, float(settings.smoothing))
-    smoothing[ties.places] = 0  # a param is smoothed once, not in each row
-    once = shared.firsts == np.arange(layout.size)  # and so is a written row
-    known = statistics.settled + (prior + smoothing) * once
+    added = np.full(layout.size, float(settings.smoothing))
+    added[ties.places] = 0  # A param is smoothed once, not in each row.
+    for v, counts in prior.items():
+        layout.table(added, v)[:] += counts.astype(float)
+    known = statistics.settled + added * shared.is_first  # So is a written row.
     scores, listen = [], listener.get()
     for iteration in range(1, settings.iterations + 1):
         with unheard(), uncollected():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 
 import numpy as np
@@ -102,7 +102,7 @@ class DensityEstimates:
             yield f"too few different values tell of {name}{given}, so it has {kept} there"
 
 
-def with_densities(network: Network, densities: dict[int, list[Density]]) -> Network:
+def with_densities(network: Network, densities: Mapping[int, Sequence[Density]]) -> Network:
     cpds = {v: copy(network.cpds[v]) for v in densities}
     for v, cpd in cpds.items():
         cpd.densities = tuple(densities[v])

@@ -59,6 +59,7 @@ class SharedRows:
                 for at, state in enumerate(network.variables[v].states, start):
                     self.firsts[at] = firsts.setdefault(state, at)
         self.firsts[tied] = tied
+        self.is_first = self.firsts == np.arange(layout.size)
 
     def pooled(self, counts: Floats) -> Floats:
         """Each entry's count, with those of all that are like it."""

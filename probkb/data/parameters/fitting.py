@@ -135,11 +135,8 @@ def fitted_to(
     if absent := [model.quoted(v) for v in learned if v not in data.columns]:
         notices.append(f"there is no column for {listed(absent)}: taken as never observed")
     if statistics.unsure[learned].any():
-        added = np.zeros(layout.size)
-        for v, counts in pseudo.items():
-            layout.table(added, v)[:] = counts
         network, taken, converged = expectation_maximisation(
-            network, data, statistics, added, hints, ties, shared, densities, settings
+            network, data, statistics, pseudo, hints, ties, shared, densities, settings
         )
         if not converged:
             notices.append(f"EM was still improving at iteration {taken}: allow more iterations")
@@ -180,14 +177,12 @@ def _holding(model: Network, fixed: Collection[int]) -> Network:
 
 def _result(model: Network, fit: Network, learned: Collection[int]) -> Network:
     """The model with what was learned, and only the params of fixed tables and utilities."""
-    densities = {v: list(fit.cpds[v].densities) for v in learned if fit.cpds[v].densities}
-    cpds = list(with_densities(model, densities).cpds)
-    for v in set(learned) - densities.keys():
-        cpds[v] = fit.cpds[v]
-    fit = rewritten(model.changed(cpds=cpds), learned)
+    densities = {v: fit.cpds[v].densities for v in learned if fit.cpds[v].densities}
+    tables = {v: fit.cpds[v] for v in learned if v not in densities}
+    fit = rewritten(with_densities(model, densities).replacing(tables), learned)
     trees = [utility.amount for utility in model.utilities if utility.amount]
     trees += [tree for each in fit.families.written for tree in trees_in(each.statement)]
-    used = words_in(index_nodes(*trees)).union(*(cpd.params() for cpd in cpds if model.params))
+    used = words_in(index_nodes(*trees)).union(*(cpd.params() for cpd in fit.cpds if model.params))
     params = Params({name: value for name, value in model.params.items() if name in used})
     params.fixed = {name: value for name, value in model.params.fixed.items() if name in used}
     return unrolled(fit.changed(params=params), 0)
@@ -245,7 +240,7 @@ def _without_data(
     """A notice for each table with rows on which no case bears, and which have stayed uniform."""
     layout, seen = network.derived(ParameterLayout), seen.copy()
     seen[ties.places] = seen[ties.places].any()  # a tied row learns from the others
-    seen[shared.firsts != np.arange(layout.size)] = 1  # The first of pooled rows speaks for all.
+    seen[~shared.is_first] = 1  # The first of pooled rows speaks for all.
     for v, (_, size) in layout.shapes.items():
         empty = ~layout.table(seen, v).any(axis=1)
         if size == 1 or not empty.any():

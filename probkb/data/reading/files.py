@@ -62,7 +62,7 @@ def open_table(table: object, variables: Names, sheet: str | None = None) -> Dat
     if isinstance(table, DataTable):
         return table
     if isinstance(table, str | os.PathLike):
-        return open_file(Path(table).expanduser(), variables, sheet)
+        return open_file(Path(os.path.expanduser(table)), variables, sheet)
     if sheet is not None:
         raise ModelError("a sheet is named, but the table is not the path of a workbook")
     return MemoryTable(table)

@@ -16,7 +16,8 @@ from probkb.model.continuous.distribution import rounded
 from probkb.model.numeric.numbers import Floats, Ints
 from probkb.model.variables.intervals import Interval
 
-# Not 1,234, which may be a thousand or so.
+# The decimal commas that leave no doubt, unlike 1,234. Arrow reads them over ten times as fast as
+# `plain_number`, which takes the column if any other format is left.
 _DECIMAL_COMMA = r"^([-+]?0),([0-9]+)$|^([-+]?[0-9]+),([0-9]{1,2}|[0-9]{4,})$"
 _AS_POINT = r"\1\3.\2\4"
 _FORMATTED = r"^[-+]?[0-9][0-9.,'\pZ]*%?$"  # such as 1,817.63 or 12.2%

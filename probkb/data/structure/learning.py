@@ -176,7 +176,7 @@ def _constraints(
     for target in map(at.__getitem__, targets):
         if not variables[target].states:
             raise ModelError(f"the target {quote(targets[0])} needs states or bins, not a density")
-        above = reachable([target], [list(members(own)) for own in must])
+        above = reachable([target], lambda v: members(must[v]))
         for v in set(range(n)).difference(above):
             must[v] |= may[v] & 1 << target
         may[target] = 0

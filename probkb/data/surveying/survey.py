@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from itertools import islice
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -92,7 +91,7 @@ class Survey(NamedTuple):
             for v, c in columns.items()
         }
         ends = sorted({*range(len(rows))[:_EDGE], *range(len(rows))[-_EDGE:]})
-        labelled = [row_at(i, *labels[i]) for i in islice(sorted(labels), _MOST_LABELLED)]
+        labelled = [row_at(i, *labels[i]) for i in sorted(labels)[:_MOST_LABELLED]]
         texts_of = {v: set(own) for v, own in plain.items()}
         return cls(counts, texts_of, levels, list(map(row_at, ends)), labelled)
 
