@@ -6,13 +6,13 @@ the scope can say whether `X > 3` is a sentence about a variable, or compares a 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from probkb.errors import ParseError
 from probkb.logic.calls import function_word, is_term
 from probkb.logic.indices import Bindings, bindings
-from probkb.logic.questions import certainty, leaves
+from probkb.logic.questions import certainty, params_in
 from probkb.logic.resolver import Resolver
 from probkb.logic.sentences import joined, truth
 from probkb.logic.tokens import pieces_of
@@ -36,16 +36,16 @@ from probkb.logic.tree import (
     Probability,
     Question,
     Xor,
+    bound_names,
+    targets_of,
     walk,
 )
 
 
 def number_names(expr: Expr) -> Iterator[str]:
     """The names outside any P term, if the tree were arithmetic. `p+q` has two."""
-    for leaf in leaves(expr):
-        if isinstance(leaf, Name):
-            pieces = pieces_of(leaf.variable)
-            yield from (piece.variable for piece in pieces if isinstance(piece, Name))
+    for word in params_in(expr):
+        yield from (piece.variable for piece in pieces_of(word) if isinstance(piece, Name))
 
 
 def has_measure(expr: Expr) -> bool:
@@ -75,14 +75,7 @@ class QuestionResolver(Resolver):
             if (is_number or isinstance(expr, Call)) and has_measure(expr):
                 return self.number(expr, at)
         if is_number and not any(isinstance(x, Is) for x in walk(expr)):
-            bound = {
-                name
-                for x in walk(expr)
-                if isinstance(x, Each)
-                for c in x.clauses
-                for name in c.targets
-            }
-            names = set(number_names(expr)) - bound
+            names = set(number_names(expr)) - bound_names(walk(expr))
             if all(name in self.scope.params for name in names):
                 return self.number(expr, at)
         return Probability(self.sentence(expr, at))
@@ -104,12 +97,10 @@ class QuestionResolver(Resolver):
             case Independence():
                 groups = (self.spread(group, at) for group in (expr.x, expr.y, expr.given))
                 return Independence(*(tuple([self._listed(*x) for x in group]) for group in groups))
-            case Each():
-                return self._any_or_all(And, [expr], at)
-            case Call(args, word) if function_word(word) in ("any", "all"):
-                return self._any_or_all(Or if function_word(word) == "any" else And, list(args), at)
-            case And() | Or() | Xor():
-                return self._any_or_all(type(expr), [*expr.args], at, has_own_clauses=False)
+            case Each() | And() | Or() | Xor():
+                return self._joined(expr, at)
+            case Call(_, word) if function_word(word) in ("any", "all"):
+                return self._joined(expr, at)
             case Connective():
                 return expr.map(lambda part: self.claim(part, at))
         raise ParseError(
@@ -121,19 +112,11 @@ class QuestionResolver(Resolver):
         if not self._is_claim(expr, at):
             return certainty(expr)
         if isinstance(expr, Each):
-            targets = (name for clause in expr.clauses for name in clause.targets)
-            at = Bindings(at.loops, at | dict.fromkeys(targets, 0))
+            at = Bindings(at.loops, at | dict.fromkeys(targets_of(expr.clauses), 0))
         elif isinstance(expr, And | Or | Xor | Call):
-            join = (
-                type(expr)
-                if isinstance(expr, And | Or | Xor)
-                else Or
-                if function_word(expr.word) == "any"
-                else And
-            )
-            sentences = [part for part in expr.args if not self._is_claim(part, at)]
-            claims = [part for part in expr.args if self._is_claim(part, at)]
-            expr = replace(expr, args=(*[joined(join, sentences)] * bool(sentences), *claims))
+            sentences, claims = self._sorted(expr.args, at)
+            together = [joined(_connective(expr), sentences)] if sentences else []
+            expr = replace(expr, args=(*together, *claims))
         elif not isinstance(expr, Connective):
             return expr
         return expr.map(lambda part: self.explicit(part, at))
@@ -142,29 +125,28 @@ class QuestionResolver(Resolver):
         assert isinstance(name, Atom)
         return Name(self.variable(name, at), name.place)
 
-    def _any_or_all(
-        self,
-        connective: type[And | Or | Xor],
-        parts: list[Expr],
-        at: Bindings,
-        has_own_clauses: bool = True,
-    ) -> Claim:
+    def _joined(self, expr: Each | Call | And | Or | Xor, at: Bindings) -> Claim:
         """Sentences join first: `A or B` may be certain, though neither A nor B is."""
-        sentences = [part for part in parts if not self._is_claim(part, at)]
+        connective = _connective(expr)
+        sentences, claims = self._sorted([expr] if isinstance(expr, Each) else expr.args, at)
         found = [self.claim(joined(connective, sentences), at)] if sentences else []
-        for part in (part for part in parts if self._is_claim(part, at)):
-            if isinstance(part, Each) and has_own_clauses:
+        for part in claims:
+            if isinstance(part, Each) and not isinstance(expr, Connective):
                 passes = bindings(self.register(part.clauses), at)
                 found += [self.claim(part.args[0], inner) for inner in passes]
             else:
                 found.append(self.claim(part, at))
-        return (
-            connective(tuple(found))
-            if found[1:]
-            else found[0]
-            if found
-            else certainty(truth(connective is And))
-        )
+        if not found:  # The clauses have left nothing.
+            return certainty(truth(connective is And))
+        return connective(tuple(found)) if found[1:] else found[0]
+
+    def _sorted(self, parts: Sequence[Expr], at: Bindings) -> tuple[list[Expr], list[Expr]]:
+        """The parts that are mere sentences, and those that are claims."""
+        sentences: list[Expr] = []
+        claims: list[Expr] = []
+        for part in parts:
+            (claims if self._is_claim(part, at) else sentences).append(part)
+        return sentences, claims
 
     def _is_claim(self, expr: Expr, at: Bindings) -> bool:
         """Whether it is more than a sentence. Clauses make a claim of each pass."""
@@ -174,13 +156,16 @@ class QuestionResolver(Resolver):
             return isinstance(expr, Each) or has_measure(expr)
         if has_measure(expr) or "≈" in expr.relations:
             return True
-        whole = (
-            x.variable
-            for x in leaves(expr)
-            if isinstance(x, Name) and self.scope.spelling(x.variable)
-        )
+        whole = filter(self.scope.spelling, params_in(expr))
         names = (name for name in (*whole, *number_names(expr)) if name not in at)
         return not (is_surely_sentence(expr) or any(map(self.scope.is_variable, names)))
+
+
+def _connective(expr: Expr) -> type[And | Or | Xor]:
+    """What joins the parts of a connective, of `any` or `all`, or the passes through clauses."""
+    if isinstance(expr, And | Or | Xor):
+        return type(expr)
+    return Or if isinstance(expr, Call) and function_word(expr.word) == "any" else And
 
 
 def _joined_parts(expr: Expr) -> list[Expr]:

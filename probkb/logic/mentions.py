@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from probkb.logic.indices import index_names, index_nodes
 from probkb.logic.members import indices_in
 from probkb.logic.tokens import pieces_of
-from probkb.logic.tree import Arithmetic, Atom, Call, Each, Expr, If, Is, Name, Row
+from probkb.logic.tree import Arithmetic, Atom, Call, Each, Expr, If, Is, Name, Row, bound_names
 
 
 def pieces_in(part: Expr) -> list[Expr]:
@@ -35,10 +35,7 @@ def names_used(tree: Expr) -> set[str]:
     """Every word of a tree that a clause around it could bind, also among indices and in sets."""
     nodes = list(index_nodes(tree))
     indices = (index for part in nodes if isinstance(part, Atom) for index in indices_in(part))
-    targets = (
-        x for part in nodes if isinstance(part, Each) for own in part.clauses for x in own.targets
-    )
-    return words_in(nodes) | index_names(*indices) | set(targets)
+    return words_in(nodes) | index_names(*indices) | bound_names(nodes)
 
 
 def is_linear(indices: Iterable[Expr], names: Collection[str]) -> bool:

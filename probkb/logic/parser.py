@@ -117,14 +117,9 @@ class Parser(Cursor):
                 outer.append((operands, operators))
                 operands, operators, i = [], [], i + 1
             self.i, is_first = i, not operators or operators[-1][0] > RELATION
-            if (
-                tokens[i + 1] in _EQUALS
-                and has_atoms
-                and is_first
-                and tokens[i + 3] in _AFTER_ATOM
-                and token.isidentifier()
-                and tokens[i + 2].isidentifier()
-            ):  # Most operands are such, and here even a keyword is a name, as in `Gate = and`.
+            is_equation = tokens[i + 1] in _EQUALS and is_first and tokens[i + 3] in _AFTER_ATOM
+            if is_equation and has_atoms and token.isidentifier() and tokens[i + 2].isidentifier():
+                # Most operands are such, and here even a keyword is a name, as in `Gate = and`.
                 atom = Is(token, (tokens[i + 2],), starts[i])
                 operands.append(Not((atom,)) if _EQUALS[tokens[i + 1]] else atom)
                 self.i = i + 3
@@ -221,6 +216,7 @@ class Parser(Cursor):
         return mode is Mode.NUMBER and self._is_arithmetic and not _awaits_else(before)
 
     def _operand(self, mode: Mode, is_first: bool) -> Expr:
+        """A name, number, constant, call or independence. No relation precedes the first."""
         tokens, i = self.tokens, self.i
         if i in self._lists:
             return self._independence()
@@ -251,6 +247,7 @@ class Parser(Cursor):
         return (is_factor or not has_operand) and self.accept("%")
 
     def _bracketed(self, inside: Chain, mode: Mode, before: list[Operator]) -> Expr:
+        """What stood in round brackets, as one operand. `before` are the operators outside."""
         if not inside.is_sentence and mode is Mode.INDEX and inside.find(","):
             return Tuple(tuple(inside.arguments()))
         found = inside.whole() if inside.is_sentence else self._whole(inside, mode)
@@ -286,12 +283,10 @@ class Parser(Cursor):
                 message = f"{word}( … ) is a number about all worlds, so no sentence can hold it"
                 raise ParseError(message, at=at)
             self._measures += 1
-            is_statistic = word in STATISTICS
-            found = (
-                self._statistic(word, at)
-                if is_statistic
-                else self.chain(Mode.SENTENCE).probability()
-            )
+            if word in STATISTICS:
+                found = self._statistic(word, at)
+            else:
+                found = self.chain(Mode.SENTENCE).probability()
         else:
             found = Call(self._arguments(function_word(word), mode), word, at)
         self.expect(")")
@@ -312,6 +307,7 @@ class Parser(Cursor):
         return tuple(found)
 
     def _statistic(self, word: str, at: int) -> Expr:
+        """The inside of `E( … )`, `Var`, `Cov`, `H` or `I`."""
         before, first = self._measures, self.chain(Mode.TERM)
         second = self.chain(Mode.TERM) if self.accept(";") else None
         is_single = not (second or first.find(",", "|", "given"))
@@ -346,9 +342,8 @@ class Parser(Cursor):
         found: list[Clause] = []
         while self._is_loop() or (found and self.tokens[self.i] in ("if", "for")):
             if self.accept("if"):
-                found.append(
-                    Clause((), as_index(self.chain(Mode.INDEX, range(IF, GIVEN + 1)).whole()))
-                )
+                test = self.chain(Mode.INDEX, range(IF, GIVEN + 1)).whole()
+                found.append(Clause((), as_index(test)))
                 continue
             self.i += 1
             is_bracketed = self.accept("(")
@@ -395,9 +390,9 @@ class Parser(Cursor):
     def sentence(self, ends: Container[int] = ()) -> Sentence:
         return self.chain(Mode.SENTENCE, ends).sentence()
 
-    def definition(self) -> Expr:
+    def definition(self, ends: Container[int] = ()) -> Expr:
         """A sentence or a term, as follows `:=`."""
-        return self.chain(Mode.SENTENCE).whole()
+        return self.chain(Mode.SENTENCE, ends).whole()
 
     def number(self) -> Expr:
         """Arithmetic. Only between `if` and `else` may it have comparisons and connectives."""

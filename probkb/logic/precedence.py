@@ -344,7 +344,7 @@ def as_index(part: Expr) -> Expr:
     if isinstance(part, Run) or (isinstance(part, Name) and part.written):
         items: list[Expr | str] = []
         for item in part.written_order() if isinstance(part, Run) else [part]:
-            if isinstance(item, Name) and item.written == item.variable:
+            if isinstance(item, Name) and item.may_be_arithmetic:
                 items += pieces_of(item.variable, at=item.at)
             else:
                 items.append(item.replace("^", "**") if isinstance(item, str) else as_index(item))

@@ -26,6 +26,7 @@ from probkb.logic.tree import (
     Run,
     Sentence,
     Statistic,
+    targets_of,
 )
 
 
@@ -79,7 +80,7 @@ def conditioned(expr: Expr, given: Sentence | None) -> Expr:
 
 def unbound(values: Mapping[str, Fraction], clauses: Clauses) -> dict[str, Fraction]:
     """The params that no index of these clauses hides."""
-    hidden = {name for clause in clauses for name in clause.targets}
+    hidden = targets_of(clauses)
     return {name: value for name, value in values.items() if name not in hidden}
 
 
@@ -90,7 +91,7 @@ def filled(expr: Expr, values: Mapping[str, Fraction]) -> Expr:
         """Both `1-f` and `f(1 - p)` hide a param inside one operand."""
         if isinstance(part, Call) and part.word in values and len(part.args) == 1:
             return [Name(part.word), Run(part.args, ((),))]
-        if isinstance(part, Name) and part.written == part.variable:
+        if isinstance(part, Name) and part.may_be_arithmetic:
             found = pieces_of(part.variable)
             if any(isinstance(x, Name) and x.variable in values for x in found):
                 return found
@@ -107,12 +108,12 @@ def filled(expr: Expr, values: Mapping[str, Fraction]) -> Expr:
             return run.map(lambda part: filled(part, values))
         found: list[Expr | str] = []
         for item, following in zip(items, [*items[1:], ""]):
-            found += ["*"] * (
-                bool(found) and not (isinstance(item, str) or isinstance(found[-1], str))
-            )
-            found.append(
-                item if isinstance(item, str) else _bracketed(filled(item, values), following)
-            )
+            if isinstance(item, str):
+                found.append(item)
+                continue
+            if found and not isinstance(found[-1], str):  # Two numbers cannot stand side by side.
+                found.append("*")
+            found.append(_bracketed(filled(item, values), following))
         return Run.of(found)
     is_about_worlds = isinstance(expr, Probability | Independence)
     return expr if is_about_worlds else expr.map(lambda part: filled(part, values))

@@ -15,6 +15,7 @@ from dataclasses import replace
 from enum import Enum
 from fractions import Fraction
 from functools import partial
+from operator import is_
 from typing import TypeVar
 
 from probkb.errors import ModelError, ParseError
@@ -78,7 +79,7 @@ class Resolver(Expander):
         """A whole sentence. Like its commas, a `*` or clauses at its top mean "and"."""
         if type(expr) is And:
             parts = [self.sentence(part, at) for part in expr.args]
-            return expr if all(map(_is_same, parts, expr.args)) else joined(And, parts)
+            return expr if all(map(is_, parts, expr.args)) else joined(And, parts)
         if type(expr) is Each or (isinstance(expr, Atom) and expr.variable.endswith("]")):
             return joined(And, [self.one(*each) for each in self.instances(expr, at)])
         return self.one(expr, at)
@@ -90,7 +91,7 @@ class Resolver(Expander):
                 return self._is(expr, at)
             case Connective(args) | Count(args):
                 parts = [self.one(part, at) for part in args]
-                if all(map(_is_same, parts, args)):
+                if all(map(is_, parts, args)):
                     return expr
                 return negation(*parts) if type(expr) is Not else replace(expr, args=tuple(parts))
             case Name():
@@ -139,9 +140,8 @@ class Resolver(Expander):
     def _left(self, atom: Atom, at: Bindings) -> Expr:
         """What stands left of an atom's relation: a variable, an index's value, or a term."""
         name = self.variable(atom, at)
-        if self.scope.spelling(name) == name or (
-            NUMERAL.fullmatch(name) and self.scope.is_numbered
-        ):
+        is_numbered = NUMERAL.fullmatch(name) and self.scope.is_numbered
+        if is_numbered or self.scope.spelling(name) == name:
             return Name(name, atom.place)
         return self._word(name, at) or Name(name, atom.place)
 
@@ -151,22 +151,19 @@ class Resolver(Expander):
         states = tuple([self.state(state, at) for state in atom.states]) if at else atom.states
         plain = Is(name, states, atom.at) if at or atom.indices else atom
         is_exact, has_state = scope.spelling(name) == name, scope.has_state(name, states[0])
-        if states[1:] and any(
-            scope.has_state(name, x) is False and scope.spelling(x) for x in states
-        ):
+        variables = (x for x in states if scope.has_state(name, x) is False and scope.spelling(x))
+        if states[1:] and any(variables):
             return joined(Or, [self._is(Is(name, (state,), atom.at), at) for state in states])
         if has_state and (is_exact or name not in at):
             return plain
         # Two numbers are a slip, among the numbered variables of a UAI file.
-        is_slip = (
-            bool(NUMERAL.fullmatch(name) and NUMERAL.fullmatch(atom.states[0]))
-            and scope.is_numbered
-        )
+        is_number = NUMERAL.fullmatch(name)
+        is_slip = is_number and NUMERAL.fullmatch(atom.states[0]) and scope.is_numbered
         if not (is_exact or is_slip or states[1:]) and scope.has_state(states[0], name):
             return Is(states[0], (name,), atom.at)
         left = self._left(atom, at)
         is_variable = (scope.spelling(name) and name[0] != "-") or scope.has_letters
-        if NUMERAL.fullmatch(name) and not (is_variable or is_slip):
+        if is_number and not (is_variable or is_slip):
             left = Number(numeral(name))
         if isinstance(left, Name):
             is_known = has_state is not None or self._has_index(states[0], at)
@@ -182,6 +179,7 @@ class Resolver(Expander):
         return joined(Or, [self._compare(left, "=", right, at) for right in rights])
 
     def _has_index(self, word: str, at: Bindings) -> bool:
+        """Whether a word such as `i+1` has a bound index among its pieces."""
         return any(isinstance(x, Name) and x.variable in at for x in at and self._pieces(word))
 
     def _right(self, state: str, left: Expr, at: Bindings) -> Expr:
@@ -220,6 +218,7 @@ class Resolver(Expander):
         return Compare((left, right), (relation,))
 
     def _in(self, item: Expr, collection: Expr, at: Bindings) -> Sentence:
+        """`term in set`, as an `or` with one equation for each member."""
         if isinstance(collection, Listing):
             states = tuple(map(str, collection.args))
             if isinstance(item, Name) and any(
@@ -300,9 +299,10 @@ class Resolver(Expander):
         return expr
 
     def _name(self, name: Name, at: Bindings, where: Where) -> Expr:
+        """A word in a term: a number, an index's value, a variable, a param, or arithmetic."""
         word = name.variable
         if (value := number_in(word)) is not None and (name.is_quoted or where is not Where.NUMBER):
-            return Number(value) if name.written == word else Name(word, name.at)
+            return Number(value) if name.may_be_arithmetic else Name(word, name.at)
         if where is not Where.NUMBER:
             found = self._word(word := self.variable(name, at), at)
             return Name(word, name.at) if found is None or isinstance(found, Name) else found
@@ -310,7 +310,7 @@ class Resolver(Expander):
             if type(at[word]) is not int:
                 raise ModelError(f"a number is needed here, but {word} is {value_text(at[word])}")
             return _constant(at[word])
-        if name.written == word and (pieces := pieces_of(word, at=name.at)) != [name]:
+        if name.may_be_arithmetic and (pieces := pieces_of(word, at=name.at)) != [name]:
             return self._run(pieces, at, where)
         return Name(word, name.at)
 
@@ -337,9 +337,8 @@ class Resolver(Expander):
         if word in scope.param_values:
             return Number(scope.param_values[word])
         names = [x.variable for x in self._pieces(word) if isinstance(x, Name)]
-        if word in names or not all(
-            x in at or x in scope.params or scope.spelling(x) for x in names
-        ):
+        are_known = all(x in at or x in scope.params or scope.spelling(x) for x in names)
+        if word in names or not are_known:
             return None
         return self._run(self._pieces(word), at, Where.SENTENCE)
 
@@ -348,7 +347,7 @@ class Resolver(Expander):
         flat: list[Expr | str] = []
         for item in items:
             pieces = [item]
-            if isinstance(item, Name) and item.written == item.variable:
+            if isinstance(item, Name) and item.may_be_arithmetic:
                 cut = pieces_of if where is Where.NUMBER else self._pieces
                 pieces = cut(item.variable, at=item.at)
             elif isinstance(item, Call | Statistic) and self._is_product(item, at, where):
@@ -372,6 +371,7 @@ class Resolver(Expander):
         return is_letter and not is_term(call)
 
     def _function(self, call: Call, at: Bindings, where: Where) -> Expr:
+        """A function of arithmetic. One that takes any number of terms has them written out."""
         word = function_word(call.word)
         if word == "count":
             resolve = self._test if where is Where.NUMBER else self.one
@@ -413,7 +413,7 @@ class Resolver(Expander):
                 return found.renamed(scope.spelling(found.variable) or found.variable)
             return found
 
-        if all(isinstance(part, Connective | Constant) for part in walk(test)):
+        if _is_settled(test):
             return branch(then if holds(test, Fraction) else otherwise)
         return If((branch(then), test, branch(otherwise)))
 
@@ -427,7 +427,7 @@ class Resolver(Expander):
             if _is_closed(test):
                 return truth(_holds(test.map(partial(self.number, at=at))))
         found = self.one(test, at)
-        if not all(isinstance(part, Connective | Constant) for part in walk(found)):
+        if not _is_settled(found):
             raise ModelError(
                 f"{test} differs from world to world, and one number is needed here: "
                 "put the whole choice inside E( … ), or give each case a row of its own",
@@ -443,8 +443,9 @@ class Resolver(Expander):
         return term.map(partial(self.sentence, at=at))
 
 
-def _is_same(a: Expr, b: Expr) -> bool:
-    return a is b
+def _is_settled(test: Expr) -> bool:
+    """Whether a resolved condition has nothing left in it but `true` and `false`."""
+    return all(isinstance(part, Connective | Constant) for part in walk(test))
 
 
 def _constant(value: Value) -> Expr:

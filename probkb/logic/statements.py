@@ -12,10 +12,12 @@ from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from probkb.errors import ParseError, Place, ProbKBError, located
-from probkb.logic.parser import Mode, Parser
+from probkb.logic.nesting import MAX_LENGTH
+from probkb.logic.parser import Mode, Parser, parse
 from probkb.logic.precedence import FOR, as_index
-from probkb.logic.sentences import atoms, has_patterns
+from probkb.logic.sentences import atoms, has_patterns, joined
 from probkb.logic.tree import (
+    And,
     Atom,
     Call,
     Claim,
@@ -33,6 +35,16 @@ from probkb.logic.words import KEYWORDS, in_quotes, numeral, quote_state, unquot
 
 MAX_STATES = 100_000
 _MAY_HAVE_INDICES = re.compile(r"[\[∈∉]|(?i: in )|for").search  # It spares most lines a walk.
+
+_STATE = r'(?:\w++|"[^"\\\n]*+")'
+_LITERAL = rf"(?:not )?{_STATE}(?:\[[\w, ]*+\])?(?: = {_STATE})?"
+_DECIMAL = r"[0-9]++(?:\.[0-9]++)?(?:e-[0-9]++)?"
+_PLAIN_LINE = re.compile(
+    rf"P\((?P<inside>{_LITERAL}(?: \| {_LITERAL}(?:, {_LITERAL}){{,30}})?)\) = "
+    rf"(?P<row>{_DECIMAL}|\{{{_STATE}: {_DECIMAL}(?:, {_STATE}: {_DECIMAL})*+\}})"
+).fullmatch
+_LITERALS = re.compile(_LITERAL).finditer
+_ENTRIES = re.compile(rf"({_STATE}): ([^,}}]+)").findall
 
 
 class ProbabilityLine(NamedTuple):
@@ -159,26 +171,38 @@ def heads(statement: Statement) -> list[Atom]:
 
 def parse_statement(place: Place, number: int = 0) -> Written:
     """The statement that is the text of this place."""
-    text, row = place.text, None
+    if plain := _plain_line(place.text):
+        return Written(plain, (), place, number)
     try:
-        if plain := _PLAIN_ROW(text, max(text.rfind(") = "), 0)):
-            text, row = text[: plain.start(1)], _plain_row(plain[1])
-        parser = _StatementParser(text if row and text.startswith("P(") else place.text)
-        statement = parser.statement(row if text.startswith("P(") else None)
+        parser = _StatementParser(place.text)
+        statement = parser.statement()
         written = Written(statement, parser.clauses(), place, number)
-        parser.finished(*trees_in(statement) if len(text) > 100 else ())
+        parser.finished(*trees_in(statement) if len(place.text) > 100 else ())
     except ProbKBError:
         with located(place):
             raise
     return written
 
 
-# Nearly every row of a large model is decimals and plain names. Those are read in one step.
-_PLAIN_ROW = re.compile(
-    r"\) = ([0-9]+\.[0-9]+|"
-    r'\{(?:(?:\w+|"[^"\\\n]*"): [0-9]+(?:\.[0-9]+)?(?:e-[0-9]+)?(?:, |\}\Z))+(?<=\}))\Z'
-).match
-_ENTRIES = re.compile(r'(\w+|"[^"]*"): ([^,}]+)').findall
+def _plain_line(text: str) -> ProbabilityLine | None:
+    """A line of a table, such as `P(A | B = b, not C) = {x: 0.2, y: 0.8}`, if the text is one.
+
+    Nearly all lines of a large model are such, and they repeat their literals and rows, so each
+    of those is parsed only once. A line with a fault is left to the parser, which names it.
+    """
+    if len(text) > MAX_LENGTH or not (line := _PLAIN_LINE(text)):
+        return None
+    try:
+        row = _plain_row(line["row"])
+        head, *given = [_literal(x[0], x.start()) for x in _LITERALS(text, 2, line.end("inside"))]
+    except ProbKBError:
+        return None
+    return ProbabilityLine(head, joined(And, given) if given else None, row) if row else None
+
+
+@lru_cache(maxsize=1 << 12)
+def _literal(written: str, at: int) -> Sentence:
+    return parse(" " * at + written, Parser.sentence)
 
 
 @lru_cache(maxsize=1 << 10)
@@ -187,7 +211,7 @@ def _plain_row(written: str) -> Expr | None:
         return _plain_number(written)
     words, numbers = zip(*_ENTRIES(written))
     row = Row(tuple(map(_plain_number, numbers)), _plain_states(words))
-    return row if len(set(row.states)) == len(words) else None  # The parser then finds the fault.
+    return row if len(set(row.states)) == len(words) else None
 
 
 @lru_cache(maxsize=1 << 14)
@@ -201,7 +225,7 @@ def _plain_states(words: tuple[str, ...]) -> tuple[str, ...]:
 
 
 class _StatementParser(Parser):
-    def statement(self, plain_row: Expr | None) -> Statement:
+    def statement(self) -> Statement:
         first, second = self.tokens[:2]
         if ":=" in self.tokens[1:3]:
             return self._definition()
@@ -216,7 +240,7 @@ class _StatementParser(Parser):
             term = chain.probability()
             if term.do:
                 raise ParseError("a row holds under any intervention: leave do( … ) out")
-            return ProbabilityLine(term.sentence, term.given, plain_row or self._row())
+            return ProbabilityLine(term.sentence, term.given, self._row())
         if self.accept("param"):
             return ParamLine(self.word()[0], self.number() if self.accept("=") else None)
         if self.accept("set"):
@@ -242,7 +266,7 @@ class _StatementParser(Parser):
                 f'"{head.variable}" is a keyword; quote it if it is a name', at=head.at
             )
         self.expect(":=")
-        return DefinitionLine(head, self.chain(Mode.SENTENCE, [FOR]).whole())
+        return DefinitionLine(head, self.definition([FOR]))
 
     def _decision(self) -> DecisionLine:
         head = self.name()
@@ -306,11 +330,9 @@ class _StatementParser(Parser):
                 break
             first = self.name()
         self.expect("}")
-        return (
-            Row(tuple(filter(None, entries.values())), tuple(entries))
-            if has_numbers
-            else _even(entries)
-        )
+        if not has_numbers:
+            return _even(entries)
+        return Row(tuple(filter(None, entries.values())), tuple(entries))
 
     def _range(self, first: Name) -> Row:
         ends = [first.variable, self.word()[0]]

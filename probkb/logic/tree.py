@@ -145,6 +145,11 @@ class Name(Atom):
     def is_quoted(self) -> bool:
         return self.written not in ("", self.variable)
 
+    @property
+    def may_be_arithmetic(self) -> bool:
+        """Whether it is a bare word such as `D1+D2`, which is a name only if one is so declared."""
+        return self.written == self.variable
+
     def renamed(self, variable: str, indices: tuple[Expr, ...] = ()) -> Name:
         return Name(variable, self.at, indices)
 
@@ -454,9 +459,8 @@ class Row(Branch):
         even = Number(Fraction(1, len(self.args)))
         if all(isinstance(p, Number) and not p.written and p == even for p in self.args):
             first, last = self.states[0], self.states[-1]
-            steps = (
-                range(int(first), int(last) + 1) if first.isdecimal() and last.isdecimal() else ()
-            )
+            is_numbered = first.isdecimal() and last.isdecimal()
+            steps = range(int(first), int(last) + 1) if is_numbered else ()
             if len(steps) == len(self.states) > 2 and self.states == tuple(map(str, steps)):
                 return f"{{{first}..{last}}}"
             return f"{{{', '.join(map(quote_state, self.states))}}}"
@@ -483,6 +487,16 @@ class Clause(NamedTuple):
 
 
 Clauses: TypeAlias = tuple[Clause, ...]
+
+
+def targets_of(clauses: Clauses) -> set[str]:
+    """The names that these clauses bind."""
+    return {name for clause in clauses for name in clause.targets}
+
+
+def bound_names(parts: Iterable[Expr]) -> set[str]:
+    """The names that any comprehension among these nodes binds."""
+    return {name for part in parts if isinstance(part, Each) for name in targets_of(part.clauses)}
 
 
 def with_clauses(body: object, clauses: Clauses) -> str:

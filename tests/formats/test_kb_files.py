@@ -206,3 +206,32 @@ def test_wide_variables_cost_what_is_written(n, tmp_path):
         loads(f"{priors}P(Y | {some}) = 0.5")
     with pytest.raises(ModelError, match="overlap"):
         loads(f"{priors}P(Y | {some}) = 0.5; P(Y | not X5) = 0.5")
+
+
+def test_a_line_of_a_table_means_the_same_with_any_spacing():
+    """Lines in the spelling that `save` writes are read by a shorter way than any other."""
+    rng = random.Random(0)
+    words = ["A", "B", "x", "y", "not", "and", "true", "otherwise", "if", "1", '"x"', "U[1]"]
+    model = "P(A) = 0.3\nP(B) = {x: 0.2, y: 0.7, 1: 0.1}\nP(U[1]) = 0.6\n"
+
+    def literal():
+        state = rng.choice(["", f" = {rng.choice(words)}"])
+        return rng.choice(["", "not "]) + rng.choice(words[:2] * 8 + words) + state
+
+    def outcome(text):
+        try:
+            return probkb.loads(text).P("C and A", exact=True)
+        except probkb.ProbKBError as error:
+            return error.message, error.place and error.place.line
+
+    answers = 0
+    for _ in range(400):
+        given = ", ".join(literal() for _ in range(rng.randint(1, 2)))
+        row = rng.choice(["0.25", "1e-3", "{true: 0.1, false: 0.9}", "{true: 1, true: 0}"])
+        plain, spaced = (
+            outcome(f"{model}P({gap}C | {given}) = {row}\nP(C | otherwise) = 0.5")
+            for gap in ("", " ")
+        )
+        assert plain == spaced, (given, row)
+        answers += not isinstance(plain, tuple)
+    assert answers > 20

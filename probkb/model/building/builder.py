@@ -233,19 +233,15 @@ class Model:
         """`variable := sentence`. It may be a term too, or a choice such as `A if C else B`."""
         if isinstance(sentence, str):
             sentence = parse(sentence, Parser.definition)
-        is_sympy_term = (
-            is_sympy(sentence)
-            and hasattr(sentence, "as_ordered_terms")
-            and not isinstance(sentence, sympy.Symbol)
-        )
-        if self._has_patterns(
-            sentence := as_tree(sentence) if is_sympy_term else as_sentence(sentence)
-        ):
-            return self._wait(line.DefinitionLine(Name(spelled(variable)), sentence))
-        definition = Definition(sentence, self.place)
-        self._node(Variable(spelled(variable)), lambda: definition)
-        if is_term(sentence) or isinstance(sentence, Name | If | tree.Text):
-            self._terms[spelled(variable)] = sentence, self.place
+        elif is_sympy(sentence) and isinstance(sentence, sympy.Expr) and not sentence.is_Symbol:
+            sentence = as_tree(sentence)
+        name, meaning = spelled(variable), as_sentence(sentence)
+        if self._has_patterns(meaning):
+            return self._wait(line.DefinitionLine(Name(name), meaning))
+        definition = Definition(meaning, self.place)
+        self._node(Variable(name), lambda: definition)
+        if is_term(meaning) or isinstance(meaning, Name | If | tree.Text):
+            self._terms[name] = meaning, self.place
         return self
 
     def noisy_or(
@@ -280,9 +276,8 @@ class Model:
 
         def make() -> CPD:
             with located(place):
-                return kind(
-                    conditions, Exact([self._argument(kind, entry_of(p)) for _, p in pairs])
-                )
+                rows = [self._argument(kind, entry_of(p)) for _, p in pairs]
+                return kind(conditions, Exact(rows))
 
         return self._node(variable, make)
 
@@ -315,11 +310,8 @@ class Model:
         decision = Decision(_names(after, "after"), self.place)
         chosen = Variable(spelled(variable), _names(options, "options"))
         if self.place is None and any(name.endswith("]") for name in decision.after):
-            return self._wait(
-                line.DecisionLine(
-                    Name(chosen.name), chosen.states, tuple(map(Name, decision.after))
-                )
-            )
+            seen = tuple(map(Name, decision.after))
+            return self._wait(line.DecisionLine(Name(chosen.name), chosen.states, seen))
         return self._node(chosen, lambda: decision)
 
     def utility(self, sentence: SentenceLike, value: object) -> Self:
