@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import prod
-from typing import Any
 
 import numpy as np
 
 from probkb.causes.couplings import Gains, extremes
-from probkb.causes.twin import Twin, TwinTable
+from probkb.causes.twin import DEEPEST, Twin, TwinTable, as_fractions
 from probkb.deferred import sympy
 from probkb.display.numbers import number
 from probkb.display.report import Report, Result
@@ -20,15 +18,16 @@ from probkb.logic.formula import grid
 from probkb.logic.sentences import conjuncts
 from probkb.logic.tree import Probability
 from probkb.logic.words import listed, quote
-from probkb.model.cpds import TabularCPD
+from probkb.model.cpds import TabularCPD, uniform
 from probkb.model.numeric.exact import as_fraction
-from probkb.model.numeric.numbers import Exact, Ints
+from probkb.model.numeric.numbers import Exact, mapped
 from probkb.model.variables.variable import Variable
 from probkb.queries.probability import shown
 from probkb.queries.query import Query
 from probkb.queries.results import Value
 
 _MOST_CELLS = 1 << 19  # of one table over both worlds, which is worked out in fractions
+_NOISE = 1e-10  # A smaller difference from 1 may be nothing but rounding.
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,8 @@ class Counterfactual(Result):
       it, if it is written as rules over more than 16,384 cases or pairs of cases, or if its cases
       are tied in cycles that have more than 65,536 response functions.
     - A table of more than 524,288 numbers over both worlds is refused with `TooLarge`.
+    - In floats, bounds are refused with `TooLarge` if both what was seen and an entry of an open
+      table have probabilities below 1e-2171. As with `P`, an answer too small for a float is 0.
     - Rows that share a rule, as in `P(Y | A or B)`, share their numbers and not their outcome.
     - With `exact`, a fixed answer keeps params as symbols. Bounds use their values.
     - A continuous variable between `had` and the sentence may be seen as a range, but not as one
@@ -93,7 +94,7 @@ def counterfactual(query: Query) -> Counterfactual:
         raise ModelError('had names what would have been otherwise, as in had="not Rain"')
     given = "" if query.given is None else f", given {query.given}"
     question = f"P({query.sentence}, had {had}{given})"
-    twin = Twin(replace(query, do=None), had)
+    twin = Twin(query, had)
     if not twin.tables:
         inference = twin.inference()
         p = shown(query, inference.split(inference.bind(twin.sentence)).probability)
@@ -104,12 +105,29 @@ def counterfactual(query: Query) -> Counterfactual:
                 f"bounds need a number for the param {listed(missing)}: write param {missing[0]} = "
                 f"0.1, or call with_params({missing[0]}=0.1)"
             )
-        twin = Twin(replace(query, beliefs=beliefs.at_values(), do=None), had)
+        twin = Twin(replace(query, beliefs=beliefs.at_values()), had)
+    if not exact:
+        _refuse_if_too_rare(twin)
     low, high, tight = _tight_bounds(twin) or (*_frechet_bounds(twin), False)
     high = min(max(high, 0), 1)  # rounding can carry floats past these
-    ends = map(sympy.Rational if exact else float, (min(max(low, 0), high), high))
+    low, kind = min(max(low, 0), high), sympy.Rational if exact else float
     names = tuple(twin.name(table.actual) for table in twin.tables)
-    return Counterfactual(question, next(ends), next(ends), tight, names)
+    return Counterfactual(question, kind(low), kind(high), tight, names)
+
+
+def _refuse_if_too_rare(twin: Twin) -> None:
+    """Refuse the one case in which the numbers that `as_fractions` drops could matter."""
+    for table in twin.tables:
+        logs = table.numbers.logs
+        if (
+            logs[logs > -np.inf].min() < DEEPEST / 2
+            and twin.inference().joint().logs[0] < DEEPEST / 2
+        ):
+            raise TooLarge(
+                f"what was seen and an entry of {quote(twin.name(table.actual))} both have "
+                f"probabilities below e^{DEEPEST // 2}, where bounds in floats lose their digits: "
+                "ask for an exact answer, or check for a reading that is far out of range"
+            )
 
 
 def _tight_bounds(twin: Twin) -> tuple[Fraction, Fraction, bool] | None:
@@ -118,33 +136,32 @@ def _tight_bounds(twin: Twin) -> tuple[Fraction, Fraction, bool] | None:
     One run of the engine gives the weight of each pair of its entries, one from each world.
     """
     table, *others = twin.tables
-    if others or table.is_merged:
+    axes = twin.axes(*table.scope)
+    if others or table.is_merged or prod(axes.values()) > _MOST_CELLS:
         return None
     inference = twin.inference()
-    sizes, known = inference.network.sizes, twin.known
-    axes = [v for v in _scope(table) if v not in known]
-    if prod(sizes[v] for v in axes) > _MOST_CELLS:
-        return None
-    formula = inference.bind(twin.sentence)
-    cells = inference.joint([formula, *axes]).cells.reshape(2, -1)
-    fraction = as_fraction if inference.exact else Fraction
-    holding = np.flatnonzero(cells[0] != 0)
-    world: dict[int, int | Ints] = dict(known)
-    world.update(zip(axes, np.unravel_index(holding, [sizes[v] for v in axes])))
-    cases = (_case(parents, world, sizes) for parents in (table.before, table.after))
-    entries = np.broadcast_arrays(*cases, world[table.actual], world[table.copy])
-    rows, same, size = table.rows(), Fraction(0), sizes[table.actual]
+    weights = inference.joint([inference.bind(twin.sentence), *axes])
+    if inference.exact:
+        cells = mapped(as_fraction, weights.cells)
+    else:
+        cells = as_fractions(weights.cells, weights.logs - weights.scales)
+    holding = np.flatnonzero(cells[: len(cells) // 2])
+    states = dict(zip(axes, np.unravel_index(holding, list(axes.values()))))
+    entries = np.broadcast_arrays(*twin.entries(table, states))
+    rows, same, size = table.rows(), Fraction(0), twin.size(table.actual)
     gains: Gains = {}
-    for cell, a, b, x, y in zip(cells[0, holding], *(each.tolist() for each in entries)):
+    for cell, a, b, x, y in zip(cells[holding], *(each.tolist() for each in entries)):
+        if not (rows[a, x] and rows[b, y]):  # an entry that was too small to keep
+            continue
         if a == b:  # the same causes give the same outcome
-            same += fraction(cell) / rows[a, x] * (x == y)
+            same += cell / rows[a, x] * (x == y)
             continue
         if a > b:
             a, b, x, y = b, a, y, x
         gain = gains.setdefault((a, b), np.full((size, size), Fraction(0)))
-        gain[x, y] += fraction(cell) / (rows[a, x] * rows[b, y])
+        gain[x, y] += cell / (rows[a, x] * rows[b, y])
     low, high, tight = extremes(rows, gains)
-    total = fraction(cells.sum())
+    total = cells.sum()
     return (same + low) / total, (same + high) / total, tight
 
 
@@ -155,7 +172,9 @@ def _frechet_bounds(twin: Twin) -> tuple[Fraction | float, Fraction | float]:
     the sentence and also its negation, and the narrower of the two results is kept.
     """
     (least, least_not), (most, most_not) = (_bounding(twin, upper) for upper in (False, True))
-    return max(least, 1 - most_not), min(most, 1 - least_not)
+    low, high = 1 - most_not, 1 - least_not
+    noise = _NOISE if isinstance(low, float) else 0
+    return least if low < noise else max(least, low), most if high < noise else min(most, high)
 
 
 def _bounding(twin: Twin, upper: bool) -> list[Fraction | float]:
@@ -163,15 +182,14 @@ def _bounding(twin: Twin, upper: bool) -> list[Fraction | float]:
 
     Each open table gets an observed child, which weighs each pair of outcomes by Fréchet's bound.
     """
-    weighers = {}
-    for table in twin.tables:
-        twin.make_uniform(table.copy)
-        weighers[
-            twin.add(Variable(f"bound on {twin.name(table.copy)}"), _weigher(twin, table, upper))
-        ] = 0
+    weighers, sizes = {}, [twin.size(table.copy) for table in twin.tables]
+    for table, size in zip(twin.tables, sizes):
+        twin.cpds[table.copy] = uniform(size)
+        child = Variable(f"bound on {twin.name(table.copy)}")
+        weighers[twin.add(child, _weigher(twin, table, upper))] = 0
     inference = twin.inference()
     weights = inference.at(weighers).joint([inference.bind(twin.sentence)], allow_zero=True)
-    total, sizes = inference.joint(), [inference.network.sizes[t.copy] for t in twin.tables]
+    total = inference.joint()
     if inference.exact:
         return [as_fraction(w * prod(sizes) / total.cells[0]) for w in weights.cells]
     logs = weights.logs - total.logs[0] + np.log(sizes).sum()
@@ -180,31 +198,15 @@ def _bounding(twin: Twin, upper: bool) -> list[Fraction | float]:
 
 def _weigher(twin: Twin, table: TwinTable, upper: bool) -> TabularCPD:
     """Fréchet's bound on P(the copy's outcome | the actual one, and the parents of both)."""
-    sizes = {v: len(twin.variables[v].states) for v in _scope(table)}
-    axes = {v: size for v, size in sizes.items() if v not in twin.known}
+    axes = twin.axes(*table.scope)
     if prod(axes.values()) > _MOST_CELLS:
         raise TooLarge(
             f"over both worlds, the table of {quote(twin.name(table.actual))} has more than "
             f"{_MOST_CELLS:,} numbers: write it as rules, a definition or a noisy-or"
         )
-    world: dict[int, int | Ints] = {**twin.known, **grid(axes)}
-    rows = table.rows()
-    a, b = (_case(parents, world, sizes) for parents in (table.before, table.after))
-    x, y = world[table.actual], world[table.copy]
+    rows, (a, b, x, y) = table.rows(), twin.entries(table, grid(axes))
     p, q = rows[a, x], rows[b, y]
     both = np.minimum(p, q) if upper else np.maximum(p + q - 1, 0)
     # An outcome that cannot happen is divided by 1.
     shares = (np.where(a == b, p * (x == y), both) / (p + (p == 0) * 1)).ravel()
     return TabularCPD(tuple(map(twin.name, axes)), Exact(np.stack([shares, 1 - shares], axis=1)))
-
-
-def _scope(table: TwinTable) -> list[int]:
-    return list(dict.fromkeys([*table.before, *table.after, table.actual, table.copy]))
-
-
-def _case(
-    parents: Sequence[int],
-    world: Mapping[int, int | Ints],
-    sizes: Sequence[int] | Mapping[int, int],
-) -> Any:
-    return np.ravel_multi_index([world[p] for p in parents], [sizes[p] for p in parents])

@@ -6,6 +6,7 @@ the table's rows. A counterfactual is linear in the joint distributions of pairs
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from fractions import Fraction
 from math import inf, prod
@@ -16,7 +17,7 @@ from flint import fmpq
 
 from probkb.model.numeric.exact import as_fraction
 from probkb.model.numeric.numbers import Ints, Objects, mapped
-from probkb.model.variables.graph import reachable
+from probkb.model.variables.graph import components
 from probkb.proofs.polynomials import Clock
 from probkb.proofs.simplex import minimise
 
@@ -48,11 +49,11 @@ def extremes(rows: Objects, gains: Gains) -> tuple[Fraction, Fraction, bool]:
 
 def _parts(gains: Gains) -> Iterator[Gains]:
     """Couplings that share one marginal can be glued, so only cycles must be solved together."""
-    neighbours: list[list[int]] = [[] for _ in range(max(map(max, gains), default=-1) + 1)]
+    neighbours = defaultdict(list)
     for a, b in gains:
         neighbours[a].append(b)
         neighbours[b].append(a)
-    left, leaves = dict(gains), [a for a, own in enumerate(neighbours) if len(own) == 1]
+    left, leaves = dict(gains), [a for a, own in neighbours.items() if len(own) == 1]
     for a in leaves:
         if neighbours[a]:
             b = neighbours[a].pop()
@@ -61,9 +62,8 @@ def _parts(gains: Gains) -> Iterator[Gains]:
             yield {pair: left.pop(pair)}
             if len(neighbours[b]) == 1:
                 leaves.append(b)
-    while left:
-        cases = reachable(next(iter(left)), neighbours)
-        yield {pair: left.pop(pair) for pair in list(left) if pair[0] in cases}
+    for part in components(left, list):
+        yield {pair: left[pair] for pair in part}
 
 
 def _least(marginals: dict[int, Objects], gains: Gains) -> Fraction:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from fractions import Fraction
 from functools import cache
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,17 +18,38 @@ from probkb.logic.sentences import joined
 from probkb.logic.tree import FALSE, TRUE, Is, Name, Or, Sentence, Xor
 from probkb.logic.words import quote
 from probkb.model.continuous.discretised import Discretised
-from probkb.model.cpds import CPD, Definition, RuleCPD, TabularCPD, uniform
+from probkb.model.cpds import CPD, Definition, RuleCPD, TabularCPD
 from probkb.model.cpds.base import is_function
 from probkb.model.formulas.binding import bind
 from probkb.model.formulas.conditions import renamed, row_count
 from probkb.model.intervention import intervene
 from probkb.model.network import Network
-from probkb.model.numeric.numbers import Numbers, Objects, are_fractions, identity, mapped
-from probkb.model.variables.variable import BOOLEAN, Variable
+from probkb.model.numeric.numbers import (
+    SMALLEST,
+    Floats,
+    Ints,
+    Numbers,
+    Objects,
+    are_fractions,
+    identity,
+    mapped,
+)
+from probkb.model.variables.variable import Variable
 from probkb.queries.query import Query
 
 _MOST_PAIRS = 1 << 14  # of a rule's case in one world with its case in the other
+DEEPEST = -10_000  # the logarithm of the least float weight that is worth a fraction
+
+
+def as_fractions(floats: Floats, logs: Floats) -> Objects:
+    """The same numbers as fractions. One that is too small for a float comes from its logarithm.
+
+    Bounds divide one rare number by another, so those cannot be rounded to 0. Only below `DEEPEST`
+    are they, since their fractions would be too long to work with.
+    """
+    fractions, is_rare = mapped(Fraction, floats), floats <= SMALLEST
+    fractions[is_rare] = [Fraction(Decimal(x).exp() if x > DEEPEST else 0) for x in logs[is_rare]]
+    return fractions
 
 
 class TwinTable(NamedTuple):
@@ -44,11 +66,15 @@ class TwinTable(NamedTuple):
     numbers: Numbers
     is_merged: bool = False
 
+    @property
+    def scope(self) -> list[int]:
+        return [*self.before, *self.after, self.actual, self.copy]
+
     def rows(self) -> Objects:
         """(rows, states) of fractions, also for a density's areas. Each row sums to just 1."""
         rows = self.numbers.exact
         if not are_fractions(rows.flat):
-            rows = mapped(Fraction, self.numbers.floats)
+            rows = as_fractions(self.numbers.floats, self.numbers.logs)
         normalised: Objects = rows / rows.sum(axis=1, keepdims=True)
         return normalised
 
@@ -59,16 +85,16 @@ class Twin:
     The two outcomes of each of `tables` are independent here. That is only where bounds start from.
     """
 
-    def __init__(self, actual: Query, had: Sentence) -> None:
-        forced = _forced(actual.network, had)
-        self._actual = actual.prepare()
+    def __init__(self, query: Query, had: Sentence) -> None:
+        forced = _forced(query.network, had)
+        self._actual = replace(query, do=None).prepare()
         self._network = network = self._actual.network
         causes = forced.mentioned(had)
         other = network.replacing(
             {v: forced.cpds[v] for v in causes}, {v: forced.variables[v] for v in causes}
         )
-        bind(actual.sentence, other)  # so that an error has the user's own names
-        changed = other.descendants(causes) & other.ancestors(other.mentioned(actual.sentence))
+        bind(query.sentence, other)  # so that an error has the user's own names
+        changed = other.descendants(causes) & other.ancestors(other.mentioned(query.sentence))
         facts = (each.fact.sentence for each in self._actual.all_evidence())
         seen = network.ancestors(network.mentioned(*facts))
 
@@ -88,7 +114,7 @@ class Twin:
                 self._share_noise(v) or is_function(cpd.distributions(other, v), other.sizes[v])
             ):
                 self.tables.append(self._table(v))
-        self.sentence = renamed(actual.sentence, self._copy_of)
+        self.sentence = renamed(query.sentence, self._copy_of)
 
     def inference(self) -> Inference:
         """For the variables and CPDs as they are now. Soft facts keep their actual weights."""
@@ -107,6 +133,22 @@ class Twin:
 
     def name(self, v: int) -> str:
         return self.variables[v].name
+
+    def size(self, v: int) -> int:
+        return len(self.variables[v].states)
+
+    def axes(self, *variables: int) -> dict[int, int]:
+        """The size of each of these variables whose state is not known."""
+        return {v: self.size(v) for v in variables if v not in self.known}
+
+    def entries(self, table: TwinTable, states: Mapping[int, Ints]) -> list[Any]:
+        """The table's row in each world, and then its outcome in each, at these states of its axes."""
+        world: dict[int, int | Ints] = {**self.known, **states}
+        rows = (
+            np.ravel_multi_index([world[p] for p in parents], list(map(self.size, parents)))
+            for parents in (table.before, table.after)
+        )
+        return [*rows, world[table.actual], world[table.copy]]
 
     def _copy_of(self, name: str) -> str:
         """The name of a variable's copy, or its own if it has none."""
@@ -135,7 +177,7 @@ class Twin:
         moved = [p for p in before if p in self._copies]
         is_continuous = any(isinstance(network.variables[p], Discretised) for p in moved)
         after = [self._copies.get(p, p) for p in before]
-        pairs = prod(len(self.variables[p].states) for p in {*before, *after} - self.known.keys())
+        pairs = prod(self.axes(*before, *after).values())
         is_wide = max(pairs, row_count(network, v)) > _MOST_PAIRS
         if not (is_continuous or (is_wide and cpd.rules)):
             return TwinTable(v, copy, before, after, cpd.full_table(network, v))
@@ -147,7 +189,7 @@ class Twin:
             )
         # A continuous parent can change within one of its intervals.
         differs = TRUE if is_continuous else joined(Or, list(map(self._differs, moved)))
-        flag = Variable(f"change above {self.name(v)}", BOOLEAN)
+        flag = Variable(f"change above {self.name(v)}")
         here, there = (self.add(flag, Definition(s)) for s in (FALSE, differs))
         positions = np.arange(numbers.floats.size).reshape(-1, size).repeat(2, axis=0)
         return TwinTable(v, copy, [*before, here], [*after, there], numbers.take(positions), True)
@@ -156,9 +198,6 @@ class Twin:
         names = self.name(v), self.name(self._copies[v])
         states = self.variables[v].states[1:]
         return joined(Or, [joined(Xor, (Is(name, (state,)) for name in names)) for state in states])
-
-    def make_uniform(self, v: int) -> None:
-        self.cpds[v] = uniform(len(self.variables[v].states))
 
 
 def _forced(network: Network, had: Sentence) -> Network:

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import sympy
 from scipy.optimize import linprog
+from scipy.stats import norm
 
 import probkb
 from probkb.cli.app import invoke
@@ -261,6 +262,47 @@ def test_continuous_variables():
     assert (found.low, found.high) == pytest.approx((5 / 8, 7 / 8))
     with pytest.raises(probkb.ModelError, match=r"T is continuous.* range"):
         kb.counterfactual("T > 1", had="not X", given="T = 1.5")
+
+
+RARE = "P(X) = 0.5\nP(Y | X) = 3e-400\nP(Y | not X) = 1e-400\n"
+
+
+@pytest.mark.parametrize(
+    ("model", "asked", "given", "expected"),
+    [
+        (RARE, "Y", "X, Y", (0, 1 / 3)),
+        (RARE.replace("3e-400", "1e-500"), "Y", "X, Y", (0, 1)),
+        (RARE.replace("1e-400", "0.5"), "Y", "X, Y", (0, 1)),
+        (
+            RARE.replace("3e-400", "exp(-900)").replace("1e-400", "exp(-901)"),
+            "Y",
+            "X, Y",
+            (0, 1 / np.e),
+        ),
+        (RARE + "P(Z | Y) = 0.5\nP(Z | not Y) = 0", "Z", "X, Y, Z", (0, 1 / 3)),
+        (RARE + "P(Z | Y) = 0.5\nP(Z | not Y) = 1e-20", "Z", "X, Y, not Z", (0, 2e-20)),
+        (
+            "P(X) = 0.5\nP(Y | X) = {a: 4e-400, b: 1e-400, c: rest}\n"
+            "P(Y | not X) = {a: 1e-400, b: 2e-400, c: rest}",
+            "Y != c",
+            "X, Y = a",
+            (0, 3 / 4),
+        ),
+    ],
+)
+def test_entries_too_small_for_floats(model, asked, given, expected):
+    found = probkb.loads(model).counterfactual(asked, had="not X", given=given)
+    assert (found.low, found.high) == pytest.approx(expected, rel=1e-9, abs=0)
+
+
+def test_the_far_tails_of_densities():
+    kb = probkb.loads("P(X) = 0.5\nP(T | X) = Normal(0, 1)\nP(T | not X) = Normal(-0.01, 1)")
+    found = kb.counterfactual("T > 50", had="not X", given="X, T > 50")
+    assert found.high == pytest.approx(np.exp(norm.logsf(50.01) - norm.logsf(50)))
+    found = kb.counterfactual("T > 0 and T < 500", had="not X", given="X, T > 0")
+    assert found.high == pytest.approx(2 * norm.sf(0.01))
+    with pytest.raises(probkb.TooLarge, match="entry of T"):
+        kb.counterfactual("T > 500", had="not X", given="X, T > 500")
 
 
 def test_errors_name_the_cause():
