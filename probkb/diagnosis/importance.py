@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
@@ -26,6 +27,7 @@ from probkb.queries.query import Query
 from probkb.queries.results import Value
 
 _Number: TypeAlias = "flint.fmpq | Ratio | mpmath.mpf"
+_Event: TypeAlias = tuple[int, int]  # a basic variable and one of its states
 _NOISE = 1e-13  # a difference, as a share of its terms
 _WORTH = {1e-9: 1e10, 1e-7: 1e8}  # below each such share, the operations that fractions may cost
 
@@ -69,26 +71,49 @@ class Importances(ByName[Importance]):
         return {"question": self._question, "p": json_number(self.p), "events": events}
 
 
-def importance(query: Query, every_state: bool = False) -> Importances:
+def importance(query: Query) -> Importances:
     """The importance measures of each basic event that bears on the sentence.
 
-    Each state is an event. But unless `every_state`, a true-or-false variable is just one.
+    Each state is an event, but a true-or-false variable is listed only in the state that helps.
     """
-    exact, params = query.exact, query.network.params
-    numeric = at_values(query, exact)
-    tables = _Contingencies(numeric, every_state)
+    tables, names = _at_values(query), {}
+    for v, state in tables.of:
+        variable = tables.inference.network.variables[v]
+        true = variable.true_state
+        if true is None or (state == true) != (tables.measures((v, true)).birnbaum < 0):
+            names[v, state] = variable.name if state == true else variable.literal(state)
+    return _stated(query, tables, {event: names[event] for event in tables.ranked(names)})
+
+
+def likeliest_causes(query: Query, k: int) -> tuple[Importances, list[int]]:
+    """The k events whose probability the sentence raises most, and their variables."""
+    tables = _at_values(query)
+    # This is P(x | S) - P(x), without the subtraction that would lose it where P(x) is near 1.
+    rises = {
+        x: tables.measures(x).criticality * tables.of[x].others for x in tables.ranked(tables.of)
+    }
+    raising = [event for event in highest_first(rises)[:k] if rises[event] > 0]
+    names = {(v, s): tables.inference.network.variables[v].literal(s) for v, s in raising}
+    return _stated(query, tables, names), [v for v, _ in raising]
+
+
+def _at_values(query: Query) -> _Contingencies:
+    """The tables by which to rank. They are in fractions if floats would lose a difference."""
+    numeric = at_values(query, query.exact)
+    tables = _Contingencies(numeric)
     worth = [_WORTH[x] for x in _WORTH if any(t.is_within(x) for t in tables.of.values())]
     if worth:
         beliefs = replace(numeric.beliefs, limits=numeric.beliefs.limits.at_most(max(worth)))
         with suppress(TooLarge, ModelError):  # too costly, or a density has no fractions
-            tables = _Contingencies(replace(numeric, beliefs=beliefs, exact=True), every_state)
-    found = {event: tables.measures(table) for event, table in tables.of.items()}
-    for event, opposite in tables.opposites.items():
-        del found[event if found[event].birnbaum < 0 else opposite]
-    ranked = highest_first({event: measures.criticality for event, measures in found.items()})
-    if exact and params:  # ranked at the params' values, and stated in their symbols
-        tables = _Contingencies(query, every_state)
-        found = {event: tables.measures(tables.of[event]) for event in ranked}
+            return _Contingencies(replace(numeric, beliefs=beliefs, exact=True))
+    return tables
+
+
+def _stated(query: Query, tables: _Contingencies, names: Mapping[_Event, str]) -> Importances:
+    """The measures of the named events, in the kind of number that the query asks for."""
+    exact, params = query.exact, query.network.params
+    if exact and params:  # They were ranked at the params' values, and are stated in symbols.
+        tables = _Contingencies(query)
 
     def shown(x: _Number) -> Value:
         if x is mpmath.inf:
@@ -97,10 +122,11 @@ def importance(query: Query, every_state: bool = False) -> Importances:
             return to_sympy(x, params)
         if isinstance(x, mpmath.mpf):
             return plain(x)
-        fraction = as_fraction(x)
-        return plain(mpmath.mpf(fraction.numerator) / fraction.denominator)
+        return plain(mpmath.fdiv(*as_fraction(x).as_integer_ratio()))
 
-    events = {event: Importance(*map(shown, found[event])) for event in ranked}
+    events = {
+        name: Importance(*map(shown, tables.measures(event))) for event, name in names.items()
+    }
     term = Probability(query.sentence, query.given)
     question = str(Query(query.beliefs, term, do=query.do))
     return Importances(events, question, shown(tables.p))
@@ -110,6 +136,7 @@ class _Table(NamedTuple):
     """The weights of S and of its negation with x, then without x. Each pair has its own scale."""
 
     prior: _Number
+    others: _Number  # P(not x)
     posterior: _Number
     a: _Number
     b: _Number
@@ -128,35 +155,32 @@ class _Contingencies:
     Numbers are exact, or mpmath floats, which do not underflow.
     """
 
-    def __init__(self, query: Query, every_state: bool) -> None:
+    def __init__(self, query: Query) -> None:
         inference, formula = query.bound()
-        self.inference = inference
-        events, network = Relevance(inference, formula).events, inference.network
-        weights = inference.split(formula)
+        self.inference, self.measures = inference, cache(self._measures)
+        events, weights = Relevance(inference, formula).events, inference.split(formula)
         if not weights.possible[0]:
             raise ModelError(f'"{query.sentence}" has probability 0, so it has no causes to rank')
         sides = self._numbers(weights)
-        self.p = sides[0] / sum(sides)
+        self.p, p_not = sides / sum(sides)
         holding = self._joint(formula, self.p, events)
-        failing = self._joint(negate(formula), sides[1] / sum(sides), events)
-        self.of: dict[str, _Table] = {}
-        self.opposites: dict[str, str] = {}  # the two events of each true-or-false variable
+        failing = self._joint(negate(formula), p_not, events)
+        self.of: dict[_Event, _Table] = {}
         for v, holds, fails in zip(events, holding, failing):
             forced = None if all(holds + fails) else self._evenly(v, formula)
-            variable = network.variables[v]
-            true_state = None if every_state else variable.true_state
             for state in range(len(holds)):
                 rest = np.arange(len(holds)) != state
                 with_x, without = (holds[state], fails[state]), (sum(holds[rest]), sum(fails[rest]))
-                shares = sum(with_x), holds[state] / sum(holds)
+                shares = sum(with_x), sum(without), holds[state] / sum(holds)
                 if forced is not None:
                     with_x = with_x if any(with_x) else forced[state]
                     without = without if any(without) else forced[rest].sum(axis=0)
                 if any(with_x) and any(without):  # or else the evidence has settled the event
-                    name = variable.name if state == true_state else variable.literal(state)
-                    if state == true_state:
-                        self.opposites[name] = variable.literal(1 - state)
-                    self.of[name] = _Table(*shares, *with_x, *without)
+                    self.of[v, state] = _Table(*shares, *with_x, *without)
+
+    def ranked(self, events: Iterable[_Event]) -> list[_Event]:
+        """These events, the most critical first."""
+        return highest_first({event: self.measures(event).criticality for event in events})
 
     def _joint(self, formula: Formula, p: _Number, events: Sequence[int]) -> list[Objects]:
         """P(formula and state), for each state of each variable. The formula has probability p."""
@@ -181,8 +205,8 @@ class _Contingencies:
         weights = other.joint([v, formula])
         return self._numbers(weights).reshape(size, 2)
 
-    def measures(self, table: _Table) -> Importance:
-        prior, posterior, a, b, c, d = table
+    def _measures(self, event: _Event) -> Importance:
+        prior, _, posterior, a, b, c, d = table = self.of[event]
         birnbaum = 0 * a if table.is_within(_NOISE) else (a * d - b * c) / ((a + b) * (c + d))
         rrw = self.p * (c + d) / c if c else mpmath.inf
         raw = a / (a + b) / self.p

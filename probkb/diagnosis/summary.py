@@ -10,12 +10,11 @@ from typing import Any, TypeVar
 
 from probkb.decisions.choices import Observations
 from probkb.diagnosis.cut_sets import CutSet, CutSets, cut_sets
-from probkb.diagnosis.events import Relevance, at_values, highest_first, log_posteriors
-from probkb.diagnosis.importance import Importances, importance
+from probkb.diagnosis.events import Relevance, at_values, log_posteriors
+from probkb.diagnosis.importance import Importances, likeliest_causes
 from probkb.diagnosis.information import by_information
 from probkb.display.numbers import number
 from probkb.display.report import Chance, Report, Result
-from probkb.engine import Inference
 from probkb.errors import TooLarge, whole_number
 from probkb.logic.sentences import both, conjuncts
 from probkb.logic.tree import Name, Sentence
@@ -112,18 +111,17 @@ def diagnose(query: Query, k: int = 5) -> Diagnosis:
         return found
 
     def observations() -> Observations:
-        if not (suspects := _suspects(inference, events, causes)):
+        """What tells most about the variables of the first causes, as many as have few cases."""
+        suspects = list(dict.fromkeys(variables))
+        if not suspects:
             return Observations({})
+        while len(suspects) > 1 and prod(network.sizes[v] for v in suspects) > _MOST_CASES:
+            suspects.pop()
         found = by_information(at_values(once_seen([], suspects)))
         best = dict(islice(((name, bits) for name, bits in found.items() if bits), k))
         return Observations(best, about=found._about)
 
-    ranked = measures = importance(query, every_state=True)
-    if query.exact and query.network.params:
-        ranked = importance(at_values(query), every_state=True)
-    rises = {event: m.criticality * (1 - m.prior) for event, m in ranked.items()}
-    raising = [event for event in highest_first(rises)[:k] if rises[event] > 0]
-    causes = Importances({x: measures[x] for x in raising}, measures._question, measures.p)
+    causes, variables = likeliest_causes(query, k)
     sets = tried("cut sets", lambda: cut_sets(query, k, _SHORT_SEARCH), CutSets())
     above = network.ancestors(network.mentioned(query.sentence))
     is_logic = all(network.cpds[v].definition for v in above if network.parents[v])
@@ -147,15 +145,3 @@ def _before_seeing(query: Query) -> Query:
             kept = rest(fact.sentence)
             facts[i : i + 1] = [] if kept is None else [replace(fact, sentence=kept)]
     return replace(query, beliefs=query.beliefs.with_facts(facts), given=rest(query.given))
-
-
-def _suspects(inference: Inference, events: list[int], causes: Importances) -> list[int]:
-    """The variables of the first causes, as many as have few joint states."""
-    network = inference.network
-    variables = {
-        network.variables[v].literal(s): v for v in events for s in range(network.sizes[v])
-    }
-    suspects = list(dict.fromkeys(variables[event] for event in causes))
-    while len(suspects) > 1 and prod(network.sizes[v] for v in suspects) > _MOST_CASES:
-        suspects.pop()
-    return suspects

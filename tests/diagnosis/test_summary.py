@@ -36,6 +36,14 @@ def test_a_sentence_that_was_told_is_still_diagnosed():
     assert kb.diagnose("JohnCalls").to_json() == untold
 
 
+@pytest.mark.parametrize("rare", ["1e-20", "1e-400"])
+def test_an_event_that_is_almost_certain_is_still_a_cause(rare):
+    kb = probkb.loads(f"P(A) = 1 - {rare}\nP(B) = 0.5\nP(C) = 1\nTop := A and B and C")
+    assert (
+        list(kb.diagnose("Top").causes) == list(kb.diagnose("Top", exact=True).causes) == ["B", "A"]
+    )
+
+
 def test_a_part_that_is_too_large_is_named():
     kb = probkb.loads("P(E[i]) = 0.4 for i in 1..12\nTop := exactly(6, E[*])")
     kb.limits = probkb.Limits(operations=1e9)
