@@ -119,10 +119,8 @@ def _refuse_if_too_rare(twin: Twin) -> None:
     """Refuse the one case in which the numbers that `as_fractions` drops could matter."""
     for table in twin.tables:
         logs = table.numbers.logs
-        if (
-            logs[logs > -np.inf].min() < DEEPEST / 2
-            and twin.inference().joint().logs[0] < DEEPEST / 2
-        ):
+        has_rare_entry = logs[logs > -np.inf].min() < DEEPEST / 2
+        if has_rare_entry and twin.inference().joint().logs[0] < DEEPEST / 2:
             raise TooLarge(
                 f"what was seen and an entry of {quote(twin.name(table.actual))} both have "
                 f"probabilities below e^{DEEPEST // 2}, where bounds in floats lose their digits: "

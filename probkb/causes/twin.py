@@ -142,7 +142,7 @@ class Twin:
         return {v: self.size(v) for v in variables if v not in self.known}
 
     def entries(self, table: TwinTable, states: Mapping[int, Ints]) -> list[Any]:
-        """The table's row in each world, and then its outcome in each, at these states of its axes."""
+        """At these states of its axes: the table's row in each world, then its outcome in each."""
         world: dict[int, int | Ints] = {**self.known, **states}
         rows = (
             np.ravel_multi_index([world[p] for p in parents], list(map(self.size, parents)))

@@ -88,10 +88,7 @@ def importance(query: Query) -> Importances:
 def likeliest_causes(query: Query, k: int) -> tuple[Importances, list[int]]:
     """The k events whose probability the sentence raises most, and their variables."""
     tables = _at_values(query)
-    # This is P(x | S) - P(x), without the subtraction that would lose it where P(x) is near 1.
-    rises = {
-        x: tables.measures(x).criticality * tables.of[x].others for x in tables.ranked(tables.of)
-    }
+    rises = {event: tables.rise(event) for event in tables.ranked(tables.of)}
     raising = [event for event in highest_first(rises)[:k] if rises[event] > 0]
     names = {(v, s): tables.inference.network.variables[v].literal(s) for v, s in raising}
     return _stated(query, tables, names), [v for v, _ in raising]
@@ -181,6 +178,11 @@ class _Contingencies:
     def ranked(self, events: Iterable[_Event]) -> list[_Event]:
         """These events, the most critical first."""
         return highest_first({event: self.measures(event).criticality for event in events})
+
+    def rise(self, event: _Event) -> Value:
+        """P(x | S) - P(x), without the subtraction, which would lose it where P(x) is near 1."""
+        criticality: _Number = self.measures(event).criticality
+        return criticality * self.of[event].others
 
     def _joint(self, formula: Formula, p: _Number, events: Sequence[int]) -> list[Objects]:
         """P(formula and state), for each state of each variable. The formula has probability p."""

@@ -91,7 +91,7 @@ def diagnose(query: Query, k: int = 5) -> Diagnosis:
 
     def once_seen(*lists: list[int]) -> Query:
         """A query about these lists of variables, given the sentence."""
-        names = [[Name(network.variables[v].name) for v in each] for each in lists]
+        names = [list(map(Name, network.names_of(each))) for each in lists]
         seen = both(query.given, query.sentence)
         return Query(query.beliefs, None, seen, query.do, query.exact, names)
 

@@ -5,7 +5,7 @@ Each P term of a law is a run of its own, so nothing makes the two sides agree b
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial
@@ -24,7 +24,6 @@ from probkb.proofs.checks import Check, Checks
 from probkb.proofs.claims import signs, terms_of
 from probkb.proofs.laws import LAWS, NON_NEGATIVITY, Amount, Law, run_laws
 from probkb.proofs.measures import ExactMeasure, names_at
-from probkb.proofs.polynomials import constant_or_ratio
 from probkb.proofs.seeded import neighbours, partition, sentence_about
 from probkb.queries.distributions import distribution
 from probkb.queries.intervals import MayBeZero
@@ -169,7 +168,7 @@ def _non_negative(every: dict[Probability, ExactValue], tried: Check) -> Check:
 
 
 def _normalised(every: dict[Probability, ExactValue], beliefs: Beliefs) -> Check:
-    total = constant_or_ratio(sum(every.values()))
+    total = sum(every.values())
     found = f"the {len(every):,} worlds sum to {_shown(total, beliefs)}"
     return Check(_NORMALISATION.name, "failed" if total - 1 else "proved", found)
 
@@ -195,18 +194,13 @@ def _markov(prior: Beliefs) -> Check:
     This is read off the numbers, since asking the graph would assume what is to be shown.
     """
     network, measure = prior.network, ExactMeasure(prior)
-    for claim in _markov_claims(prior):
+    for v, parents in enumerate(network.parents):
+        others = sorted(set(range(len(network))) - network.descendants([v]) - set(parents))
+        claim = Independence(*(names_at(network, some) for some in ([v], others, parents)))
         if any(sign.value for sign in signs(claim, measure)):
             return Check(_MARKOV.name, "failed", f'"{claim}" does not hold')
     found = f"for each of the {len(network):,} variables, without the facts"
     return Check(_MARKOV.name, "proved", found)
-
-
-def _markov_claims(prior: Beliefs) -> Iterator[Independence]:
-    network = prior.network
-    for v, parents in enumerate(network.parents):
-        others = sorted(set(range(len(network))) - network.descendants([v]) - set(parents))
-        yield Independence(*(names_at(network, some) for some in ([v], others, parents)))
 
 
 def _markov_instance(prior: Beliefs, random: Random, _: int) -> list[Sentence]:

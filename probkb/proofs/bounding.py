@@ -187,7 +187,7 @@ def _linear_ends(
             if isinstance(case.outcome, Combination):
                 shown.append((chosen, case.outcome, True))
                 continue
-            least = programme.least(Quotient(x.top * Fraction(sign), x.bottom), case.constraints)
+            least = programme.least(Quotient(x.top * sign, x.bottom), case.constraints)
             if least is None:
                 return End(-sign * sympy.oo, f"There is no {_WORDS[sign]} bound.")
             found.append(least)
@@ -216,7 +216,7 @@ def _searched_ends(
 
     def search(claim: Claim, assumed: Sequence[Claim], seconds: float) -> Search:
         found = Search(claim, assumed, Limits(), seconds)
-        found.run(of_worlds(network, [claim, *assumed], None))
+        found.run(of_worlds(network, [claim, *assumed]))
         return found
 
     def clashes(some: Sequence[Claim]) -> bool:

@@ -30,15 +30,13 @@ from probkb.queries.statistics import as_terms
 
 
 def check_expectations(
-    network: Network, expectations: Iterable[Expectation], limits: Limits | None = None
+    network: Network, expectations: Iterable[Expectation], limits: Limits
 ) -> Checks:
     checks = tuple(check_expectation(network, each, limits) for each in expectations)
     return Checks("Expectations", checks)
 
 
-def check_expectation(
-    network: Network, expectation: Expectation, limits: Limits | None = None
-) -> Check:
+def check_expectation(network: Network, expectation: Expectation, limits: Limits) -> Check:
     """Whether one line holds, and why. A line that cannot be checked is an error with its place."""
     claim, place = expectation.claim, expectation.place
     written = " ".join(place.text.split())[len("expect") :].strip() or str(claim)
@@ -49,7 +47,7 @@ def check_expectation(
     with located(place):
         network = covering(network, (fact.sentence for fact in expectation.facts))
         network, claims = resolved(network, each_pass)
-        beliefs = Beliefs(network.numeric, expectation.facts, limits or Limits())
+        beliefs = Beliefs(network.numeric, expectation.facts, limits)
         passed, detail = True, f"{len(claims):,} cases"
         try:
             for each in claims:

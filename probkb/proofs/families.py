@@ -193,8 +193,8 @@ class _Worlds(ParametricFamily):
         self.rows, self.size = rows, sum(rows) - len(rows) + len(self.letters)
 
     def _weights(self, entries: Objects) -> Objects:
-        """The weight of each world, from the entries of all the rows."""
-        raise NotImplementedError
+        """The weight of each world, from the entries of all the rows. One row is just those."""
+        return entries
 
     def _entries(self, unknowns: Sequence[ExactValue]) -> Objects:
         """All the rows end to end, each with its last entry filled in."""
@@ -287,9 +287,6 @@ class AnyWeights(_Worlds):
         for claim in independences_of(*claims):
             for group in groups(claim, self.network):
                 yield self.worlds.cells(sorted(group))
-
-    def _weights(self, entries: Objects) -> Objects:
-        return entries
 
 
 class AnyTables(_Worlds):

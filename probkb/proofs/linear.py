@@ -23,16 +23,16 @@ class NotLinear(Exception):
 class Form:
     """A sum of multiples of P(sentence). A constant is a multiple of P(true)."""
 
-    def __init__(self, terms: Mapping[Sentence, Fraction]) -> None:
+    def __init__(self, terms: Mapping[Sentence, Fraction | int]) -> None:
         self.terms = {sentence: Fraction(c) for sentence, c in terms.items() if c}
 
     def __add__(self, other: Form) -> Form:
         return Form(self.terms | {s: self.terms.get(s, 0) + c for s, c in other.terms.items()})
 
     def __sub__(self, other: Form) -> Form:
-        return self + other * Fraction(-1)
+        return self + other * -1
 
-    def __mul__(self, factor: Fraction) -> Form:
+    def __mul__(self, factor: Fraction | int) -> Form:
         return Form({sentence: c * factor for sentence, c in self.terms.items()})
 
     def multiple_of(self, other: Form) -> Fraction | None:
@@ -48,7 +48,7 @@ class Form:
         return lowest >= 0
 
 
-ONE = Form({TRUE: Fraction(1)})
+ONE = Form({TRUE: 1})
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Quotient:
         return Quotient(self.top + other.top * factor, self.bottom)
 
     def __sub__(self, other: Quotient) -> Quotient:
-        return self + Quotient(other.top * Fraction(-1), other.bottom)
+        return self + Quotient(other.top * -1, other.bottom)
 
     def __mul__(self, other: Quotient) -> Quotient:
         for top, other_top in (self.top, other.top), (other.top, self.top):
@@ -77,7 +77,7 @@ class Quotient:
         raise NotLinear
 
     def __truediv__(self, other: Quotient) -> Quotient:
-        for sign in Fraction(1), Fraction(-1):
+        for sign in 1, -1:
             if other.top.terms and (other.top * sign).is_never_negative():
                 return self * Quotient(other.bottom * sign, other.top * sign)
         raise NotLinear
@@ -128,7 +128,7 @@ def forms(conditions: Conditions[Constraint]) -> list[Form]:
 
 def _cases(sign: Sign, source: Claim, both: bool = False) -> list[Constraint]:
     assert isinstance(sign.value, Quotient)
-    above, below = sign.value.top, sign.value.top * Fraction(-1)
+    above, below = sign.value.top, sign.value.top * -1
     if sign.relation == "!=":
         sides = [above, below]
         known = [] if both else [side for side in sides if side.is_never_negative()]
@@ -150,6 +150,6 @@ class _Quotients(Measure):
         if isinstance(term, Fraction):
             return Quotient(ONE * term)
         if term.given is None:
-            return Quotient(Form({term.sentence: Fraction(1)}))
+            return Quotient(Form({term.sentence: 1}))
         both = joined(And, [term.sentence, term.given])
-        return Quotient(Form({both: Fraction(1)}), Form({term.given: Fraction(1)}))
+        return Quotient(Form({both: 1}), Form({term.given: 1}))

@@ -16,7 +16,7 @@ import numpy as np
 
 from probkb.display.numbers import number
 from probkb.engine import Beliefs, Inference, Weights
-from probkb.errors import ModelError, Place
+from probkb.errors import ModelError
 from probkb.logic.arithmetic import RELATIONS, connected
 from probkb.logic.functions import Irrational
 from probkb.logic.tree import And, Claim, Connective, Implies, Independence, Name, Or, Probability
@@ -42,9 +42,6 @@ _INEXACT = (
 
 class Inexact(ModelError):
     """A number that depends on a density, and so is not rational."""
-
-    def __init__(self, message: str = _INEXACT, place: Place | None = None) -> None:
-        super().__init__(message, place)
 
 
 class ExactMeasure:
@@ -97,11 +94,9 @@ class ExactMeasure:
         """
         try:
             yield
-        except Irrational:
-            raise Inexact from None
-        except ModelError:
-            if self.is_exact and self.network.continuous:
-                raise Inexact from None
+        except ModelError as error:
+            if isinstance(error, Irrational) or (self.is_exact and self.network.continuous):
+                raise Inexact(_INEXACT) from None
             raise
 
     def _number(self, exact: Number) -> ExactValue | Bounded:
@@ -140,7 +135,7 @@ def holds(claim: Claim, measure: Measure) -> bool | None:
     except MayBeZero:
         return None
     except Irrational:
-        raise Inexact from None
+        raise Inexact(_INEXACT) from None
     return verdict
 
 
@@ -201,7 +196,7 @@ def are_separated(beliefs: Beliefs, *lists: Iterable[int]) -> bool:
 
 
 def names_at(network: Network, positions: Iterable[int]) -> tuple[Name, ...]:
-    return tuple([Name(network.variables[v].name) for v in positions])
+    return tuple(map(Name, network.names_of(positions)))
 
 
 def spelled_value(found: Value) -> str:

@@ -9,6 +9,7 @@ import operator
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from numbers import Real
 from typing import cast
 
@@ -49,12 +50,11 @@ class Clock:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Have the engine look at this clock after each of its steps."""
-        other = listener.get()
 
         def listen(amount: float, whole: float) -> None:
             self.left()
-            if other:
-                other(amount, whole)
+            if self._listener:
+                self._listener(amount, whole)
 
         token = listener.set(listen)
         try:
@@ -75,7 +75,7 @@ def multiplied_out(claim: Claim, holds: bool, measure: Measure, clock: Clock) ->
             metered = list(signs(part, _MeteredMeasure(measure, clock)))
         except (ZeroDivisionError, ImpossibleEvidence):  # The provisos rule this case out.
             return NEVER
-        found = [Sign(constant_or_ratio(_unmetered(x)), relation) for x, relation in metered]
+        found = [Sign(_constant_or_ratio(_unmetered(x)), relation) for x, relation in metered]
         return [*found] if truth else either([[sign.opposite()] for sign in found])
 
     return _without_constants(unfolded(claim, holds, plain))
@@ -100,7 +100,7 @@ def sides_multiplied_out(claim: Comparison, measure: Measure, clock: Clock) -> l
     return list(map(_unmetered, sides(claim, _MeteredMeasure(measure, clock))))
 
 
-def constant_or_ratio(value: ExactValue) -> ExactValue:
+def _constant_or_ratio(value: ExactValue) -> ExactValue:
     """The same value, as a plain rational if it depends on no unknown."""
     if isinstance(value, Ratio) and value.top.is_constant() and value.bottom.is_one():
         return value.top.leading_coefficient()
@@ -145,9 +145,10 @@ def _metered(
     return apply
 
 
+@dataclass
 class _MeteredValue:
-    def __init__(self, value: ExactValue, clock: Clock) -> None:
-        self.value, self.clock = value, clock
+    value: ExactValue
+    clock: Clock
 
     __add__, __sub__ = _metered(operator.add), _metered(operator.sub)
     __mul__, __truediv__ = _metered(operator.mul), _metered(operator.truediv)

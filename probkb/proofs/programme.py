@@ -92,19 +92,19 @@ class Programme:
 
     def cases(self, conditions: Conditions[Constraint]) -> Iterator[Case]:
         """A depth-first case split, which ends a branch as soon as its constraints clash."""
-        fixed = [each for each in conditions if not isinstance(each, Either)]
-        waiting = [(fixed, [each for each in conditions if isinstance(each, Either)])]
+        fixed = sum(not isinstance(each, Either) for each in conditions)
+        waiting = [(list[Constraint](), conditions)]
         while waiting:
-            self._clock.left()
-            constraints, choices = waiting.pop()
+            earlier, added = waiting.pop()
+            constraints = earlier + [each for each in added if not isinstance(each, Either)]
+            choices = [each for each in added if isinstance(each, Either)]
             outcome = self.decide(constraints)
             if isinstance(outcome, Combination) or not choices:
-                yield Case(constraints, constraints[len(fixed) :], outcome)
-                continue
-            for case in reversed(choices[0].cases):
-                more = [each for each in case if not isinstance(each, Either)]
-                inner = [each for each in case if isinstance(each, Either)]
-                waiting.append((constraints + more, inner + choices[1:]))
+                yield Case(constraints, constraints[fixed:], outcome)
+            else:
+                waiting += [
+                    (constraints, case + choices[1:]) for case in reversed(choices[0].cases)
+                ]
 
     def can_hold(self, conditions: Conditions[Constraint]) -> bool:
         return any(isinstance(case.outcome, Witness) for case in self.cases(conditions))

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from probkb.display.latex import Math
 from probkb.engine import Beliefs, Limits
@@ -20,7 +19,23 @@ from probkb.model.network import Network
 from probkb.model.numeric.entries import require_declared
 from probkb.model.numeric.exact import as_fraction
 from probkb.model.variables.variable import BOOLEAN
-from probkb.proofs import claims as parts
+from probkb.proofs.claims import (
+    binding_provisos,
+    check_form,
+    compared,
+    conjoined,
+    dependence,
+    groups,
+    independences_of,
+    mentions_of,
+    params_of,
+    premises_of,
+    provisos,
+    sentences_of,
+    sides,
+    terms_of,
+    unstated,
+)
 from probkb.proofs.direct import Proof, settle
 from probkb.proofs.events import variables_in
 from probkb.proofs.families import AnyTables, AnyValues, AnyWeights, ParametricFamily
@@ -70,7 +85,7 @@ def _verdict(
     """Search for a proof or a counterexample of the first claim, assuming the others."""
     goal, *assumptions = every
     search = Search(goal, assumptions, beliefs.limits if beliefs else Limits(), seconds)
-    premises = parts.premises_of([*assumptions, *parts.provisos(goal)])
+    premises = premises_of([*assumptions, *provisos(goal)])
     try:
         if beliefs is None:
             scope, lines = _without_model(search, every)
@@ -79,21 +94,22 @@ def _verdict(
     except Unsatisfiable:
         raise _nothing_to_prove(premises, beliefs, any_numbers) from None
     if search.counterexample:  # It may lie where a branch that does not matter has no value.
-        premises = parts.premises_of([*assumptions, *parts.binding_provisos(goal)])
-    verdict = partial(
-        Verdict,
-        claim=str(goal),
+        premises = premises_of([*assumptions, *binding_provisos(goal)])
+    unknown = Verdict(
+        "unknown",
+        str(goal),
+        "it follows from its premises, but they may never hold"
+        if search.proof
+        else search.obstacle,
         scope=scope,
         _assumptions=tuple(map(str, assumptions)),
-        provisos=parts.unstated(premises, assumptions),
+        provisos=unstated(premises, assumptions),
     )
     if search.counterexample:
-        return _refuted(verdict("refuted", reason=""), search.counterexample, every)
+        return _refuted(unknown, search.counterexample, goal)
     if search.is_over:
-        return verdict("proved", reason=search.proof, _lines=tuple(lines))
-    if search.proof:
-        return verdict("unknown", reason="it follows from its premises, but they may never hold")
-    return verdict("unknown", reason=search.obstacle)
+        return replace(unknown, status="proved", reason=search.proof, _lines=tuple(lines))
+    return unknown
 
 
 def _without_model(search: Search, every: Sequence[Claim]) -> tuple[str, Sequence[Math]]:
@@ -109,10 +125,10 @@ def _without_model(search: Search, every: Sequence[Claim]) -> tuple[str, Sequenc
     if isinstance(found, Proof):
         search.proof, search.satisfiable = found.reason, found.is_satisfiable
         if not search.is_over:
-            search.run(of_worlds(network, every, None))
-        is_general = bool(parts.independences_of(goal))
+            search.run(of_worlds(network, every))
+        is_general = bool(independences_of(goal))
         return every_distribution(network, every, is_general), found.lines
-    search.run([found] if found else of_worlds(network, every, None))
+    search.run([found] if found else of_worlds(network, every))
     is_identity = search.proof in (AnyWeights.identity, AnyValues.identity)
     if is_identity and search.is_over and isinstance(goal, Comparison):
         return scope, of_identity(goal, network, search.clock)
@@ -127,7 +143,7 @@ def _with_model(
     lines: Sequence[Math] = ()
     if is_separated(search.claim, beliefs):
         search.proof = "the variables are d-separated"
-    elif not parts.independences_of(search.claim) and (any_numbers or beliefs.network.params):
+    elif not independences_of(search.claim) and (any_numbers or beliefs.network.params):
         with suppress(OutOfTime, TooLarge, ModelError):
             network = variables_in(every, beliefs.network)
             found = settle(search.claim, search.premises, network, search.clock)
@@ -151,14 +167,12 @@ def _checked(claim: Claim, beliefs: Beliefs, any_numbers: bool) -> Claim:
     """
     network = beliefs.network
     claim = as_terms(beliefs, with_independences(claim, network))
-    parts.check_form(claim)
-    for done in parts.interventions_of(claim):
-        beliefs.after(done)
-    sentences = parts.sentences_of(claim)
+    check_form(claim)
+    sentences = sentences_of(claim)
     inference = beliefs.prepare(*sentences, exact=beliefs.needs_symbols)
     for sentence in sentences:
         inference.bind(sentence)
-    inference.require_decided(network.mentioned(*parts.mentions_of(claim)))
+    inference.require_decided(network.mentioned(*mentions_of(claim)))
     for param in (leaf for leaf in leaves(claim) if isinstance(leaf, Name)):
         require_declared(param, network.params)
         if any_numbers:
@@ -173,8 +187,8 @@ def check_letters(every: Sequence[Claim], network: Network) -> None:
     """
     goal = every[0]
     supposed = goal.args[:1] if isinstance(goal, Implies) else ()
-    assumed = parts.params_of(*supposed, *every[1:])
-    for name in parts.params_of(*every):
+    assumed = params_of(*supposed, *every[1:])
+    for name in params_of(*every):
         if name in network.names.exact:
             advice = f"is an event, not a number: write P({name}), with a capital P"
         elif name not in assumed:
@@ -185,7 +199,7 @@ def check_letters(every: Sequence[Claim], network: Network) -> None:
         else:
             continue
         raise UnknownName(f"{name} {advice}", name=name)
-    for sentence in parts.sentences_of(*every):
+    for sentence in sentences_of(*every):
         bind(sentence, network)
 
 
@@ -201,7 +215,7 @@ def every_distribution(network: Network, every: Sequence[Claim], any_size: bool 
         if x.states != BOOLEAN
     )
     states = listed(guessed)
-    in_terms = network.mentioned(*parts.sentences_of(*every))
+    in_terms = network.mentioned(*sentences_of(*every))
     others = [quote(x.name) for v, x in enumerate(network.variables) if v not in in_terms]
     scope = "for every distribution" + (states and f" over {states}")
     if others and any_size:
@@ -212,17 +226,15 @@ def every_distribution(network: Network, every: Sequence[Claim], any_size: bool 
 
 
 def of_worlds(
-    network: Network, every: Sequence[Claim], beliefs: Beliefs | None
+    network: Network, every: Sequence[Claim], beliefs: Beliefs | None = None
 ) -> list[ParametricFamily]:
     """Families that each hold every distribution over the network's variables, simplest first.
 
     If those variables belong to a model, the families can prove a claim about it but not refute
     one, and its graph gives further independences.
     """
-    letters = parts.params_of(*every)
-    assumed = [
-        parts.groups(c, network) for c in parts.conjoined(every[1:]) if isinstance(c, Independence)
-    ]
+    letters = params_of(*every)
+    assumed = [groups(c, network) for c in conjoined(every[1:]) if isinstance(c, Independence)]
     own = [beliefs.network.index(x.name) for x in network.variables] if beliefs else []
 
     def parents(v: int, others: set[int]) -> set[int]:
@@ -240,14 +252,14 @@ def of_worlds(
                     others = others - {u}
         return others
 
-    conditions = (term.given for claim in every for term in parts.terms_of(claim))
+    conditions = (term.given for claim in every for term in terms_of(claim))
     as_condition = Counter(v for c in conditions for v in network.mentioned(c))
     last = sorted(range(len(network)), key=as_condition.__getitem__)
     families: list[ParametricFamily] = [
         AnyWeights(network, every, letters, within=beliefs is None),
         AnyTables(network, parents, last, letters, within=beliefs is None),
     ]
-    if not parts.independences_of(*every):
+    if not independences_of(*every):
         families.insert(0, AnyValues(network, every, letters))
     return families
 
@@ -258,7 +270,7 @@ def _of_model(
     """The scope of a verdict about a model, in words, and the families to search in turn."""
     network = beliefs.network
     wider: list[ParametricFamily] = []
-    whole = network.mentioned(*parts.independences_of(*every))
+    whole = network.mentioned(*independences_of(*every))
     if set(whole).isdisjoint(network.continuous):
         with suppress(TooLarge, ModelError):  # an intervention, too, rules these out
             wider = of_worlds(variables_in(every, network), every, beliefs)
@@ -267,7 +279,7 @@ def _of_model(
         scope = "for all valid values of the params" if network.params else "in this model"
         return scope + facts, [*wider, AnyParams(beliefs)]
     told = (fact.sentence for fact in beliefs.facts)
-    free = network.ancestors(network.mentioned(*parts.mentions_of(*every), *told))
+    free = network.ancestors(network.mentioned(*mentions_of(*every), *told))
     own: list[ParametricFamily] = []
     if beliefs.needs_symbols and not network.continuous:
         cpds = enumerate(network.cpds)
@@ -298,33 +310,34 @@ def _nothing_to_prove(
     )
 
 
-def _refuted(verdict: Verdict, found: Counterexample, every: Sequence[Claim]) -> Verdict:
+def _refuted(verdict: Verdict, found: Counterexample, claim: Claim) -> Verdict:
     """The verdict with its counterexample, and the values in it that break the claim.
 
     The counterexample also states those values in `expect` lines, so that anyone can check them.
     """
-    claim, (family, point, document, measure) = every[0], found
-    terms = [x for x in parts.terms_of(claim) if has_value(x, measure)]
+    family, point, document, measure = found
+    terms = [x for x in terms_of(claim) if has_value(x, measure)]
     if isinstance(claim, Comparison):
-        shown = [spelled_value(side) for side in parts.sides(claim, measure)]
+        shown = [spelled_value(side) for side in sides(claim, measure)]
         reason = f"in the counterexample, the sides are {', '.join(shown[:-1])} and {shown[-1]}"
     elif isinstance(claim, Connective):
         truths = {each: branch_holds(each, measure) for each in simple_claims(claim)}
         for each, truth in truths.items():
             if isinstance(each, Independence) and not truth:
-                terms += parts.dependence(each, measure)
+                terms += dependence(each, measure)
         words = {True: "holds", False: "fails", None: "has no value"}
         shown = [f"{each} {words[truth]}" for each, truth in truths.items()]
         reason = f"in the counterexample, {listed(shown)}"
     else:
         assert isinstance(claim, Independence)
-        terms = parts.dependence(claim, measure)
+        terms = dependence(claim, measure)
         reason = "in the counterexample, learning one changes the probability of the other"
     values = [measure.value(term) for term in terms]
-    lines = (parts.compared(term, "=", as_fraction(p)) for term, p in zip(terms, values))
+    lines = (compared(term, "=", as_fraction(p)) for term, p in zip(terms, values))
     expectations = tuple(Expectation(line, document.facts, Place()) for line in lines)
     return replace(
         verdict,
+        status="refuted",
         reason=reason,
         _document=replace(document, expectations=expectations),
         values=tuple((str(term), spelled_value(p)) for term, p in zip(terms, values)),

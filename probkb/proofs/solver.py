@@ -40,9 +40,8 @@ class Constraints:
         self._size = size
         values = (value for value, _ in every_condition(every) if isinstance(value, Ratio))
         self.is_linear = all(x.top.total_degree() <= 1 and x.bottom.is_one() for x in values)
-        conditions = list(map(_condition, every))
         self._text = "".join(f"(declare-const x{i} Real)" for i in range(size))
-        self._text += "".join(f"(assert {condition})" for condition in conditions)
+        self._text += "".join(f"(assert {_condition(each)})" for each in every)
 
     def solve(self, method: str, effort: int, seconds: float) -> Solution:
         """Ask z3, with one of its tactics as the `method`.
@@ -82,14 +81,12 @@ def _process() -> Popen[bytes]:
         return process
     process = start_python("z3", "from probkb.proofs.z3_process import serve; serve()")
     assert process.stdout
-    is_ready = False
     try:
-        is_ready = b"ready" in map(bytes.strip, process.stdout)
-    finally:
-        if not is_ready:
-            _end(process)
-    if not is_ready:
-        raise ProbKBError(f'z3 would not start: see why with {sys.executable} -c "import z3"')
+        if b"ready" not in map(bytes.strip, process.stdout):
+            raise ProbKBError(f'z3 would not start: see why with {sys.executable} -c "import z3"')
+    except BaseException:  # Ctrl-C too
+        _end(process)
+        raise
     return process
 
 

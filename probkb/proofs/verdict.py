@@ -88,9 +88,7 @@ class Verdict(Finding):
         return reports
 
     def to_json(self) -> dict[str, Any]:
-        found = None
-        if self._document is not None:
-            found = {"kb": write_text(self._document), "values": dict(self.values)}
+        found = self._document and {"kb": write_text(self._document), "values": dict(self.values)}
         return {
             "status": self.status,
             "claim": self.claim,

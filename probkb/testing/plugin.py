@@ -60,7 +60,7 @@ class ExpectItem(pytest.Item):
             check = check_expectation(self._kb.network, self._expectation, self._kb.limits)
         except ProbKBError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
-        if check.status != "passed":
+        if not check:
             where = f"{place.source}:{place.line}"
             pytest.fail(f"{check.detail or 'it is false'}\n{where}: {self._written}", pytrace=False)
 
