@@ -139,16 +139,17 @@ def _tight_bounds(twin: Twin) -> tuple[Fraction, Fraction, bool] | None:
         return None
     inference = twin.inference()
     weights = inference.joint([inference.bind(twin.sentence), *axes])
+    holding = np.flatnonzero(weights.possible.reshape(2, -1)[0])
+    cells, total = weights.cells[holding], weights.cells.sum()
     if inference.exact:
-        cells = mapped(as_fraction, weights.cells)
+        cells, total = mapped(as_fraction, cells), as_fraction(total)
     else:
-        cells = as_fractions(weights.cells, weights.logs - weights.scales)
-    holding = np.flatnonzero(cells[: len(cells) // 2])
+        cells, total = as_fractions(cells, weights.logs[holding] - weights.scales), Fraction(total)
     states = dict(zip(axes, np.unravel_index(holding, list(axes.values()))))
     entries = np.broadcast_arrays(*twin.entries(table, states))
     rows, same, size = table.rows(), Fraction(0), twin.size(table.actual)
     gains: Gains = {}
-    for cell, a, b, x, y in zip(cells[holding], *(each.tolist() for each in entries)):
+    for cell, a, b, x, y in zip(cells, *(each.tolist() for each in entries)):
         if not (rows[a, x] and rows[b, y]):  # an entry that was too small to keep
             continue
         if a == b:  # the same causes give the same outcome
@@ -159,7 +160,6 @@ def _tight_bounds(twin: Twin) -> tuple[Fraction, Fraction, bool] | None:
         gain = gains.setdefault((a, b), np.full((size, size), Fraction(0)))
         gain[x, y] += cell / (rows[a, x] * rows[b, y])
     low, high, tight = extremes(rows, gains)
-    total = cells.sum()
     return (same + low) / total, (same + high) / total, tight
 
 
