@@ -8,7 +8,7 @@ from functools import cache
 from itertools import product
 from math import prod
 
-from probkb.errors import ModelError, located
+from probkb.errors import located
 from probkb.formats import rules
 from probkb.formats.document import Document
 from probkb.formats.export import Holds
@@ -195,38 +195,36 @@ def _plain_rows(
 
 def _fill(nodes: FileNodes, node: FileNode, statements: list[str]) -> None:
     """Give the node its table from any mix of `table`, `default` and labelled rows."""
-    parents = [parent.variable() for parent in nodes.parents(node)]
+    parents = nodes.parent_variables(node)
     count = nodes.row_count(node)
     rows: dict[int, str] = {}
     whole: dict[str, str] = {}
     for statement in filter(None, map(str.strip, statements)):
         if not (entry := _ENTRY.match(statement)):
-            raise ModelError(
+            raise node.error(
                 f"the table of {quote(node.name)} holds {statement!r:.40}: "
-                "expected table, default or (states)",
-                node.place,
+                "expected table, default or (states)"
             )
         numbers = statement[entry.end() :]
         if entry[1]:
             if whole.setdefault(entry[1].lower(), numbers) is not numbers:
-                raise ModelError(f"{quote(node.name)} has two {entry[1]} lines", node.place)
+                raise node.error(f"{quote(node.name)} has two {entry[1]} lines")
             continue
         if len(labels := _names(entry[2], len(parents))) != len(parents):
-            raise ModelError(
+            raise node.error(
                 f"the row ({entry[2]:.60}) of {quote(node.name)} needs a state for each of its "
-                f"{len(parents)} parents",
-                node.place,
+                f"{len(parents)} parents"
             )
         row = 0
         with located(node.place):
             for parent, label in zip(parents, labels):
                 row = row * len(parent.states) + parent.index(label)
         if row in rows:
-            raise ModelError(f"{nodes.row_name(node, row)} is given twice", node.place)
+            raise node.error(f"{nodes.row_name(node, row)} is given twice")
         rows[row] = numbers
     if "table" in whole:
         if rows:
-            raise ModelError(f"{quote(node.name)} has both a table and rows: keep one", node.place)
+            raise node.error(f"{quote(node.name)} has both a table and rows: keep one")
         nodes.child_slowest(node, whole["table"])
     elif len(rows) == count:
         node.table = [rows[row] for row in range(count)]
@@ -234,7 +232,7 @@ def _fill(nodes: FileNodes, node: FileNode, statements: list[str]) -> None:
         node.table = rules.with_default(nodes, node, rows, whole["default"])
     else:
         missing = nodes.row_name(node, next(row for row in range(count) if row not in rows))
-        raise ModelError(f"{missing} is missing: add it, or a default row", node.place)
+        raise node.error(f"{missing} is missing: add it, or a default row")
 
 
 def write(document: Document) -> str:

@@ -16,6 +16,7 @@ from probkb.formats.document import Document
 from probkb.formats.nodes import FileNode, FileNodes, Kind, exact_numbers
 from probkb.formats.source import Source
 from probkb.logic.words import NUMERAL, number_text, numeral, quote
+from probkb.model.variables.intervals import Edge, edge_in
 
 _STRING = r'"(?:[^"\\]++|\\(?s:.))*+"'
 _SYNTAX = Syntax("/", r"//.*+|/\*(?s:.*?)(?:\*/|\Z)", _STRING, "/")
@@ -229,12 +230,10 @@ def _finder(node: FileNode, block: Block) -> Callable[[str], int]:
     return index
 
 
-def _real(word: str) -> Fraction | float:
-    if NUMERAL.fullmatch(word):
-        return numeral(word)
-    if word.upper().lstrip("+-") != "INFINITY":
+def _real(word: str) -> Edge:
+    if (level := edge_in(word)) is None:
         raise ParseError(f"the level {word!r:.40} is not a number")
-    return float("-inf" if word[0] == "-" else "inf")
+    return level
 
 
 def _observe(nodes: FileNodes, node: FileNode, block: Block) -> None:

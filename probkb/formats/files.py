@@ -50,7 +50,7 @@ def extension_of(name: str) -> str:
 
 
 def is_kb(path: Path) -> bool:
-    return path.name.lower().endswith((".kb", ".kb.gz"))
+    return extension_of(path.name) == "kb"
 
 
 def read_file(path: Path, root: Path | None = None, copy: Path | None = None) -> Document:

@@ -110,9 +110,7 @@ def _fill(nodes: FileNodes, node: FileNode, block: Block) -> None:
             block.place,
         )
     elif unknown := block.fields.keys() - {"model_nodes", "model_data", "experience", "fading"}:
-        raise ModelError(
-            f"the table of {quote(node.name)} has {min(unknown)}, not data", node.place
-        )
+        raise node.error(f"the table of {quote(node.name)} has {min(unknown)}, not data")
     elif node.kind == "chance":
         node.table = rules.uniform(nodes, node)
     else:

@@ -55,7 +55,11 @@ class FileNode:
                 return IntervalVariable(self.name, self.states, None, intervals)
             return Variable(self.name, self.states)
         except ModelError as error:
-            raise ModelError(error.message, self.place) from None
+            raise self.error(error.message) from None
+
+    def error(self, message: str) -> ModelError:
+        """An error that points at the node, or at its table if that was written apart."""
+        return ModelError(message, self.place)
 
 
 class FileNodes:
@@ -73,14 +77,13 @@ class FileNodes:
 
     def add(self, node: FileNode) -> FileNode:
         if (first := self.named.setdefault(node.name, node)) is not node:
-            raise ModelError(
-                f"{quote(node.name)} is already declared on line {first.place.line}: keep one",
-                node.place,
+            raise node.error(
+                f"{quote(node.name)} is already declared on line {first.place.line}: keep one"
             )
         if not node.name:
-            raise ModelError("this node has no name", node.place)
+            raise node.error("this node has no name")
         if not node.states and node.kind != "utility":
-            raise ModelError(f"{quote(node.name)} has no states", node.place)
+            raise node.error(f"{quote(node.name)} has no states")
         return node
 
     def numbered(self, count: int, place: Place) -> tuple[str, ...]:
@@ -111,11 +114,13 @@ class FileNodes:
         for name in node.parents:
             parents.append(parent := self.named.get(name) or self.find(name, node.place))
             if not parent.states:
-                raise ModelError(
-                    f"the utility {quote(name)} cannot be a parent of {quote(node.name)}",
-                    node.place,
+                raise node.error(
+                    f"the utility {quote(name)} cannot be a parent of {quote(node.name)}"
                 )
         return parents
+
+    def parent_variables(self, node: FileNode) -> list[Variable]:
+        return [parent.variable() for parent in self.parents(node)]
 
     def row_count(self, node: FileNode) -> int:
         count = 1
@@ -146,10 +151,9 @@ class FileNodes:
         """The row count, once it is known that the file gave `each` entries for every row."""
         count = self.row_count(node)
         if found != count * each:
-            raise ModelError(
+            raise node.error(
                 f"the table of {quote(node.name)} has {found:,} {what}, but needs {count * each:,}"
-                + f": {each:,} for each of {count:,} combinations of its parents" * (count > 1),
-                node.place,
+                + f": {each:,} for each of {count:,} combinations of its parents" * (count > 1)
             )
         return count
 
@@ -161,15 +165,14 @@ class FileNodes:
         node.table = [" ".join(chain.from_iterable(zip(*by_state)))]
 
     def misfit(self, node: FileNode, row: int, found: int) -> ModelError:
-        return ModelError(
-            f"{self.row_name(node, row)} has {found:,} numbers for {len(node.states):,} states",
-            node.place,
+        return node.error(
+            f"{self.row_name(node, row)} has {found:,} numbers for {len(node.states):,} states"
         )
 
     def observe(self, node: FileNode, finding: str | list[Fraction]) -> None:
         """Tell that the node is in a state, or a likelihood for each of its states."""
         if isinstance(finding, list) and len(finding) != len(node.states):
-            raise ModelError(f"{quote(node.name)} needs a likelihood for each state", node.place)
+            raise node.error(f"{quote(node.name)} needs a likelihood for each state")
         self._findings.append((node.name, finding, node.place))
 
     def document(self, name: str = "", recall: bool = True) -> Document:
@@ -209,7 +212,7 @@ class FileNodes:
         owners: dict[TextTable, FileNode] = {}
         for node in nodes:
             if node.table is None:
-                raise ModelError(f"{quote(node.name)} has no table of probabilities", node.place)
+                raise node.error(f"{quote(node.name)} has no table of probabilities")
             if not isinstance(node.table, list):
                 numbers[id(node.table)] = node.table
             elif id(node.table) not in numbers:
@@ -222,7 +225,7 @@ class FileNodes:
         return numbers
 
     def _checked(self, node: FileNode, table: TextTable) -> Numbers:
-        variable, parents = node.variable(), [parent.variable() for parent in self.parents(node)]
+        variable, parents = node.variable(), self.parent_variables(node)
         try:
             return checked_rows(variable, parents, table.unchecked(), table.text)
         except BadRow:
@@ -251,18 +254,18 @@ class FileNodes:
         return TextTable(" ".join(rows), b"".join(pieces), (len(rows), width))
 
     def row_name(self, node: FileNode, row: int) -> str:
-        return row_name(node.variable(), [parent.variable() for parent in self.parents(node)], row)
+        return row_name(node.variable(), self.parent_variables(node), row)
 
     def _utilities(self, node: FileNode) -> Iterable[Utility]:
         if not isinstance(node.table, list):
-            raise ModelError(f"the utility {quote(node.name)} has no table", node.place)
+            raise node.error(f"the utility {quote(node.name)} has no table")
         values = exact_numbers(node, " ".join(node.table))
         self.counted(node, len(values), 1)
         if len(set(node.parents)) < len(node.parents):
-            raise ModelError(f"{quote(node.name)} lists one of its parents twice", node.place)
+            raise node.error(f"{quote(node.name)} lists one of its parents twice")
         atoms = [[Is(p.name, (state,)) for state in p.states] for p in self.parents(node)]
         return (
-            Utility(joined(And, list(case)), value * node.weight, node.place)
+            Utility(joined(And, case), value * node.weight, node.place)
             for case, value in zip(product(*atoms), values)
             if value
         )

@@ -5,14 +5,15 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from graphlib import CycleError, TopologicalSorter
+from math import prod
 from typing import NamedTuple
 
 from probkb.errors import ParseError, TooLarge, located
 from probkb.formats.document import Document
 from probkb.formats.markup import Element, Markup
-from probkb.logic.arithmetic import function_of, settled, tidy
+from probkb.logic.arithmetic import divided, function_of, settled, tidy
 from probkb.logic.sentences import joined, negation, truth
 from probkb.logic.tree import FALSE, And, Count, Implies, Name, Or, Sentence, Xor
 from probkb.logic.words import NUMERAL, listed, numeral, quote
@@ -26,30 +27,28 @@ _EVENTS = ("gate", "basic-event", "house-event")
 _DEFINED = {f"define-{kind}": kind for kind in (*_EVENTS, "parameter")}
 _REMARKS = ("label", "attributes")
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
-# Each connective, with its number of arguments if that is fixed.
-_CONNECTIVES: dict[str, tuple[int | None, Callable[[list[Sentence]], Sentence]]] = {
-    "and": (None, lambda parts: joined(And, parts)),
-    "or": (None, lambda parts: joined(Or, parts)),
-    "xor": (None, lambda parts: joined(Xor, parts)),
-    "nand": (None, lambda parts: negation(joined(And, parts))),
-    "nor": (None, lambda parts: negation(joined(Or, parts))),
+_CONNECTIVES: dict[str, Callable[[list[Sentence]], Sentence]] = {
+    "and": partial(joined, And),
+    "or": partial(joined, Or),
+    "xor": partial(joined, Xor),
+    "nand": lambda parts: negation(joined(And, parts)),
+    "nor": lambda parts: negation(joined(Or, parts)),
     # Associative, so it holds when an even number of its arguments fail.
-    "iff": (None, lambda parts: negation(joined(Xor, list(map(negation, parts))))),
-    "not": (1, lambda parts: negation(parts[0])),
-    "imply": (2, lambda parts: Implies(tuple(parts))),
+    "iff": lambda parts: negation(joined(Xor, map(negation, parts))),
+    "not": lambda parts: negation(parts[0]),
+    "imply": lambda parts: Implies(tuple(parts)),
 }
-# Each operation on numbers, likewise. Any other is refused by name.
-_OPERATIONS: dict[str, tuple[int | None, Callable[[list[Number]], Number]]] = {
-    "neg": (1, lambda terms: -terms[0]),
-    "add": (None, sum),
-    "sub": (None, lambda terms: reduce(operator.sub, terms)),
-    "mul": (None, lambda terms: reduce(operator.mul, terms)),
-    "div": (None, lambda terms: reduce(operator.truediv, terms)),
-    "exponential": (
-        2,
-        lambda terms: 1 - function_of(-terms[0] * terms[1], "exp"),
-    ),  # a rate, and a time
+_GATES = (*_CONNECTIVES, "atleast", "cardinality")
+# The operations on numbers. Any other is refused by name. An exponential takes a rate and a time.
+_OPERATIONS: dict[str, Callable[[list[Number]], Number]] = {
+    "neg": lambda terms: -terms[0],
+    "add": sum,
+    "sub": partial(reduce, operator.sub),
+    "mul": prod,
+    "div": partial(reduce, divided),
+    "exponential": lambda terms: 1 - function_of(-prod(terms), "exp"),
 }
+_FIXED_ARGUMENTS = {"not": 1, "imply": 2, "neg": 1, "exponential": 2}
 
 
 class _Declared(NamedTuple):
@@ -64,6 +63,8 @@ def read(xml: Markup) -> Document:
 
 
 class _Reader:
+    """It collects every declaration first, since a name may be used before it is defined."""
+
     def __init__(self, xml: Markup) -> None:
         self.xml = xml
         self.declared: list[_Declared] = []
@@ -133,13 +134,11 @@ class _Reader:
             return Name(self._referred(element, kind, inside).name)
         if tag == "constant":
             return truth(self._truth(element))
-        if tag not in _CONNECTIVES and tag not in ("atleast", "cardinality"):
-            known = listed([*_CONNECTIVES, "atleast", "cardinality"])
-            raise self._unsupported(element, f"a gate may use {known}")
-        count, join = _CONNECTIVES.get(tag, (None, None))
-        parts = [self._formula(x, inside, depth + 1) for x in self._parts(element, count, depth)]
-        if join:
-            return join(parts)
+        if tag not in _GATES:
+            raise self._unsupported(element, f"a gate may use {listed(_GATES)}")
+        parts = [self._formula(x, inside, depth + 1) for x in self._parts(element, depth)]
+        if tag in _CONNECTIVES:
+            return _CONNECTIVES[tag](parts)
         enough = Count(tuple(parts), "atleast", self._count(element, "min"))
         if tag == "atleast":
             return enough
@@ -178,24 +177,20 @@ class _Reader:
         if tag not in _OPERATIONS:
             known = listed(["float", "int", "bool", "parameter", *_OPERATIONS])
             raise self._unsupported(element, f"a probability may use {known}")
-        count, operation = _OPERATIONS[tag]
-        terms = [self._number(x, inside, depth + 1) for x in self._parts(element, count, depth)]
+        terms = [self._number(x, inside, depth + 1) for x in self._parts(element, depth)]
         if sum(n.bit_length() for x in terms for n in settled(x).as_integer_ratio()) > _MAX_BITS:
             raise TooLarge("this number is too long to work out exactly", xml.place(element))
         try:
-            if tag == "div" and not all(terms[1:]):
-                raise ZeroDivisionError
             with located(xml.place(element)):
-                return tidy(operation(terms))
+                return tidy(_OPERATIONS[tag](terms))
         except ZeroDivisionError:
             raise xml.error("this divides by 0", element) from None
 
     def _referred(self, element: Element, kind: str, inside: str) -> _Declared:
         """What a name means: a path from its own container, else a public name or a full path."""
         name, is_parameter = self._attribute(element, "name"), kind == "parameter"
-        found = self.known.get((is_parameter, inside + name)) or self.known.get(
-            (is_parameter, name)
-        )
+        nearby = self.known.get((is_parameter, inside + name))
+        found = nearby or self.known.get((is_parameter, name))
         if found is None:
             raise self.xml.error(
                 f"the {kind.replace('-', ' ')} {quote(name)} is not defined in this file, "
@@ -206,13 +201,14 @@ class _Reader:
             raise self.xml.error(f"{quote(name)} is a <{found.kind}>, not a <{kind}>", element)
         return found
 
-    def _parts(self, element: Element, count: int | None, depth: int) -> list[Element]:
+    def _parts(self, element: Element, depth: int) -> list[Element]:
+        """The arguments of a connective or an operation, if they are as many as it takes."""
         parts: list[Element] = element[:]
+        count = _FIXED_ARGUMENTS.get(tag := self.xml.tag(element))
         if depth >= _MAX_DEPTH:
             raise self.xml.error(f"this nests more than {_MAX_DEPTH} deep: name a part", element)
         if not parts or count not in (None, len(parts)):
             needs = f"{count or 'at least 1'} argument{'s' * (count == 2)}"
-            tag = self.xml.tag(element)
             raise self.xml.error(f"<{tag}> needs {needs}, but has {len(parts)}", element)
         return parts
 

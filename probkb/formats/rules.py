@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from probkb.errors import ModelError, located
+from probkb.errors import located
 from probkb.formats.nodes import FileNode, FileNodes, exact_numbers
 from probkb.logic.words import quote
 from probkb.model.numeric.numbers import ONE, SMALLEST, ZERO, Exact, Floats, Numbers, Objects
@@ -52,10 +52,9 @@ def noisy_max(nodes: FileNodes, node: FileNode, strengths: list[str], parameters
     nodes.reserve(node)
     numbers = exact_numbers(node, parameters)
     if len(numbers) != (sum(sizes) + 1) * width or len(strengths) != sum(sizes):
-        raise ModelError(
+        raise node.error(
             f"the noisy-max of {name} needs {sum(sizes)} strengths and {(sum(sizes) + 1) * width} "
-            f"parameters, but has {len(strengths)} and {len(numbers)}",
-            node.place,
+            f"parameters, but has {len(strengths)} and {len(numbers)}"
         )
     with located(node.place):
         rows = [
@@ -66,8 +65,8 @@ def noisy_max(nodes: FileNodes, node: FileNode, strengths: list[str], parameters
     for parent, size in zip(node.parents, sizes):
         owned = {state: start + j for j, state in enumerate(strengths[start : start + size])}
         if owned.keys() != set(map(str, range(size))):
-            raise ModelError(
-                f"the strengths of {name} must list each state of {quote(parent)} once", node.place
+            raise node.error(
+                f"the strengths of {name} must list each state of {quote(parent)} once"
             )
         causes.append([owned[str(state)] for state in range(size)])
         start += size

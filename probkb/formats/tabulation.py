@@ -59,13 +59,8 @@ def tabulated(network: Network, holds: Holds) -> list[Tabulated]:
             parents = dict.fromkeys([*network.sources[v], *members(known[v])])
             add(v, "decision", variables[v], [*parents], [])
         else:
-            add(
-                v,
-                "chance",
-                variables[v],
-                [*network.parents[v]],
-                _rows(network.cpds[v].full_table(network, v)),
-            )
+            rows = _rows(network.cpds[v].full_table(network, v))
+            add(v, "chance", variables[v], [*network.parents[v]], rows)
     taken = dict.fromkeys((variable.name for variable in variables), 1)
     for scope, values in _utility_tables(network):
         rows = [[_decimal(value)] for value in values.flat]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from probkb.errors import ModelError
 from probkb.formats.document import Document
 from probkb.formats.export import Holds
 from probkb.formats.nodes import FileNode, FileNodes
@@ -93,11 +92,10 @@ def _are_names(remarks: list[str], tables: list[FileNode]) -> bool:
         return True
     node = next((node for node in tables if len(node.parents) > 1), None)
     if node and not any(map(_CONDITIONAL.search, remarks)):
-        raise ModelError(
+        raise node.error(
             f"the order of the table of {node.name} is uncertain: the comments after the scopes "
             "may be pyAgrum's, which has the first parent fastest. If pyAgrum wrote this file, "
-            "make each of them one word, and otherwise remove them",
-            node.place,
+            "make each of them one word, and otherwise remove them"
         )
     return False
 

@@ -99,10 +99,9 @@ def _terms(nodes: FileNodes, node: FileNode, weights: str) -> list[tuple[FileNod
     if all(part.kind == "utility" for part in parts):
         factors = exact_numbers(node, weights)
     if len(factors) != len(parts):
-        raise ModelError(
+        raise node.error(
             f"{quote(node.name)} is not a weighted sum of utilities, and no other way to combine "
-            "them is supported: give it one weight for each parent",
-            node.place,
+            "them is supported: give it one weight for each parent"
         )
     return list(zip(parts, factors))
 
@@ -114,9 +113,7 @@ def _weigh(nodes: FileNodes, sums: dict[FileNode, list[tuple[FileNode, Fraction]
         order = list(TopologicalSorter(graph).static_order())
     except CycleError as error:
         first = error.args[1][0]
-        raise ModelError(
-            f"the utility {quote(first.name)} is part of itself", first.place
-        ) from None
+        raise first.error(f"the utility {quote(first.name)} is part of itself") from None
     for parts in graph.values():
         for part in parts:
             part.weight = Fraction(0)
@@ -131,10 +128,9 @@ def _first_parent_fastest(nodes: FileNodes, app: str) -> None:
     known = [int(part) for part in re.findall("[0-9]{1,9}", app)[:3]] <= [3, 3, 1]
     for node in nodes.named.values():
         if len(node.parents) > 1 and not known:
-            raise ModelError(
+            raise node.error(
                 f"the order of the table of {quote(node.name)} is uncertain: up to 3.3.1, pyAgrum "
-                f"departed from GeNIe's, and this is {app}. Save it from pyAgrum as .bifxml",
-                node.place,
+                f"departed from GeNIe's, and this is {app}. Save it from pyAgrum as .bifxml"
             )
         if isinstance(node.table, list):
             node.parents = node.parents[::-1]

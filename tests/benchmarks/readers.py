@@ -36,7 +36,7 @@ def random_network(size, rounded=True, most_parents=4):
 
 def dne(network):
     nodes = []
-    for variable, table in zip(network.variables, network.tables):
+    for variable, table in zip(network.variables, network.cpds):
         rows = ",\n".join(", ".join(map(repr, row)) for row in table.numbers.floats.tolist())
         states = ", ".join(f"s{i}" for i in range(len(variable.states)))
         nodes.append(
