@@ -91,14 +91,16 @@ def _edge(edge: Edge) -> str:
 
 
 def _node(node: Node) -> str:
-    border, fill, *bar = _COLOURS.get(node.kind) or _COLOURS["chance"]
-    if node.evidence:
-        border, fill, *bar = _COLOURS["evidence"]
+    look = "evidence" if node.evidence else node.kind
+    border, fill, *bar = _COLOURS.get(look, _COLOURS["chance"])
     style = ["filled"] + ["rounded"] * (node.kind in ("chance", "defined"))
     style += ["dashed"] * (node.evidence == "partly known")
-    values: dict[str, object] = {"style": ",".join(style), "fillcolor": fill}
-    values |= {"color": _PATH if node.on_path else border}
-    values |= {"penwidth": 2.2 if node.on_path or node.evidence else 1.2}
+    values: dict[str, object] = {
+        "style": ",".join(style),
+        "fillcolor": fill,
+        "color": _PATH if node.on_path else border,
+        "penwidth": 2.2 if node.on_path or node.evidence else 1.2,
+    }
     if node.kind == "utility":
         values |= {"shape": "hexagon" if node.table else "diamond", "margin": 0.02}
     elif node.kind == "defined":
@@ -110,7 +112,7 @@ def _node(node: Node) -> str:
         parts.append(_table((_row(row, *bar) for row in _fewer(node.rows)), 1))
     if node.table:
         parts += _report(node.table, border)
-    notes = [[_cell(_text(note, 9, _FAINT, columns=36))] for note in node.notes]
+    notes = [[_note(note)] for note in node.notes]
     return _attributes(values, _table([*([_cell(part, "center")] for part in parts), *notes], 1))
 
 
@@ -151,7 +153,8 @@ def _row(row: Row, colour: str, track: str) -> list[str]:
 
 def _bar(p: float, prior: float | None, colour: str, track: str, length: int = _BAR) -> str:
     """A row of blocks: the bar, its track, and over them a taller one at the prior."""
-    points = [(10, colour)] * filled(p, length) + [(10, track)] * (length - filled(p, length))
+    full = filled(p, length)
+    points = [(10, colour)] * full + [(10, track)] * (length - full)
     if prior is not None:
         points[min(int(prior * length), length - 1)] = 14, _INK
     runs = ((len(list(run)), *look) for look, run in groupby(points))
@@ -175,7 +178,7 @@ def _report(report: Report, border: str) -> list[str]:
     """A table of the model's own numbers, as the parts of a card."""
     head = [_cell(_text(name, 10, _FAINT), more='border="1" sides="b"') for name in report.columns]
     body = [[_cell(_text(cell_text(c), 10, columns=36)) for c in row] for row in report.rows]
-    notes = [[_cell(_text(note, 9, _FAINT, columns=36))] for note in report.notes]
+    notes = [[_note(note)] for note in report.notes]
     grid = _table([head, *body], 3, f'color="{border}"')
     return [grid, _table(notes, 1)] if notes else [grid]
 
@@ -184,13 +187,8 @@ def _caption(diagram: Diagram) -> str:
     lines = [[_cell(_text(line, columns=72))] for line in diagram.caption]
     if any(row.prior is not None for node in diagram.nodes for row in node.rows):
         sample = _bar(0.7, 0.3, *_COLOURS["chance"][2:], 24)
-        key = [
-            sample,
-            _cell(
-                _text("The bar is the belief now; the line marks the prior.", 9, _FAINT, columns=72)
-            ),
-        ]
-        lines.append([_cell(_table([key], 2))])
+        legend = _note("The bar is the belief now; the line marks the prior.", 72)
+        lines.append([_cell(_table([[sample, legend]], 2))])
     if not lines:
         return ""
     card = _table([[_cell(_table(lines, 1))]], 6, f'style="rounded" bgcolor="{_WHITE}"')
@@ -204,6 +202,11 @@ def _table(rows: Iterable[Sequence[str]], padding: int = 0, more: str = "") -> s
 
 def _cell(content: str, side: str = "left", more: str = "") -> str:
     return f'<td align="{side}" balign="left" {more}>{content}</td>'
+
+
+def _note(text: str, columns: int = 36) -> str:
+    """A cell in small, faint letters."""
+    return _cell(_text(text, 9, _FAINT, columns=columns))
 
 
 def _text(

@@ -111,11 +111,16 @@ def _bracketed(written: str, if_found: str) -> str:
     return f"({written})" if re.search(if_found, written) else written
 
 
+def chained(parts: Sequence[Math], sign: Math | str, lead: Math | str = "") -> list[Math]:
+    """Pieces for `lead a sign b sign c`, so that a line may break before each sign."""
+    return [lead + parts[0], *(sign + part for part in parts[1:])]
+
+
 def over(top: Math, bottom: Sequence[Math]) -> list[Math]:
     """Pieces for `= top / (the sum of bottom)`: one, with a bar, where that fits a line."""
-    pieces = [" = " + top, " / " + "(" * (len(bottom) > 1) + bottom[0]]
-    pieces += [" + " + part for part in bottom[1:]]
-    pieces[-1] += ")" * (len(bottom) > 1)
+    opening, closing = ("(", ")") if bottom[1:] else ("", "")
+    pieces = [" = " + top, *chained(bottom, " + ", " / " + opening)]
+    pieces[-1] += closing
     whole, below = NOTHING.join(pieces).text, " + ".join(part.latex for part in bottom)
     return pieces if len(whole) > WIDTH else [Math(whole, rf" = \frac{{{top.latex}}}{{{below}}}")]
 

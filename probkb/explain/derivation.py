@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from probkb.display import latex
-from probkb.display.latex import COMMA, INDENT, NOTHING, TIMES, WIDTH, Math, words, wrapped
+from probkb.display.latex import COMMA, INDENT, NOTHING, TIMES, WIDTH, Math, chained, words, wrapped
 from probkb.explain.enumeration import Enumeration, Summand, Weighing
 from probkb.explain.notation import MOST_ITEMS, Notation, P, some
 from probkb.logic.words import listed
@@ -35,7 +35,7 @@ class Derivation:
     def __init__(self, sums: Enumeration, answers: Sequence[Value]) -> None:
         self.sums, self.network, self.answers = sums, sums.network, answers
         self.write = Notation(sums)
-        self.has_evidence = bool(self.write.evidence())
+        self.has_evidence = bool(self.write.evidence)
 
     def steps(self) -> Iterator[Step]:
         yield from self._soft_facts()
@@ -70,6 +70,7 @@ class Derivation:
     def _closing(
         self, reason: str, terms: Sequence[Sequence[Summand]], constant: Math = NOTHING
     ) -> Iterator[Step]:
+        """The last steps of every method: add up each case's terms, and then normalise."""
         sums = self.sums
         if cut := [v for v in sums.order if isinstance(self.network.variables[v], Discretised)]:
             reason += (
@@ -102,7 +103,7 @@ class Derivation:
             lines.append(event + words(f" is: {latex.clipped(str(fact))}"))
             given = [P([event], [latex.sentence(case)]) for case in fact.cases()]
             cases = some([p + " = " + latex.value(w) for p, w in zip(given, weights)], lambda m: m)
-            lines += wrapped([INDENT + cases[0], *(Math(", ", r",\quad ") + c for c in cases[1:])])
+            lines += wrapped(chained(cases, Math(", ", r",\quad "), INDENT))
         lines += prose(f"… and {len(soft) - 4:,} more") if len(soft) > 4 else []
         reason = "Treat each soft fact as an observed event, with likelihoods in the ratio told."
         if any(weighing.fact.kind == "probability" for weighing in soft):
@@ -115,13 +116,13 @@ class Derivation:
 
     def _conditioning(self) -> Step:
         write, cases = self.write, self.sums.cases
-        joint, evidence = write.joint(cases[0]), P(write.evidence())
+        joint, evidence = write.joint(cases[0]), P(write.evidence)
         parts = some(cases, write.joint, 4)
         return Step(
             "Use the definition of conditional probability. The denominator is the sum of the "
             "numerators of all cases, so dividing by it normalises them.",
             wrapped([write.conditional(cases[0]), *latex.over(joint, [evidence])])
-            + wrapped([evidence, " = " + parts[0], *(" + " + part for part in parts[1:])]),
+            + wrapped([evidence, *chained(parts, " + ", " = ")]),
         )
 
     def _summing_out(self) -> str:
@@ -210,34 +211,35 @@ class Derivation:
                 yield from wrapped([left, *_product(own[0] if own else Summand({}, (), 0), " = ")])
                 continue
             yield left + words(" is the sum of")
-            labels = [COMMA.join(self.write.literal(*s) for s in t.states.items()) for t in own]
-            yield from labelled(labels, [_product(term, "") for term in own])
+            yield from self._labelled([t.states for t in own], [_product(t, "") for t in own])
             yield INDENT + words("which is ") + latex.value(total)
 
     def _normalised(self, totals: Sequence[Value]) -> Iterator[Math]:
         below = shown = [latex.value(total, operand=True) for total in totals]
         if len(self.answers) > 2:
             whole = self.sums.total(totals)
-            parts = [words("The total is ") + shown[0], *(" + " + total for total in shown[1:])]
+            parts = chained(shown, " + ", words("The total is "))
             yield from wrapped([*parts, " = " + latex.value(whole)])
             below = [latex.value(whole, operand=True)]
         for case, above, answer in zip(self.sums.cases, shown, self.answers):
             left = self.write.conditional(case)
             yield from wrapped([left, *latex.over(above, below), " = " + latex.value(answer)])
 
-
-def labelled(labels: Sequence[Math], rows: Sequence[Sequence[Math]]) -> Iterator[Math]:
-    """A line for each row of pieces, in a column after the labels."""
-    width = max(len(label.text) for label in labels)
-    for label, (first, *rest) in zip(labels, rows):
-        gap = Math(":" + " " * (width - len(label.text) + 2), r"\colon\quad ")
-        lead = label + gap if width else NOTHING + "= "
-        yield from wrapped([INDENT + lead + first, *rest], INDENT + INDENT)
+    def _labelled(
+        self, worlds: Sequence[dict[int, int]], rows: Sequence[Sequence[Math]]
+    ) -> Iterator[Math]:
+        """A line for each row of pieces, in a column after the states of its world."""
+        labels = [COMMA.join(map(self.write.literal, world, world.values())) for world in worlds]
+        width = max(len(label.text) for label in labels)
+        for label, (first, *rest) in zip(labels, rows):
+            gap = Math(":" + " " * (width - len(label.text) + 2), r"\colon\quad ")
+            lead = label + gap if width else NOTHING + "= "
+            yield from wrapped([INDENT + lead + first, *rest], INDENT + INDENT)
 
 
 def multiplied(factors: Sequence[Value], lead: str) -> list[Math]:
-    first, *rest = (latex.value(factor, operand=True) for factor in factors)
-    return [lead + first, *(TIMES + factor for factor in rest)]
+    """Pieces for `lead a × b × c`."""
+    return chained([latex.value(factor, operand=True) for factor in factors], TIMES, lead)
 
 
 def _product(term: Summand, lead: str) -> list[Math]:

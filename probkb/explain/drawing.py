@@ -89,10 +89,10 @@ class _Scene:
         self.network = network = self.beliefs.network
         self.facts = [*self.beliefs.facts, *map(Fact, conjuncts(self.given))]
         self.graph = EvidenceGraph(network, self.facts)
-        self.evidence: dict[int, Evidence] = {}
-        for fact in self.facts:
-            variables = network.mentioned(fact.sentence)
-            self.evidence |= {v: "observed" for v in variables if v in self.graph.observed}
+        mentioned = network.mentioned(*(fact.sentence for fact in self.facts))
+        self.evidence: dict[int, Evidence] = {
+            v: "observed" for v in mentioned if v in self.graph.observed
+        }
         for node in self.graph.facts:
             if len(variables := [*self.graph.parents[node]]) == 1:
                 self.evidence.setdefault(variables[0], "partly known")
@@ -198,9 +198,8 @@ class _Scene:
         elif belief is not None:
             rows, notes = list(map(Row, variable.states)), [belief] * (kind != "decision")
         sides = (sum(u not in self.drawn for u in each[v]) for each in (self.sources, self.targets))
-        table = table_of(self.network, v) if tables and self.evidence.get(v) != "forced" else None
-        on_path = v in self.path or v in self.ends
-        evidence = self.evidence.get(v, "")
+        on_path, evidence = v in self.path or v in self.ends, self.evidence.get(v, "")
+        table = table_of(self.network, v) if tables else None
         if kind == "decision" and evidence in ("observed", "forced"):
             evidence = "chosen"
         return Node(variable.name, kind, evidence, rows, table, notes + _hidden(*sides), on_path)

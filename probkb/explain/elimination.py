@@ -10,7 +10,7 @@ from typing import Any
 
 from probkb.display import latex
 from probkb.display.latex import COMMA, INDENT, NOTHING, SPACE, Math, wrapped
-from probkb.explain.derivation import BRACKETS, Derivation, Step, labelled, multiplied, prose
+from probkb.explain.derivation import BRACKETS, Derivation, Step, multiplied, prose
 from probkb.explain.enumeration import MOST_TERMS, Enumeration, Summand
 from probkb.explain.notation import MOST_ITEMS, P, some
 from probkb.logic.formula import holds
@@ -54,13 +54,13 @@ class Elimination(Derivation):
             for w in sums.weighings
         ]
         made, left = self._eliminate(given)
-        joint = P([*some(self._kept, write.state), *write.evidence()] or [latex.words("true")])
+        joint = P([*some(self._kept, write.state), *write.evidence] or [latex.words("true")])
         hidden = [factor.variable for factor in reversed(made)]
         whole = wrapped(
             [joint + " =", *write.sum_over(hidden, some(given, _name) or [NOTHING + "1"])]
         )
         later = list(self._pushing(made, left, len(given) <= _MOST_NESTED)) if made else []
-        rest = wrapped([joint + " =", *(SPACE + name for name in some(left, _name))])
+        rest = wrapped([joint + " =", *write.sum_over([], some(left, _name))])
         yield Step(self._opening(), whole)  # only now is it known which letters need explaining
         yield from later
         if made:
@@ -156,11 +156,11 @@ class Elimination(Derivation):
     def _terms(self, left: Sequence[_ShownFactor]) -> list[list[Summand]] | None:
         """For each case, the entries of the last product in which it holds."""
         sums = self.sums
-        if self.sums.size(self._kept) > MOST_TERMS or not all(factor.at for factor in left):
+        if sums.size(self._kept) > MOST_TERMS or not all(factor.at for factor in left):
             return None
         terms = []
         for case in sums.formulas:
-            worlds = [w for w in self.sums.worlds(self._kept) if holds(case, sums.fixed | w)]
+            worlds = [w for w in sums.worlds(self._kept) if holds(case, sums.fixed | w)]
             own = [self._term(left, w, {} if sums.settles(case) else w) for w in worlds]
             terms.append([term for term in own if term.value != 0])
         return terms
@@ -217,8 +217,7 @@ class Elimination(Derivation):
             lines += [INDENT + line for line in prose("There is too much arithmetic here to show.")]
         else:
             worlds = list(self.sums.worlds(factor.scope))
-            labels = [COMMA.join(write.literal(*s) for s in world.items()) for world in worlds]
-            lines += labelled(labels, [self._entry(factor, world) for world in worlds])
+            lines += self._labelled(worlds, [self._entry(factor, world) for world in worlds])
         return Step(f"Sum out {write.name(v)}.", lines)
 
     def _entry(self, factor: _ShownFactor, world: dict[int, int]) -> list[Math]:

@@ -55,9 +55,7 @@ class Enumeration:
     `order` the variables that any of this depends on, parents first.
     """
 
-    def __init__(
-        self, inference: Inference, cases: Sequence[Sentence], forced: Sequence[int] = ()
-    ) -> None:
+    def __init__(self, inference: Inference, cases: Sequence[Sentence]) -> None:
         self.inference, self.network = inference, inference.network
         self.cases, self.formulas = cases, list(map(inference.bind, cases))
         self.fixed: dict[int, int] = {}
@@ -72,8 +70,9 @@ class Enumeration:
         weighed = [v for weighing in self.weighings for v in weighing.scope]
         relevant = self.network.ancestors([*self.asked, *self.fixed, *weighed])
         self.order = [v for v in self.network.order if v in relevant]
-        for v in relevant.intersection(forced):
-            self.fixed[v] = list(self.network.cpds[v].distribution(self.network, v)(())).index(1)
+        for v in self.order:
+            if (cpd := self.network.cpds[v]).is_forced:
+                self.fixed[v] = int(cpd.numbers.floats.argmax())
         self.settled = self.settles(self.formulas[0])
         self.hidden = [v for v in self.order if v not in self.fixed and v not in self.settled]
 
@@ -91,7 +90,7 @@ class Enumeration:
         bound = self.inference.bind(sentence)
         if states := self.settles(bound):
             self.fixed |= states
-        elif not (formula.sizes(bound).keys() <= self.fixed.keys()):  # else told already
+        elif formula.sizes(bound).keys() - self.fixed.keys():  # Otherwise it was told already.
             self._weigh(Fact(sentence), [Fraction(1), Fraction(0)])
 
     def _weigh(self, fact: Fact, weights: Sequence[Amount]) -> None:
@@ -199,7 +198,7 @@ class Enumeration:
         inference = self.inference
         weights = inference.joint([case, *split])
         if inference.exact:
-            values = [self._reduced(to_sympy(w, self.network.params)) for w in weights.cells]
+            values = [tidy(to_sympy(w, self.network.params)) for w in weights.cells]
         else:
             values = [mpmath.exp(w) * inference.scale for w in weights.logs.tolist()]
         return [Summand(world, (), p) for world, p in zip(self.worlds(split), values) if p != 0]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from probkb.deferred import mpmath
+from probkb.deferred import is_sympy, mpmath
 from probkb.display import latex
 from probkb.display.latex import INDENT, NOTHING, TIMES, Math, words, wrapped
 from probkb.display.numbers import number, plain, rank
@@ -43,6 +43,7 @@ from probkb.queries.query import Query
 from probkb.queries.results import Answer, Distribution, Value
 
 _DERIVED_TERMS, _MOST_INFLUENCES, _LONGEST_ARITHMETIC = 4, 12, 60
+_COLUMNS = ["Evidence", "Without it", "It adds"]
 _SIGNS = {"*": TIMES, "%": Math(" % ", r" \bmod ")}
 
 
@@ -85,8 +86,9 @@ class Explanation(Result):
     @property
     def value(self) -> Any:
         """What `ask` gives."""
-        answer = self.answer
-        return answer if isinstance(answer, Distribution) else _shown(answer.value)
+        if isinstance(answer := self.answer, Distribution):
+            return answer
+        return answer.value if is_sympy(answer.value) else plain(answer.value)
 
     @property
     def latex(self) -> str:
@@ -98,12 +100,12 @@ class Explanation(Result):
         for heading, lines in self._sections():
             yield from (NOTHING, *heading, *lines)
         if self.influences:
-            title, rows, notes = self._influence_table()
-            yield from (NOTHING, *prose(title))
-            for name, without, change in rows:
+            table = self._influence_table()
+            yield from (NOTHING, *prose(table.title))
+            for name, without, change in table.rows:
                 line = INDENT + words(f"{name}: without it ") + latex.value(without)
                 yield line + words(", so it adds ") + latex.value(change)
-            yield from (INDENT + line for note in notes for line in prose(note))
+            yield from (INDENT + line for note in table.notes for line in prose(note))
 
     def _headline(self) -> str:
         question = self.question if len(self.question) < 300 else self.question[:290] + " …)"
@@ -112,13 +114,11 @@ class Explanation(Result):
 
     def _sections(self) -> Iterator[tuple[list[Math], list[Math]]]:
         for i, (reason, lines) in enumerate(self.steps, 1):
-            first, *rest = prose(f"{i}. {reason}")
-            heading = [first, *(Math("   ", r"\quad ") + line for line in rest)]
+            heading = latex.chained(prose(f"{i}. {reason}"), Math("   ", r"\quad "))
             yield heading, [Math("     ", r"\qquad ") + line for line in lines]
 
-    def _influence_table(
-        self,
-    ) -> tuple[str, list[tuple[str, Value | None, Value | None]], list[str]]:
+    def _influence_table(self) -> Report:
+        """The largest influences, with notes on the rest and on those not worked out."""
         known = [each for each in self.influences if each.change is not None]
         rows = [
             (latex.clipped(each.evidence), _brief(each.without), _brief(each.change))
@@ -128,11 +128,8 @@ class Explanation(Result):
         notes = left_out(len(rows), len(known), f"that move it {'not at all' if still else 'less'}")
         if unknown := [each.evidence for each in self.influences if each.change is None]:
             notes.append(f"Not worked out without: {latex.clipped('; '.join(unknown))}")
-        return (
-            f"How far each piece of evidence moves {self.influenced}, given the rest",
-            rows,
-            notes,
-        )
+        title = f"How far each piece of evidence moves {self.influenced}, given the rest"
+        return Report(title, _COLUMNS if rows else [], rows, notes)
 
     def reports(self, most: int | None = None) -> list[Report]:
         reports = [Report(self._headline())]
@@ -140,14 +137,12 @@ class Explanation(Result):
             title = "\n".join(line.text for line in heading)
             reports.append(Report(title, notes=[line.text for line in lines]))
         if self.influences:
-            title, rows, notes = self._influence_table()
-            columns = ["Evidence", "Without it", "It adds"] if rows else []
-            reports.append(Report(title, columns, rows, notes))
+            reports.append(self._influence_table())
         return reports
 
     def _tables(self) -> list[Report]:
         rows = [(each.evidence, each.without, each.change) for each in self.influences]
-        return [Report("", ["Evidence", "Without it", "It adds"], rows)]
+        return [Report("", _COLUMNS, rows)]
 
     def to_json(self) -> Any:
         steps = [{"reason": why, "lines": [m.text for m in lines]} for why, lines in self.steps]
@@ -166,10 +161,10 @@ class Explanation(Result):
 def explain(query: Query, method: str | None = None) -> Explanation:
     """The working for the query's question. Its first list, if any, is an order of elimination."""
     first_out = _elimination_order(query, method)
-    answer, forced = ask(query), query.network.mentioned(query.do)
+    answer = ask(query)
     steps = [_forcing(query.do)] if query.do else []
     query = after_do(query)
-    network, question = query.network, query.question
+    question = query.question
     assert question is not None
 
     def derive(
@@ -180,7 +175,7 @@ def explain(query: Query, method: str | None = None) -> Explanation:
             yield _forcing(term.do)
         if len(cases) == 1 and inference.all_evidence():
             cases = [cases[0], negation(cases[0])]
-        sums = Enumeration(inference, cases, forced + network.mentioned(term.do))
+        sums = Enumeration(inference, cases)
         if first_out is not None:
             yield from Elimination(sums, answers, first_out).steps()
         else:
@@ -193,7 +188,7 @@ def explain(query: Query, method: str | None = None) -> Explanation:
         steps += derive(Probability(cases[0], question.given), cases, answers)
         best = max(range(len(cases)), key=lambda i: rank(answers[i]))
         # A reading has no probability to be moved.
-        parts = [part for part in conjuncts(cases[best]) if not _is_reading(network, part)]
+        parts = [part for part in conjuncts(cases[best]) if not _is_reading(query.network, part)]
         if not parts:
             return Explanation(answer, tuple(steps), (), influenced)
         case = joined(And, parts)
@@ -313,7 +308,3 @@ def _brief(x: Any) -> Value | None:
     """A fraction too long for a table, as a float."""
     is_long = getattr(x, "is_Rational", False) and x.q > 10**20
     return mpmath.mpf(x.p) / x.q if is_long else x
-
-
-def _shown(number: Value) -> Value:
-    return number if hasattr(number, "free_symbols") else plain(number)

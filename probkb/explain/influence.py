@@ -15,7 +15,7 @@ from probkb.display.numbers import plain
 from probkb.engine import Inference, indicator
 from probkb.errors import ModelError, TooLarge
 from probkb.logic.arithmetic import evaluate
-from probkb.logic.questions import leaves
+from probkb.logic.questions import leaves, map_terms
 from probkb.logic.sentences import atoms, both, conjuncts
 from probkb.logic.tree import Branch, Expr, Is, Number, Probability, Question, Sentence
 from probkb.model.facts import Fact
@@ -81,12 +81,6 @@ def influences(query: Query, question: Question) -> list[Influence]:
     others = {term: _left_out(query, term, pieces, usual(term)) for term in terms}
     may_cancel, retries = isinstance(question, Branch) and not exact, _FEW
 
-    def worked_out(dropped: set[int]) -> Bounded:
-        rest = {term: _without(query, term, pieces, dropped) for term in terms}
-        return Terms(Query(rest[terms[0]][0].beliefs)).work_out(
-            lambda of: evaluate(question, lambda x: of(rest[x][1] if x in rest else x)), question
-        )
-
     def answer_without(i: int) -> Any:
         nonlocal retries
         if all(others[term][i] is usual(term) for term in terms):
@@ -96,12 +90,9 @@ def influences(query: Query, question: Question) -> list[Influence]:
             if not may_cancel or found.error <= WANTED_ERROR:
                 return found
         retries -= 1
-        return worked_out({i}) if retries >= 0 else None
+        return _worked_out(*_without(query, question, pieces, {i})) if retries >= 0 else None
 
-    if may_cancel:
-        answer = Terms(query).work_out(partial(evaluate, question), question)
-    else:
-        answer = evaluate(question, usual)
+    answer = _worked_out(query, question) if may_cancel else evaluate(question, usual)
     shown = partial(to_sympy, params=beliefs.network.params) if exact else _float
     found = []
     for i, piece in enumerate(pieces):
@@ -113,7 +104,13 @@ def influences(query: Query, question: Question) -> list[Influence]:
     return sorted(found, key=_rank)
 
 
+def _worked_out(query: Query, question: Question) -> Bounded:
+    """Arithmetic over P terms, in fractions if its digits would cancel in floats."""
+    return Terms(query).work_out(partial(evaluate, question), question)
+
+
 def _value(query: Query, leaf: Any) -> Bounded | ExactValue:
+    """The value of a number, param or P term: exact if that was asked for, else with bounds."""
     return value(part_of(query, leaf)) if query.exact else bounded(query, leaf)
 
 
@@ -123,6 +120,7 @@ def _float(number: Bounded) -> Value:
 
 
 def _rank(influence: Influence) -> tuple[int, Value]:
+    """The largest changes come first, then those in params, the unknown ones, and the zeros."""
     change = influence.change
     if change is None or getattr(change, "free_symbols", None):
         return 1, change is None
@@ -136,7 +134,11 @@ def _conjuncts(term: Probability) -> dict[Sentence, None]:
 def _left_out(
     query: Query, term: Probability, pieces: Sequence[Fact], usual: Bounded | ExactValue
 ) -> dict[int, Bounded | ExactValue]:
-    """The term's value with each piece left out, by the piece's position."""
+    """The term's value with each piece left out, by the piece's position.
+
+    A piece that is d-separated from the term leaves the `usual` value. The others are weighed
+    nearest first, in batches where they can be. Those that would cost too much are missing.
+    """
     query, term = after_do(query.about(term)), Probability(term.sentence, term.given)
     beliefs, exact = query.beliefs, query.exact
     network, condition = beliefs.network, _conjuncts(term)
@@ -180,15 +182,18 @@ def _left_out(
 
 
 def _without(
-    query: Query, term: Probability, pieces: Sequence[Fact], dropped: set[int]
-) -> tuple[Query, Probability]:
-    """The query's beliefs, and the term, with the pieces at these positions left out."""
+    query: Query, question: Question, pieces: Sequence[Fact], dropped: set[int]
+) -> tuple[Query, Any]:
+    """The query's beliefs, and the question, with the pieces at these positions left out."""
     beliefs = query.beliefs
     facts = [fact for i, fact in enumerate(beliefs.facts) if i not in dropped]
     gone = {pieces[i].sentence for i in dropped if i >= len(beliefs.facts)}
-    rest = both(*(part for part in _conjuncts(term) if part not in gone))
-    fewer = Query(beliefs.with_facts(facts), exact=query.exact)
-    return fewer, Probability(term.sentence, rest, term.do)
+
+    def loosened(term: Any) -> Probability:
+        rest = both(*(part for part in _conjuncts(term) if part not in gone))
+        return Probability(term.sentence, rest, term.do)
+
+    return Query(beliefs.with_facts(facts), exact=query.exact), map_terms(question, loosened)
 
 
 def _has_switch(network: Network, piece: Fact) -> bool:
@@ -226,5 +231,6 @@ def _in_one_batch(query: Query, term: Probability, pieces: Sequence[Fact], runs:
 
 
 def _affordable_runs(inference: Inference, asked: Sentence) -> int:
+    """How often the sentence can be asked within the budget for weighing evidence."""
     operations, _ = inference.cost([inference.bind(asked)])
     return int(_OPERATIONS / (operations + 1))

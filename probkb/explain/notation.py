@@ -18,6 +18,7 @@ from probkb.model.variables.variable import BOOLEAN
 T = TypeVar("T")
 
 MOST_ITEMS = 8
+_NOT = Math("not ", r"\lnot ")
 
 
 def some(items: Sequence[T], show: Callable[[T], Math], most: int = MOST_ITEMS) -> list[Math]:
@@ -32,7 +33,10 @@ def P(events: Iterable[Math], given: Sequence[Math] = ()) -> Math:
 
 
 class Notation:
-    """A hidden variable is a small letter, and a soft fact is an event F1, F2, …"""
+    """A hidden variable is a small letter, and a soft fact is an event F1, F2, …
+
+    `evidence` is all that is known, as it stands after the bar of a conditional probability.
+    """
 
     def __init__(self, sums: Enumeration) -> None:
         self.sums, self.network = sums, sums.network
@@ -40,12 +44,15 @@ class Notation:
         self._taken = {*self.network.names.exact, *self.network.params, *OPERATOR_WORDS}
         self.letters: dict[int, Math] = {}  # of the hidden variables that have been shown
         self.constant = self.fresh("K")
-        self._evidence: list[Any] = []
         self.events: dict[int, Math] = {}  # by the identity of a soft fact
+        known: list[Any] = []
         for fact, weights, _ in sums.inference.all_evidence():
-            self._evidence += conjuncts(fact.sentence) if weights is None else [fact]
-            if weights is not None:
+            if weights is None:
+                known += conjuncts(fact.sentence)
+            else:
+                known.append(fact)
                 self.events[id(fact)] = self.fresh(f"F{len(self.events) + 1}")
+        self.evidence = some(known, lambda x: self.events.get(id(x)) or latex.sentence(x), 6)
 
     def fresh(self, *wishes: str) -> Math:
         """The first of these symbols that is free, or else the first with a number after it."""
@@ -60,7 +67,7 @@ class Notation:
     def literal(self, v: int, state: int) -> Math:
         variable = self.network.variables[v]
         if variable.states == BOOLEAN:
-            return Math("not ", r"\lnot ") + words(self.name(v)) if state else words(self.name(v))
+            return (_NOT if state else NOTHING) + words(self.name(v))
         return words(latex.clipped(variable.literal(state)))
 
     def state(self, v: int) -> Math:
@@ -73,14 +80,11 @@ class Notation:
             self.letters[v] = self.fresh(*(letters[:n] + digits for n in (1, 2, 3, 4)))
         return self.letters[v]
 
-    def evidence(self) -> list[Math]:
-        return some(self._evidence, lambda e: self.events.get(id(e)) or latex.sentence(e), 6)
-
     def conditional(self, case: Sentence) -> Math:
-        return P([latex.sentence(case)], self.evidence())
+        return P([latex.sentence(case)], self.evidence)
 
     def joint(self, case: Sentence) -> Math:
-        return P([latex.sentence(case), *self.evidence()])
+        return P([latex.sentence(case), *self.evidence])
 
     def factor(self, v: int, given: Sequence[int]) -> Math:
         return P([self.state(v)], some(given, self.state, 6))

@@ -115,9 +115,12 @@ def overview_json(beliefs: Beliefs) -> dict[str, object]:
 def table_of(
     network: Network, v: int, most: int = _MOST_ROWS, widest: int = _MOST_COLUMNS
 ) -> Report | None:
-    """A variable's numbers as they were stated, cut short. A decision has none."""
+    """A variable's numbers as they were stated, cut short.
+
+    A decision has none, nor has a variable that `do` has set.
+    """
     table, states = network.cpds[v], network.variables[v].states
-    if not (table.has_numbers or table.densities):
+    if table.is_forced or not (table.has_numbers or table.densities):
         return None
     if table.definition:
         return Report("", ["true when"], [[str(table.definition)]])

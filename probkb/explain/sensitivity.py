@@ -127,20 +127,19 @@ class _LogWeight(NamedTuple):
     facts: int
     given: Sentence | None
     sentence: Sentence
-    do: Sentence | None = None
+    do: Sentence | None
 
 
 def sensitivity(query: Query, k: int = 10) -> Sensitivity:
     """The k entries by which the answer has the largest derivatives."""
     k = whole_number(k, "k", 1)
-    answer, forced = value(query), query.network.mentioned(query.do)
-    beliefs, outer = query.after, _outer_slopes(after_do(query))
+    answer, beliefs, outer = value(query), query.after, _outer_slopes(after_do(query))
     network, terms = beliefs.network.numeric, list(_log_weights(beliefs, outer))
     scale = max((abs(term.times) for term in terms), default=0) or 1
     with np.errstate(all="ignore"):  # overflow is looked for in the slopes
         scaled = [t._replace(times=float(t.times / scale)) for t in terms]
-        gradients = _over_interventions(beliefs, scaled)
-        slopes = {v: _slopes(network, v, *gradients[v]) for v in gradients if v not in forced}
+        gradients = _gradients(beliefs, scaled)
+        slopes = {v: _slopes(network, v, *gradients[v]) for v in gradients}
     steepest = []
     for v, table in slopes.items():
         steepness = np.nan_to_num(np.abs(table), nan=np.inf, posinf=np.inf).ravel()
@@ -249,10 +248,8 @@ def _log_weights(beliefs: Beliefs, slopes: Mapping[Expr, mpmath.mpf]) -> Iterato
     for term, outer in slopes.items():
         if isinstance(term, Probability):
             holds, fails = term.sentence, negation(term.sentence)
-            p, q = (
-                bounded(query, term).middle,
-                value(query.about(Probability(fails, term.given, term.do))),
-            )
+            p = bounded(query, term).middle
+            q = value(query.about(Probability(fails, term.given, term.do)))
             # dp = p q d log(p / q). An impossible side has no logarithm: there dp = -d log q.
             times = outer * (p * q or 1)
             yield _LogWeight(times, told, term.given, holds if p else TRUE, term.do)
@@ -274,56 +271,47 @@ def _substituted(
     return reduce(add if formula.is_Add else mul, parts)
 
 
-def _over_interventions(beliefs: Beliefs, terms: list[_LogWeight]) -> dict[int, Floats]:
-    """The sum of the gradients in each changed network, where a forced table plays no part."""
-    groups: dict[Sentence | None, list[_LogWeight]] = defaultdict(list)
-    for term in terms:
-        groups[term.do].append(term)
-    gradients: dict[int, Any] = defaultdict(float)
-    for done, group in groups.items():
-        forced = beliefs.network.mentioned(done)
-        for v, gradient in _gradients(beliefs.after(done), group).items():
-            if v not in forced:
-                gradients[v] += gradient
-    return gradients
-
-
 def _gradients(beliefs: Beliefs, terms: list[_LogWeight]) -> dict[int, Floats]:
     """The derivative of the terms' sum by each table's entries, by reverse-mode differentiation.
 
     Each table has an array of shape (2, rows, states). The second layer adds up the parts without
-    their signs, so that a slope which is only rounding noise can be told from a true one.
+    their signs, so that a slope which is only rounding noise can be told from a true one. Each term
+    is differentiated in the network that its `do` makes, where a forced table plays no part.
     """
     gradients: dict[int, Any] = defaultdict(float)
     jeffrey = [i for i, fact in enumerate(beliefs.facts) if fact.kind == "probability"]
-    owed = {i: np.zeros(len(beliefs.facts[i].weights)) for i in jeffrey}
+    # For each of those facts, and each `do`, the derivative by the log weight of each of its cases.
+    owed: dict[int, dict[Sentence | None, Any]] = {i: defaultdict(float) for i in jeffrey}
 
     def add(term: _LogWeight) -> None:
-        earlier = beliefs.with_facts(beliefs.facts[: term.facts])
+        earlier = beliefs.after(term.do).with_facts(beliefs.facts[: term.facts])
         inference = earlier.prepare(term.sentence, given=term.given).assuming(term.sentence)
-        for v, cpd in enumerate(inference.network.cpds):
-            cpd.require_slopes(inference.network, v, "sensitivity")
+        network = inference.network
+        for v, cpd in enumerate(network.cpds):
+            cpd.require_slopes(network, v, "sensitivity")
         for v, gradient in inference.gradients().by_cpd.items():
-            if gradient.any() and _is_written(inference.network, v):
+            if gradient.any() and _is_written(network, v):
                 gradients[v] += np.array([term.times * gradient, abs(term.times) * gradient])
         if used := [i for i in jeffrey if i < term.facts]:
             cases = inference.marginals([inference.cases_of(beliefs.facts[i]) for i in used])
             for i, shares in zip(used, np.split(cases.probabilities, cases.starts[1:])):
-                owed[i] += term.times * shares
+                owed[i][term.do] += term.times * shares
 
     for term in terms:
         add(term)
     # Jeffrey's rule divides each case by its weight so far, which moves with the tables too.
     for i in reversed(jeffrey):
-        for case, times in zip(beliefs.facts[i].cases(), owed[i]):
-            if times:
-                add(_LogWeight(-times, i, None, case))
+        for do, by_case in owed[i].items():
+            for case, times in zip(beliefs.facts[i].cases(), by_case):
+                if times:
+                    add(_LogWeight(-times, i, None, case, do))
     return gradients
 
 
 def _is_written(network: Network, v: int) -> bool:
-    """Whether a user chose the variable's numbers."""
-    return network.variables[v].points is None and not network.cpds[v].definition
+    """Whether a user chose the variable's numbers. Those from `do` or from a density are not."""
+    cpd = network.cpds[v]
+    return cpd.has_chosen_numbers and not cpd.is_forced and network.variables[v].points is None
 
 
 def _slopes(network: Network, v: int, gradient: Floats, sizes: Floats) -> Floats:
@@ -351,21 +339,17 @@ def _sum_of_others(rows: Floats) -> Floats:
 
 
 def _rows(network: Network, v: int) -> Floats:
+    """The variable's numbers as they were written: (rows, states)."""
     return network.cpds[v].numbers.floats.reshape(-1, network.sizes[v])
 
 
-def _listed(condition: Sentence) -> str:
-    return ", ".join(map(str, conjuncts(condition) or [condition]))
-
-
 def _entry(network: Network, v: int, position: int, slope: float) -> Entry:
+    """The entry at this flat position of the variable's written rows."""
     table, variable = network.cpds[v], network.variables[v]
     row, state = divmod(position, network.sizes[v])
-    if table.conditions:
-        sentence = table.conditions[row].sentence
-        condition = "otherwise" if sentence is None else _listed(sentence)
-    else:
-        condition = table.row_label(network, v, row)
+    condition = table.row_label(network, v, row)
+    if table.conditions and (parts := conjuncts(table.conditions[row].sentence)):
+        condition = ", ".join(map(str, parts))  # as a row is written, with commas for "and"
     name = table.entry_name(network, v, state, condition)
     p = float(_rows(network, v)[row, state])
     return Entry(name, variable.name, variable.states[state], row, p, slope)

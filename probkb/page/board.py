@@ -81,8 +81,7 @@ class Board:
         if len(variables := self.network.mentioned(sentence)) != 1:
             return None
         if (v := variables[0]) in self.ranges:
-            said = [self.fact(v, row) for row in range(len(self.rows[v]))]
-            return (v, said.index(str(sentence))) if str(sentence) in said else None
+            return self.buttons.get(harmless(str(sentence)))
         formula = bind(sentence, self.network)
         if isinstance(formula, Atom) and formula.states.bit_count() == 1:
             return v, formula.states.bit_length() - 1
@@ -126,12 +125,11 @@ class Board:
 
     def _variable(self, v: int, prior: object) -> Json:
         cpd, rows = self.network.cpds[v], self.rows[v]
-        is_forced = cpd.is_forced
-        table = None if is_forced else table_of(self.network, v, _TABLE_ROWS, _TABLE_COLUMNS)
+        table = table_of(self.network, v, _TABLE_ROWS, _TABLE_COLUMNS)
         marks = [prior.get(row) for row in rows] if isinstance(prior, dict) else []
         return {
             "name": harmless(self._name(v)),
-            "kind": "forced" if is_forced else cpd.kind,
+            "kind": "forced" if cpd.is_forced else cpd.kind,
             "states": list(map(harmless, rows)),
             "facts": [harmless(self.fact(v, row)) for row in range(len(rows))],
             "prior": [round(p, 3) for p in marks if isinstance(p, float)],

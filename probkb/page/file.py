@@ -74,8 +74,7 @@ def page(query: Query, path: str | PathLike[str] | None = None) -> Page:
         raise ModelError(f"a file holds only numbers, and {listed(missing)} has no value. {_SERVE}")
     board, beliefs = Board(query.beliefs, query.do), query.after
     asked = [term for term in query.others if isinstance(term, Probability)]
-    facts = [*beliefs.facts, *([] if query.given is None else [Fact(query.given)])]
-    beliefs.with_facts(facts).checked()
+    facts = query.supposed().checked().facts
     # Jeffrey's rule depends on the facts before it, so those cannot be taken back.
     settled = max((i for i, fact in enumerate(facts) if fact.kind == "probability"), default=0)
     parts = [part for fact in facts[settled:] for part in board.parts(fact)]

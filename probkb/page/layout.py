@@ -35,9 +35,8 @@ def lay_out(sizes: Sequence[tuple[int, int]], arrows: Collection[tuple[int, int]
     (_, _, width, height), *rest = map(str.split, plain.splitlines())
 
     def point(x: str, y: str) -> tuple[int, int]:
-        return round(float(x) * _INCH) + _MARGIN, round(
-            (float(height) - float(y)) * _INCH
-        ) + _MARGIN
+        down = float(height) - float(y)  # Graphviz measures from the bottom.
+        return round(float(x) * _INCH) + _MARGIN, round(down * _INCH) + _MARGIN
 
     boxes, paths = {}, {}
     for kind, *words in rest:
