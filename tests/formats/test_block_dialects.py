@@ -139,3 +139,11 @@ def test_net_refusals(text, words):
     with pytest.raises(ProbKBError, match=words) as caught:
         read_text(text, "net")
     assert caught.value.place.line == 2
+
+
+def test_a_finding_reads_the_levels_as_the_intervals_do():
+    node = "node T {{ discrete = FALSE; levels = (0, 10, {}); probs = (0.5, 0.5); value = 12; }};"
+    for top in "INFINITY", "inf":
+        assert list(map(str, dne(node.format(top)).facts)) == [f'T = "10 to {top}"']
+    with pytest.raises(ProbKBError, match="the level 'big' is not a number"):
+        dne(node.format("big"))
