@@ -337,3 +337,19 @@ def test_a_step_that_the_edit_skips_is_not_lost():
     kb = probkb.loads("set Odd = {50}\nP(A[t]) = 0.1 for t in 0..")
     with pytest.raises(ProbKBError, match="no end"):
         kb.edit("P(A[t]) = 0.2 for t in 0.. if t not in Odd")
+
+
+def test_one_variable_of_a_joint_table_can_change():
+    kb = probkb.loads(
+        "P(A, B) = 0.1\nP(A, not B) = 0.3\nP(not A, B) = 0.3\nP(not A, not B) = rest\n"
+    )
+    kb.edit("P(B | A) = 0.5")
+    assert (exactly(kb, "A"), exactly(kb, "B")) == (Fraction(2, 5), Fraction(1, 2))
+    assert_reloads(kb)
+
+
+def test_a_row_written_for_the_false_state_is_overridden_like_any_other():
+    kb = probkb.loads("P(A) = 0.5\nP(not B | A) = 0.1\nP(not B | not A) = 0.3\n")
+    kb.edit("P(B | A) = 0.5")
+    assert exactly(kb, "B") == Fraction(3, 5)
+    assert "P(not B | not A) = 0.3" in kb.source()
