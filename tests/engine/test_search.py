@@ -10,6 +10,7 @@ import probkb
 from probkb import KnowledgeBase, Limits, Model, TooLarge
 from probkb.engine._kernels import jit, search
 from probkb.engine.planning.plan import Goal, Plan
+from probkb.model.numeric.numbers import ones
 from probkb.tuning import TUNING, tuned
 from tests.engine.test_against_worlds import assert_agrees
 from tests.engine.test_paths import check, model
@@ -75,7 +76,8 @@ def tangle(n):
     for v in range(n):
         parents = [f"X{u}" for u in random.sample(range(v), min(v, 2))]
         made.table(f"X{v}", np.full((2 ** len(parents), 2), 0.5), parents=parents)
-    return KnowledgeBase(made).beliefs.prepare().factors(), Goal(also=tuple(range(n)))
+    unpruned = [((v,), ones(2)) for v in range(n)]
+    return KnowledgeBase(made).beliefs.prepare().factors().times(unpruned), Goal()
 
 
 def test_a_dear_question_gets_a_cheaper_plan_and_always_the_same():

@@ -43,14 +43,13 @@ def best_order(
     A plan that may have more `runs` earns a longer search, though not so long as to delay them.
     A `brief` search leaves a dear job to `search.improved`, which gains more in the same time.
     """
-    best = tensors.greedy.pop(stages.tobytes(), None) if tensors.greedy else None
-    best = best or _eliminated(tensors, stages, WEIGHTED_FILL, _NO_BIAS, HOPELESS)
+    best = tensors.greedy.pop(stages.tobytes(), None) or order_by(tensors, stages)
     least, effort = judge(best), best.effort
     if least * worth * runs <= effort * _CELLS_PER_EFFORT:
         return best
     enough = max(_BRIEF, 8 * effort)
     for rule, bias in _tries(tensors):
-        order = _eliminated(tensors, stages, rule, bias, min(least, HOPELESS))
+        order = order_by(tensors, stages, rule, bias, min(least, HOPELESS))
         effort += order.effort
         if (cost := judge(order)) < least:
             best, least = order, cost
@@ -63,17 +62,25 @@ def best_order(
     return best
 
 
-def order_by(
-    tensors: Tensors, stages: Ints, rule: int, bias: Floats, bound: float = HOPELESS
-) -> Order:
-    """One greedy order, abandoned past `bound`. Weighted min-fill is kept for `best_order`."""
-    order = _eliminated(tensors, stages, rule, bias, bound)
-    if rule == WEIGHTED_FILL and not len(bias) and order.cost <= min(bound, HOPELESS):
+def greedy_cost(tensors: Tensors, stages: Ints, bound: float) -> float:
+    """The cells that weighted min-fill takes. It gives up once they pass the bound.
+
+    An order that it finishes is kept, since `best_order` starts with the same one.
+    """
+    order = order_by(tensors, stages, bound=bound)
+    if order.cost <= min(bound, HOPELESS):
         tensors.greedy[stages.tobytes()] = order
-    return order
+    return order.cost
 
 
-def _eliminated(tensors: Tensors, stages: Ints, rule: int, bias: Floats, bound: float) -> Order:
+def order_by(
+    tensors: Tensors,
+    stages: Ints,
+    rule: int = WEIGHTED_FILL,
+    bias: Floats = _NO_BIAS,
+    bound: float = HOPELESS,
+) -> Order:
+    """One greedy order, which is abandoned once its cost passes `bound`."""
     room = min(8 * len(tensors.scopes), 2 * len(tensors.scopes) + 100_000) + 16
     while True:
         found = eliminate(

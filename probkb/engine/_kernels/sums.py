@@ -3,6 +3,8 @@
 The inner axes are a `block` (4, cells) of listed offsets, and the outer ones `wheels` (axes, 4) of
 an odometer. Each cell's terms are added in the order that numpy's loop uses, so the bits agree.
 Indices are unsigned, which spares numba a test for negative ones and lets it use vector code.
+
+No step here maximises: those run in logarithms or exact numbers, where nothing can underflow.
 """
 
 from __future__ import annotations
@@ -22,11 +24,9 @@ from probkb.engine._kernels.layout import (
     RIGHT,
     RIGHT_AT,
     SIZE,
-    STAGE,
     WHO,
     WORK,
 )
-from probkb.engine._kernels.ordering import MAX
 from probkb.model.numeric.numbers import Floats, Ints
 
 TINY = 1e-150  # while no positive number is below this, no product of two can underflow
@@ -146,9 +146,7 @@ def _run(
         for k in range(uint64(width)):
             values[uint64(out) + k] = 0.0
         for _ in range(rounds):
-            if step[STAGE] == MAX:
-                _largest(values, uint64(out), uint64(left), uint64(right), block, width, terms)
-            elif in_runs:
+            if in_runs:
                 _runs(values, out, uint64(left), uint64(right), block, width, terms, run, who)
             else:
                 _scattered(values, uint64(out), uint64(left), uint64(right), block, width, terms)
@@ -209,14 +207,3 @@ def _scattered(
         for t in range(uint64(terms)):
             s0 += v[a0 + block[_SUMMED_LEFT, t]] * v[b0 + block[_SUMMED_RIGHT, t]]
         v[out + k] = s0
-
-
-@helper
-def _largest(
-    v: Floats, out: uint64, left: uint64, right: uint64, block: Block, width: int, terms: int
-) -> None:
-    for k in range(uint64(width)):
-        a, b, best = left + block[_KEPT_LEFT, k], right + block[_KEPT_RIGHT, k], v[out + k]
-        for t in range(uint64(terms)):
-            best = max(best, v[a + block[_SUMMED_LEFT, t]] * v[b + block[_SUMMED_RIGHT, t]])
-        v[out + k] = best

@@ -61,6 +61,7 @@ class Factors:
         self.programs: dict[Hashable, Any] = {}
         self.implied: dict[tuple[int, int], dict[int, int]] = {}  # helpers' states, by observation
         self.met: set[int] = set()  # hashes of the shapes planned lately
+        self.cost: float | None = None  # of a greedy order for them all, once that is known
         self.last_pruned: tuple[list[int], Tensors] | None = None
         self._converted: set[int] = set()
 
@@ -156,13 +157,18 @@ class FactorGraph:
         base = self.base
         return [*zip(base.scopes, base.numbers), *zip(self.scopes, self.numbers)]
 
-    def only(self, factors: Iterable[Factor]) -> FactorGraph:
-        """The same variables with just these factors, and nothing observed."""
-        other = FactorGraph(self.base.emptied)
-        other.sizes = self.sizes[:]
+    def times(self, factors: Iterable[Factor]) -> FactorGraph:
+        """A copy, multiplied by these factors."""
+        other = self.copy()
         for factor in factors:
             other.multiply(*factor)
         return other
+
+    def only(self, factors: Iterable[Factor]) -> FactorGraph:
+        """The same variables with just these factors, and nothing observed."""
+        other = FactorGraph(self.base.emptied)
+        other.sizes = self.sizes
+        return other.times(factors)
 
     def shape(self) -> Hashable:
         """A key that is equal for graphs that differ only in the states observed."""

@@ -39,7 +39,6 @@ class Goal(NamedTuple):
     by: tuple[int, ...] = ()  # those entries: of these own factors, or else of the network's
     maximise: tuple[int, ...] = ()  # variables maximised over, once the rest are summed out
     trace: bool = False  # every tensor stays readable after the run, so nothing can be sliced
-    also: tuple[int, ...] = ()  # variables that must not be pruned
     many: bool = False  # the plan will be run on many cases, so a better one is worth more search
     once: bool = False  # its numbers serve no other question, so its plan is not kept
 
@@ -57,7 +56,6 @@ class Plan:
         if (kept := graph.cells(graph.keep)) * cell_bytes > limits.memory:
             raise limits.refusal(min(kept, 10**300), min(kept * cell_bytes, 10**300), "more than")
         self.sliced: list[int] = []
-        self.inputs = 0
         self.slices, worth = 1, time * passes
         stages = self._select(graph, goal)
         runs = _MANY_RUNS if goal.many else _SOME_RUNS if passes > 1 else 1
@@ -113,7 +111,7 @@ class Plan:
         marginals = [_open(graph, v, ()) for v in graph.marginals]
         for v in marginals:  # the derivative by a factor of ones is that variable's marginal
             graph.multiply((v,), ones(graph.size(v)))
-        self.tensors = tensors = graph.pruned([*keep, *goal.maximise, *goal.also])
+        self.tensors = tensors = graph.pruned([*keep, *goal.maximise])
         kept = tensors.mentioned[: len(keep)].tolist()
         self._keep = np.array([v for v in kept if v >= 0], np.int64)
         return stages_of(tensors, len(keep), len(goal.maximise))

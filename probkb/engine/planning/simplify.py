@@ -6,12 +6,11 @@ The result holds for those states only, and has no slopes: an entry that is 0 is
 from __future__ import annotations
 
 from functools import reduce
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from probkb.engine._kernels import jit
-from probkb.engine._kernels.ordering import HOPELESS, WEIGHTED_FILL, order_by
+from probkb.engine._kernels.ordering import HOPELESS, greedy_cost
 from probkb.engine._kernels.pruning import Tensors
 from probkb.engine._kernels.supports import propagate
 from probkb.engine.encoding.factor_graph import FactorGraph, Factors, ints
@@ -26,7 +25,6 @@ _REPLANNING = 10  # a new plan for each question takes about as long as so many 
 _TENSORS, _CELLS = 500, 50_000  # so many of either cost as much to simplify as starting does
 _BYTES_A_CELL, _EXACT_TIME, _MANY_QUESTIONS = 32, 30, 8
 _ZERO = Indicator(lambda: [0])
-_network_costs: WeakKeyDictionary[Factors, float] = WeakKeyDictionary()
 
 
 class Simplified:
@@ -40,11 +38,8 @@ class Simplified:
         self._whole, base, self.essential = whole.copy(), whole.base, True
         self.observed = self._whole.observed
         self.graph = graph = FactorGraph(Factors(params=base.params))
-        graph.sizes, graph.keep, graph.marginals = (
-            [1] * whole.variables,
-            whole.keep,
-            whole.marginals,
-        )
+        graph.sizes = [1] * whole.variables
+        graph.keep, graph.marginals = whole.keep, whole.marginals
         self.fixed, self.states = dict(whole.observed), dict[int, Ints]()
         numbers = [*(base.numbers[f] for f in tensors.factors.tolist()), *whole.numbers]
         if exact:
@@ -142,21 +137,18 @@ def simplified(graph: FactorGraph, goal: Goal, limits: Limits) -> Simplified | N
 
 
 def _pruned(graph: FactorGraph, goal: Goal) -> Tensors:
-    return graph.pruned([*graph.keep, *goal.maximise, *goal.also, *graph.marginals])
+    return graph.pruned([*graph.keep, *goal.maximise, *graph.marginals])
 
 
 def _greedy_cost(tensors: Tensors, graph: FactorGraph, goal: Goal, bound: float) -> float:
-    """The cells that weighted min-fill takes. It gives up once they pass the bound."""
-    stages = stages_of(tensors, len(graph.keep), len(goal.maximise))
-    return order_by(tensors, stages, WEIGHTED_FILL, np.zeros(0), bound).cost
+    return greedy_cost(tensors, stages_of(tensors, len(graph.keep), len(goal.maximise)), bound)
 
 
 def _network_cost(base: Factors) -> float:
-    if (cost := _network_costs.get(base)) is None:
-        graph, everything = FactorGraph(base), Goal(also=tuple(range(len(base.sizes))))
-        cost = _greedy_cost(_pruned(graph, everything), graph, everything, _DEAR)
-        _network_costs[base] = cost
-    return cost
+    if base.cost is None:
+        tensors = FactorGraph(base).pruned(range(len(base.sizes)))
+        base.cost = greedy_cost(tensors, stages_of(tensors, 0, 0), _DEAR)
+    return base.cost
 
 
 def _cells(tensors: Tensors) -> float:
