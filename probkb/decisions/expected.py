@@ -66,7 +66,7 @@ def from_factors(
         with suppress(FloatingPointError), np.errstate(under="raise"):
             worlds = _by_world(graph, terms, free)
             if not ((worlds > 0) & (worlds < SAFE)).any():
-                cells = worlds.reshape(prod(map(whole.size, variables)), -1, 3).sum(axis=1)
+                cells = worlds.reshape(whole.cells(variables), -1, 3).sum(axis=1)
                 return _divided(inference, Weights(cells.ravel()))
     return expectation(inference, graph, terms, variables)
 
@@ -80,13 +80,11 @@ def by_each(
     """For each factor, the expectation by its variables, with all the others multiplied in."""
     if len(factors) > 1:
         with suppress(TooLarge):
-            if found := by_derivatives(inference, whole.copy(), terms, factors):
+            if found := by_derivatives(inference, whole, terms, factors):
                 return found
     found = []
     for i, (scope, _) in enumerate(factors):
-        graph = whole.copy()
-        for other in [*factors[:i], *factors[i + 1 :]]:
-            graph.multiply(*other)
+        graph = whole.times([*factors[:i], *factors[i + 1 :]])
         found.append(expectation(inference, graph, terms, scope))
     return found
 
@@ -102,6 +100,7 @@ def by_derivatives(
     The derivative by a factor is the product of all the others. The list is empty if the engine
     would have to split the run into slices.
     """
+    graph = graph.copy()
     first, kind = len(graph.scopes), graph.variable(3)
     for scope, numbers in factors:  # a derivative for each kind
         graph.multiply((*scope, kind), numbers.take(np.arange(numbers.floats.size).repeat(3)))

@@ -27,7 +27,7 @@ def gains_at_once(
     The result is empty where one pass is impossible or not worth it, and the caller then solves the
     problem again for each variable.
     """
-    inference, sizes = problem.inference, problem.network.sizes
+    inference, graph, sizes = problem.inference, problem.graph, problem.network.sizes
     if len(variables) <= _FEW or len(strategies) != 1 or inference.exact:
         return {}
     ((d, strategy),) = strategies.items()
@@ -36,14 +36,11 @@ def gains_at_once(
         return {}
     out = {d, *known, *problem.settled, *problem.blurred, *inference.undecided}
     variables = [v for v in variables if v not in out]
-    factors = [
-        ((v, *known, d), ones(prod(map(sizes.__getitem__, (v, *known, d))))) for v in variables
-    ]
+    scopes = [(v, *known, d) for v in variables]
+    factors = [(scope, ones(graph.cells(scope))) for scope in scopes]
     limits = inference.limits.at_most(_OPERATIONS * len(variables) + 1)
     try:
-        found = by_derivatives(
-            inference.within(limits), problem.graph.copy(), problem.terms, factors
-        )
+        found = by_derivatives(inference.within(limits), graph, problem.terms, factors)
     except TooLarge:
         return {}
     TAKEN["information at once"] += bool(found)

@@ -97,9 +97,7 @@ class Problem:
 
     def expect(self, strategies: Mapping[int, Strategy]) -> ExpectedUtility:
         """The utility of following a strategy for every open decision."""
-        graph = self.graph.copy()
-        for factor in self._factors(strategies):
-            graph.multiply(*factor)
+        graph = self.graph.times(self._factors(strategies))
         return expectation(self.inference, graph, self.terms, ())
 
     def options(self, strategies: Mapping[int, Strategy]) -> list[ExpectedUtility]:

@@ -11,7 +11,7 @@ from probkb.engine.encoding.encode import Axis
 from probkb.engine.encoding.evidence import Asked
 from probkb.engine.limits import Limits
 from probkb.errors import TooLarge
-from probkb.logic.formula import Atom, conjuncts
+from probkb.logic.formula import Atom, all_of, conjuncts
 from probkb.model.network import Network
 from probkb.tuning import TUNING
 
@@ -88,8 +88,8 @@ def diagram_instead(
     """The result from a diagram, after tables were refused. Only logic makes one worth a try."""
     network = asked.network
     facts = [each.formula(network) for each in asked.evidence]
-    sentences = [*facts, *asked.given, *(axis for axis in axes if isinstance(axis, tuple))]
-    gates = sum(type(part) is not Atom for each in sentences for part in conjuncts(each))
+    sentences = [*facts, *asked.conditions, *(axis for axis in axes if isinstance(axis, tuple))]
+    gates = sum(type(part) is not Atom for part in conjuncts(all_of(sentences)))
     tables = 0
     for v, cpd in enumerate(network.cpds):
         if network.parents[v]:

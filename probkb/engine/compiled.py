@@ -42,7 +42,7 @@ def compile_marginals(inference: Inference, axes: Sequence[Axis]) -> Compiled:
     if plan.sliced:
         raise limits.refusal(plan.operations, limits.memory, "more than")
     sources = program.sources(program.case(graph.observed))[:, 0]
-    entries = np.concatenate([graph.base.logs, program.own_entries(LOGS)])
+    entries = np.concatenate(program.entries(LOGS))
     derivatives = plan.outputs[1:]
     indicators = np.arange(plan.inputs - len(derivatives), plan.inputs)  # the last factors added
     steps = plan.steps[:, : END_AXIS + 1]

@@ -16,7 +16,7 @@ from probkb.engine._kernels.sums import normalise
 from probkb.engine.back_ends import diagram_first, diagram_instead, is_mostly_logic
 from probkb.engine.conflict import conflict_text, indispensable, minimal_conflict
 from probkb.engine.encoding.encode import Axis, axis_variables, require
-from probkb.engine.encoding.evidence import Asked, Evidence, entered
+from probkb.engine.encoding.evidence import Evidence, entered
 from probkb.engine.encoding.factor_graph import FactorGraph, ints
 from probkb.engine.limits import Limits
 from probkb.engine.passes.batch import backward, weigh_cases
@@ -28,7 +28,7 @@ from probkb.engine.running.program import laid_out, program_for, weigh
 from probkb.engine.weights import Gradients, Marginals, Weights
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
 from probkb.logic import sentences
-from probkb.logic.formula import Atom, Formula, Gate, all_of, atoms, conjuncts, negate
+from probkb.logic.formula import Atom, Formula, Gate, all_of, conjuncts, negate, sizes
 from probkb.logic.tree import Sentence
 from probkb.logic.words import quote
 from probkb.model.cpds.unvalued import NoValue, Unvalued
@@ -60,33 +60,32 @@ class Inference:
     """
 
     def __init__(
-        self,
-        network: Network,
-        evidence: Sequence[Evidence],
-        limits: Limits,
-        exact: bool,
-        graph: FactorGraph | None = None,
+        self, network: Network, evidence: Sequence[Evidence], limits: Limits, exact: bool
     ) -> None:
         self.network, self.evidence, self.limits, self.exact = network, evidence, limits, exact
         self.given: Sentence | None = None
+        self.conditions: tuple[Formula, ...] = ()  # from `given` and from `where`
         self.scale: Any = 1
         self._table: Callable[[], JointTable | None] | None = None
         self._bind, self._goal, self._extended = network.derived(Binder).bind, Goal(exact), False
-        self._given: tuple[Formula, ...] = ()
         self._is_logic = network.derived(is_mostly_logic)
-        if graph or not self._is_logic:
-            self._graph = graph or entered(network, evidence)
+        # The factor graph so far, if there is one, and the conditions that it still lacks.
+        self._so_far: tuple[FactorGraph | None, Sequence[Formula]]
+        self._so_far = None if self._is_logic else self._graph_of_facts(), ()
 
-    @cached_property
+    @property
     def _graph(self) -> FactorGraph:
         """The factor graph, with the facts and the conditions entered.
 
-        It is made only when needed, since a diagram or a shortcut may answer without it. For a
-        fault tree, making the factors costs more than the diagram's whole answer.
+        It is completed only when needed, since a diagram or a shortcut may answer without it. For a
+        fault tree or a tiny network, making the factors costs as much as the whole answer.
         """
-        graph = self._graph_of_facts()
-        for formula in self._given:
-            require(graph, formula)
+        graph, lacking = self._so_far
+        if lacking or not graph:
+            graph = graph.copy() if graph else self._graph_of_facts()
+            for formula in lacking:
+                require(graph, formula)
+            self._so_far = graph, ()
         return graph
 
     def _graph_of_facts(self) -> FactorGraph:
@@ -107,16 +106,15 @@ class Inference:
         Unlike a condition from `assuming`, the formula is never named in an error message.
         """
         other = self._copy()
-        other._given = (*self._given, formula)
-        if "_graph" in self.__dict__:
-            other._graph = self._graph.copy()
-            require(other._graph, formula)
+        other.conditions = (*self.conditions, formula)
+        # Where there is a graph, the earlier conditions are entered once for all who build on them.
+        other._so_far = (self._graph, [formula]) if self._so_far[0] else (None, other.conditions)
         return other
 
     def at(self, states: Mapping[int, int]) -> Inference:
         """The same inference within the worlds where these variables have these states."""
-        sizes = self.network.sizes
-        return self.where(all_of([Atom(v, 1 << state, sizes[v]) for v, state in states.items()]))
+        atoms = [Atom(v, 1 << state, self.network.sizes[v]) for v, state in states.items()]
+        return self.where(all_of(atoms))
 
     def under(self, evidence: Sequence[Evidence], network: Network | None = None) -> Inference:
         return Inference(network or self.network, evidence, self.limits, self.exact)
@@ -142,18 +140,14 @@ class Inference:
     def over(self, graph: FactorGraph) -> Inference:
         """The same questions, asked of a graph with one's own factors."""
         other = self._copy()
-        other._graph, other._table, other._extended = graph, None, True
+        other._so_far, other._table, other._extended = (graph, ()), None, True
         return other
 
     def _copy(self) -> Self:
         other = object.__new__(type(self))
         other.__dict__ = self.__dict__.copy()
-        other._forget("undecided")
+        other.__dict__.pop("undecided", None)
         return other
-
-    def _forget(self, *cached: str) -> None:
-        for name in cached:
-            self.__dict__.pop(name, None)
 
     def asked_often(self) -> None:
         """Let a tiny network keep its joint table, from which `split` is quicker than a plan."""
@@ -180,7 +174,7 @@ class Inference:
         """The sentence's formula, which may not depend on an open decision."""
         formula = self._bind(sentence)
         if self.network.decisions:
-            self.require_decided(atom.variable for atom in atoms(formula))
+            self.require_decided(sizes(formula))
         return formula
 
     @cached_property
@@ -210,7 +204,7 @@ class Inference:
                 is_one = (
                     "is an open decision"
                     if v == self.undecided[v]
-                    else (f"depends on the open decision {quote(decision.name)}")
+                    else f"depends on the open decision {quote(decision.name)}"
                 )
                 raise ModelError(
                     f"{name} {is_one}, so it has no probability yet: "
@@ -222,7 +216,7 @@ class Inference:
     def split(self, formula: Formula) -> Weights:
         """Two weights, up to a constant: of the worlds where the formula holds, and of the rest."""
         if self._table and (table := self._table()):
-            weights = table.split(formula, self._given)
+            weights = table.split(formula, self.conditions)
             if weights.cells[0] or weights.cells[1]:
                 return weights
         try:
@@ -249,17 +243,16 @@ class Inference:
         total = Weights(np.ones(1)) if is_one else self.joint()
         part = self.where(negate(formula) if negated else formula).joint(allow_zero=True)
         order = slice(None, None, -1 if negated else 1)
-        if self.exact:
-            return Weights(np.array([part.cells[0], total.cells[0] - part.cells[0]])[order])
-        rest = -expm1(min(part.logs[0] - total.logs[0], 0))
-        if rest < _ENOUGH:
-            return self.joint((formula,))
-        if rest < _WHOLE:
-            with suppress(TooLarge):
-                return self.within(self.limits.at_most(_CHEAP)).joint((formula,))
-        if part.needed_logs or total.needed_logs:
-            logs = np.array([part.logs[0], total.logs[0] + log(rest)])
-            return Weights.from_logs(logs[order])
+        if not self.exact:
+            rest = -expm1(min(part.logs[0] - total.logs[0], 0))
+            if rest < _ENOUGH:
+                return self.joint((formula,))
+            if rest < _WHOLE:
+                with suppress(TooLarge):
+                    return self.within(self.limits.at_most(_CHEAP)).joint((formula,))
+            if part.needed_logs or total.needed_logs:
+                logs = np.array([part.logs[0], total.logs[0] + log(rest)])
+                return Weights.from_logs(logs[order])
         return Weights(np.array([part.cells[0], total.cells[0] - part.cells[0]])[order])
 
     def _split_if_separated(self, formula: Formula) -> Weights:
@@ -271,15 +264,15 @@ class Inference:
         network = self.network
         other = self.under(self.evidence, network.derived(_with_stand_ins))
         other.given = self.given
-        for condition in self._given:
+        for condition in self.conditions:
             other = other.where(condition)
         if not other.is_possible():
             raise other.impossible()
-        parts = [part for condition in self._given for part in conjuncts(condition)]
-        for fact, weights, _ in self.evidence:
-            told = other.bind(fact.cases()[0])
-            parts += conjuncts(told) if weights is None else [told]
-        asked, *scopes = [{atom.variable for atom in atoms(each)} for each in (formula, *parts)]
+        parts = conjuncts(all_of(self.conditions))
+        for each in self.evidence:
+            told = other.bind(each.fact.cases()[0])
+            parts += conjuncts(told) if each.weights is None else [told]
+        asked, *scopes = [set(sizes(each)) for each in (formula, *parts)]
         families = {v: {v, *network.parents[v]} for v in network.ancestors(asked.union(*scopes))}
         reached = set(linked(asked, [*scopes, *families.values()], other.observed)[0])
         for v, numbers in network.derived(_unvalued).items():
@@ -318,8 +311,7 @@ class Inference:
             if axes is None:
                 axes = [v for v in range(len(network)) if v not in self.undecided]
                 axes = [v for v in axes if v not in blocked] or axes
-            sizes = (2 if isinstance(axis, tuple) else self._size(axis) for axis in axes)
-            asked, starts = axes, ints(accumulate(sizes, initial=0))
+            asked, starts = axes, ints(accumulate(map(self._size, axes), initial=0))
 
         def by_tables(tables: Inference) -> Weights:
             graph = tables._graph.copy()
@@ -394,19 +386,16 @@ class Inference:
                 # A copy would lose the graph and the shortcuts that this one has ready.
                 return by_tables(self if limits is self.limits else self.within(limits))
 
-            return diagram_first(self._as_asked(), axes, within, by_diagram)
+            return diagram_first(self, axes, within, by_diagram)
         try:
             return by_tables(self)
         except TooLarge as refusal:
-            return diagram_instead(self._as_asked(), axes, by_diagram, refusal)
+            return diagram_instead(self, axes, by_diagram, refusal)
 
-    def _as_asked(self) -> Asked:
-        return Asked(
-            self.network, self.evidence, self._given, self.limits, self.exact, self.impossible
-        )
-
-    def _size(self, v: int) -> int:
-        return self.network.sizes[v] if v < len(self.network) else self._graph.size(v)
+    def _size(self, axis: Axis) -> int:
+        if isinstance(axis, tuple):
+            return 2
+        return self.network.sizes[axis] if axis < len(self.network) else self._graph.size(axis)
 
     def _keeping(self, axes: Sequence[Axis]) -> FactorGraph:
         graph = self._graph.copy()

@@ -158,23 +158,24 @@ class Beliefs:
         asked: Sequence[Sentence] = (),
         given: Sentence | None = None,
     ) -> Inference:
-        """For the evidence of the first so many facts."""
-        network = self.network if exact or not self.network.params else self.network.numeric
-        if not (network.continuous or evidence):
+        """The inference for `evidence`, which is that of the first so many facts."""
+        network = self.network if exact else self.network.numeric
+        if network.continuous:
+            facts = [each.fact for each in evidence]
+            network, log_scale = _discretised(network, facts, asked, given)
+            inference = Inference(network, evidence, self.limits, exact)
+            inference.scale = mpmath.exp(log_scale) if log_scale else 1
+            return inference
+        if not evidence:
             inference = Inference(network, evidence, self.limits, exact)
             if not (exact or network.decisions):
                 inference.asked_often()
             return inference
-        if not network.continuous:
-            told = self._told.get(exact)
-            if told is None or len(told.evidence) > len(evidence):
-                told = Told(network, self.limits, exact)
-            told = self._told[exact] = told.plus(evidence[len(told.evidence) :])
-            return told
-        network, log_scale = _discretised(network, [each.fact for each in evidence], asked, given)
-        inference = Inference(network, evidence, self.limits, exact)
-        inference.scale = mpmath.exp(log_scale) if log_scale else 1
-        return inference
+        told = self._told.get(exact)
+        if told is None or len(told.evidence) > len(evidence):
+            told = Told(network, self.limits, exact)
+        told = self._told[exact] = told.plus(evidence[len(told.evidence) :])
+        return told
 
     def _jeffrey(self, earlier: list[Evidence], fact: Fact, exact: bool) -> Evidence:
         """Each case is weighed by the probability told, over the probability that it has so far."""
@@ -212,10 +213,9 @@ def _discretised(
     """The discrete network for a question, and the log of what its densities were divided by."""
     from probkb.model.continuous.discretise import discretise
 
-    certain = [fact.sentence for fact in facts if fact.kind == "hard"]
-    certain += [] if given is None else [given]
+    certain = [part for fact in facts if fact.kind == "hard" for part in conjuncts(fact.sentence)]
     others = [*asked, *(fact.sentence for fact in facts if fact.kind != "hard")]
-    return discretise(network, others, [part for each in certain for part in conjuncts(each)])
+    return discretise(network, others, [*certain, *conjuncts(given)])
 
 
 def _cases(inference: Inference, fact: Fact) -> tuple[Weights, list[Sentence]]:

@@ -17,7 +17,7 @@ from probkb.engine.limits import Limits
 from probkb.engine.passes.exchangeable import Counted, counted
 from probkb.engine.passes.filtering import Filtered, filtered
 from probkb.engine.weights import Marginals, Weights
-from probkb.logic.formula import Atom, Formula, atoms, bits
+from probkb.logic.formula import Atom, Formula, bits, sizes
 from probkb.model.network import Network
 from probkb.tuning import TUNING
 
@@ -30,7 +30,7 @@ class Told(Inference):
 
     def __init__(self, network: Network, limits: Limits, exact: bool) -> None:
         self._entered = Entered(network)
-        super().__init__(network, [], limits, exact, self._entered.graph)
+        super().__init__(network, [], limits, exact)
         self._is_plain = not (exact or network.decisions or self._graph.base.unvalued)
         self._filtered: Filtered | None = None
         self._is_known_possible = False
@@ -57,7 +57,8 @@ class Told(Inference):
             return self
         other, network = self._copy(), self.network
         other.evidence, other._table = [*self.evidence, *evidence], None
-        other._forget("_graph", "_counted")
+        other._so_far = None, ()
+        del other._counted  # so that it is worked out afresh
         other._is_known_possible = len(evidence) == 1 and self._allows(evidence[0])
         is_large = len(network) >= TUNING.filter_from
         if self._is_plain and is_large and len(evidence) <= TUNING.filter_every:
@@ -100,8 +101,7 @@ class Told(Inference):
         return Weights(np.bincount(bits(formula.states, formula.size), row, 2)[::-1])
 
     def _summed_up(self) -> Filtered | None:
-        latest = atoms(self.evidence[-1].formula(self.network))
-        wanted = [*reversed(self._asked.copy()), *(atom.variable for atom in latest)]
+        wanted = [*reversed(self._asked.copy()), *sizes(self.evidence[-1].formula(self.network))]
         if self._filtered and self._filtered.has_open(wanted):
             return self._filtered.summed_up(wanted)
         return None if self._counted else filtered(self.network, self._graph, wanted, self.limits)
@@ -112,7 +112,7 @@ class Told(Inference):
         return other
 
     def split(self, formula: Formula) -> Weights:
-        self._asked.extend({atom.variable for atom in atoms(formula)}.difference(self._asked))
+        self._asked.extend(set(sizes(formula)).difference(self._asked))
         quick = self._by_filtering([formula]) or self._from_marginals(formula)
         return quick or super().split(formula)
 
@@ -132,4 +132,4 @@ class Told(Inference):
         return bool(total.cells[0]) if total else super().is_possible()
 
     def _by_filtering(self, axes: Sequence[Axis]) -> Weights | None:
-        return self._filtered.joint(axes, self._given) if self._filtered else None
+        return self._filtered.joint(axes, self.conditions) if self._filtered else None

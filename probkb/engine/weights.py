@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,12 +22,11 @@ class Weights:
     ratios survive; `logs` has them in full. A float 0 is a true zero or negligible beside the rest.
     """
 
-    __slots__ = ("_logs", "cells", "needed_logs", "scales")
+    needed_logs = False
+    scales: Any = 0.0  # a float, or one for each case
 
     def __init__(self, cells: Objects) -> None:
-        self.cells, self.needed_logs = cells, False
-        self.scales: Any = 0.0  # a float, or one for each case
-        self._logs: Floats | None = None
+        self.cells = cells
 
     @classmethod
     def from_logs(cls, logs: Floats, total_first: bool = False) -> Weights:
@@ -34,16 +34,15 @@ class Weights:
         scales = np.where(scales > -np.inf, scales, 0)
         with np.errstate(under="ignore", over="ignore"):
             weights = cls(np.exp(logs - scales[..., None]))
-        weights._logs, weights.scales, weights.needed_logs = logs, scales[()], True
+        weights.logs, weights.scales, weights.needed_logs = logs, scales[()], True
         return weights
 
-    @property
+    @cached_property
     def logs(self) -> Floats:
         """Natural logarithms, which are -inf only for what is impossible."""
-        if self._logs is None:
-            with np.errstate(divide="ignore"):
-                self._logs = np.log(self.cells)
-        return self._logs
+        with np.errstate(divide="ignore"):
+            logs: Floats = np.log(self.cells)
+        return logs
 
     @property
     def possible(self) -> Bools:
@@ -67,7 +66,7 @@ class Weights:
         """Some cases of a batch, or some cells of a table."""
         weights = Weights(self.cells[at])
         if self.needed_logs:
-            weights._logs, weights.needed_logs = self.logs[at], True
+            weights.logs, weights.needed_logs = self.logs[at], True
             weights.scales = self.scales[at] if self.cells.ndim > 1 else self.scales
         return weights
 

@@ -23,7 +23,7 @@ from probkb.engine.passes.forward import blocks, draw_the_rest
 from probkb.engine.semirings import EXACT, FLOATS, LOGS, Semiring, exact_or_logs
 from probkb.engine.weights import Gradients, Weights
 from probkb.errors import TooLarge
-from probkb.logic.formula import atoms, conjuncts
+from probkb.logic.formula import all_of, conjuncts, sizes
 from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import SMALLEST, Bools, Floats, Ints, Objects, identity
@@ -193,15 +193,12 @@ class Diagrams:
         Evidence on one choice goes to `likelihoods`, so that one diagram serves whatever is seen.
         """
         network, evidence = self.network, self.asked.evidence
-        hard = [bind(each.fact.sentence, network) for each in evidence if each.weights is None]
-        hard = [part for formula in (*hard, *self.asked.given) for part in conjuncts(formula)]
-        soft = [
-            (each.weights, each.cases(network)) for each in evidence if each.weights is not None
-        ]
-        mentioned = [axis for axis in axes if not isinstance(axis, tuple)]
-        for formula in (*axes, *hard, *(case for _, cases in soft for case in cases)):
-            if isinstance(formula, tuple):
-                mentioned += [atom.variable for atom in atoms(formula)]
+        told = [bind(each.fact.sentence, network) for each in evidence if each.weights is None]
+        hard = conjuncts(all_of([*told, *self.asked.conditions]))
+        soft = [(each.weights, each.cases(network)) for each in evidence if each.weights]
+        mentioned: list[int] = []
+        for axis in (*axes, *hard, *(case for _, cases in soft for case in cases)):
+            mentioned += sizes(axis) if isinstance(axis, tuple) else [axis]
         tables = network.derived(_tables)
         if tables:
             cpds, needed = network.cpds, network.ancestors(mentioned)

@@ -20,6 +20,7 @@ from probkb.logic.formula import (
     conjuncts,
     negate,
     odd_of,
+    sizes,
     truth_table,
 )
 from probkb.model.numeric.numbers import Indicator, Numbers
@@ -63,10 +64,10 @@ def _gate(graph: FactorGraph, gate: Gate, is_open: bool, small: bool = False) ->
         found = atoms(gate)
         small = len(found) <= _SMALL
     if not small:  # variables that come up again and again make one table
-        sizes = {atom.variable: atom.size for atom in found if atom.size > 1}
-        limit = min(64 * len(found), _LARGEST_TABLE) if len(found) >= 2 * len(sizes) else 0
-        if len(sizes) <= 16 and prod(sizes.values()) <= limit:
-            return _add(graph, tuple(sizes), _table(gate, sizes, is_open), is_open)
+        free = {atom.variable: atom.size for atom in found if atom.size > 1}
+        limit = min(64 * len(found), _LARGEST_TABLE) if len(found) >= 2 * len(free) else 0
+        if len(free) <= 16 and prod(free.values()) <= limit:
+            return _add(graph, tuple(free), _table(gate, free, is_open), is_open)
     if len(gate.inputs) > _NARROW:
         gate = _grouped(gate)
     # Each input becomes a variable with two states, the cheapest to carry through the network.
@@ -99,7 +100,7 @@ def _grouped(gate: Gate) -> Gate:
     """An and, or or xor with the inputs over the same variables bracketed together."""
     groups: dict[frozenset[int], list[Formula]] = {}
     for each in gate.inputs:
-        groups.setdefault(frozenset([atom.variable for atom in atoms(each)]), []).append(each)
+        groups.setdefault(frozenset(sizes(each)), []).append(each)
     if 1 < len(groups) < len(gate.inputs):
         for join in (all_of, any_of, odd_of):
             plain = join(gate.inputs)
@@ -110,9 +111,9 @@ def _grouped(gate: Gate) -> Gate:
     return gate
 
 
-def _table(formula: Formula, sizes: dict[int, int], is_open: bool) -> Numbers:
+def _table(formula: Formula, variables: dict[int, int], is_open: bool) -> Numbers:
     def entries() -> object:
-        table = truth_table(formula, sizes)
+        table = truth_table(formula, variables)
         return np.stack([table, 1 - table], axis=-1) if is_open else table
 
     return Indicator(entries)

@@ -6,11 +6,11 @@ sentences (unit propagation). So a question pays only for what the facts leave o
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
 from math import prod
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, NamedTuple, Protocol, TypeGuard
 
 import numpy as np
 
@@ -23,7 +23,6 @@ from probkb.logic.formula import (
     Formula,
     Gate,
     all_of,
-    atoms,
     conjuncts,
     negate,
     sizes,
@@ -54,15 +53,17 @@ class Evidence(NamedTuple):
         return [bind(case, network) for case in self.fact.cases()[:-1]]
 
 
-class Asked(NamedTuple):
+class Asked(Protocol):
     """What a back end must know of a question, whatever kind of result is wanted."""
 
     network: Network
     evidence: Sequence[Evidence]
-    given: Sequence[Formula]  # the conditions, which hold as hard facts do
+    conditions: tuple[Formula, ...]  # They hold as hard facts do.
     limits: Limits
     exact: bool
-    impossible: Callable[[], Exception]  # makes the error for evidence of probability 0
+
+    def impossible(self) -> Exception:
+        """The error for evidence of probability 0."""
 
 
 def entered(network: Network, evidence: Sequence[Evidence]) -> FactorGraph:
@@ -118,8 +119,8 @@ class Entered:
             return None
         key = max(counts, key=lambda key: len(counts[key].inputs))
         graph = self._graph_without({key})
-        wide = (atom.variable for gate, _ in graph.wide for atom in atoms(gate))
-        if not self._defined.keys().isdisjoint(chain(wide, *graph.scopes)):
+        wide = [sizes(gate) for gate, _ in graph.wide]
+        if not self._defined.keys().isdisjoint(chain(*wide, *graph.scopes)):
             return None
         for v in self._defined:
             del graph.observed[v]

@@ -35,7 +35,7 @@ def factors_of(network: Network) -> Factors:
     if graph.wide:
         before = len(graph.scopes)
         lay_out_wide_gates(graph)
-        if sum(graph.cells(s) for s in graph.scopes[before:]) > 8 * MAX_CELLS:
+        if sum(map(graph.cells, graph.scopes[before:])) > 8 * MAX_CELLS:
             raise TooLarge("a count in this model is too wide: count fewer sentences, or to less")
     factors = Factors(graph.sizes, list(zip(graph.scopes, graph.numbers)), list(network.params))
     factors.implied = graph.implied

@@ -143,11 +143,11 @@ class Backtracking:
             self._stretch.clear()
             sizes = (sum(c.stop - c.start for c in fork.operands) for fork in self.forks[at:])
             length = max(1, sum(held <= self._room for held in accumulate(sizes)))
-            done, compiled = 0, self.semiring is FLOATS and bool(TUNING.compiled)
+            done = 0
             for i in reversed(range(at, at + length)):
                 steps, done = self._plan.steps[done : self.forks[i].step], self.forks[i].step
                 with np.errstate(under="ignore"):
-                    contract(self._plan, self._values, self.semiring, compiled, steps)
+                    contract(self._plan, self._values, self.semiring, steps)
                 self._stretch[i] = [self._values[c, 0].copy() for c in self.forks[i].operands]
         return self._stretch[at]
 

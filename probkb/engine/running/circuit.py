@@ -52,7 +52,7 @@ class Circuit:
         nodes, least = nodes[: used[NODES]], least[: used[NODES]]
         slots, self._slots = assign_slots.compiled(nodes, terms, np.maximum(outputs, UNIT))
         kinds, live = nodes[:, KIND], slots >= 0
-        self._watch = bool(least[live].min() < TINY)
+        watch = bool(least[live].min() < TINY)
         constant = live & (kinds == CONSTANT)
         constant[UNIT] = False
         constants = np.concatenate([least[constant], fixed[outputs < 0]])
@@ -72,7 +72,7 @@ class Circuit:
             address[kept],
             results,
         )
-        self._sizes = self._slots, len(plan.tensors.offsets), self._watch
+        self._sizes = self._slots, len(plan.tensors.offsets), watch
         self.cost = len(kept) + int(sums.sum() + lookups.sum()) + len(results)
         self.bytes = sum(array.nbytes for array in self._arrays)
         self._plan_cost = (
@@ -82,24 +82,22 @@ class Circuit:
     def is_faster(self, rows: int) -> bool:
         return rows >= LANES // 4 or self.cost < self._plan_cost
 
-    def run(self, states: Ints, limits: Limits) -> tuple[Floats, Bools | bool | None]:
-        """The outputs, a row a case, and None or which cases may have underflowed."""
+    def run(self, states: Ints, limits: Limits) -> tuple[Floats, Bools | bool]:
+        """The outputs, with a row for each case, and which cases may have underflowed."""
         rows = len(states)
         cells, doubtful = np.empty((rows, len(self._arrays[-1]))), np.zeros(rows, bool)
         if rows == 1:
             tiny = run_singly.compiled(states, cells, doubtful, *self._sizes, *self._arrays)
-            return cells, tiny or self._tiny or None
+            return cells, tiny or self._tiny
         room = int(limits.memory // (self._slots * LANES * 8))
         kernel = run_side_by_side if rows >= LANES // 4 and room else run_singly
         part = LANES * max(1, _TERMS_A_PART // LANES // self.cost)
 
-        def run_part(i: int) -> None:
-            some = slice(i * part, (i + 1) * part)
+        def run_part(some: slice) -> None:
             kernel.compiled(states[some], cells[some], doubtful[some], *self._sizes, *self._arrays)
 
-        cores.shared_out(run_part, -(-rows // part), min(cores.CORES, room))
-        doubtful |= self._tiny
-        return cells, doubtful if doubtful.any() else None
+        cores.in_blocks(run_part, rows, part, room)
+        return cells, doubtful | self._tiny
 
     def logs(self, states: Ints, limits: Limits) -> Floats | None:
         """The outputs' logarithms, by wide exponents. None if its own numbers have underflowed."""
@@ -111,18 +109,20 @@ class Circuit:
         logs = np.empty((len(states), len(self._arrays[-1])))
         part = LANES * max(4, _TERMS_A_PART // LANES // self.cost)
 
-        def run_part(i: int) -> None:
-            some = slice(i * part, (i + 1) * part)
+        def run_part(some: slice) -> None:
             cells = np.empty((2, *logs[some].shape))
             run_wide_circuit.compiled(states[some], cells, *self._sizes[:2], *arrays)
             logs[some] = logs_of(cells)
 
-        cores.shared_out(run_part, -(-len(states) // part), min(cores.CORES, room))
+        cores.in_blocks(run_part, len(states), part, room)
         return logs
 
 
-def compiled_circuit(plan: Plan, own: Floats, limits: Limits) -> Circuit | None:
-    """The plan's circuit, or None if it would be too large to pay."""
+def compiled_circuit(plan: Plan, theirs: Floats, own: Floats, limits: Limits) -> Circuit | None:
+    """The plan's circuit, or None if it would be too large to pay.
+
+    `theirs` are the entries of the network's factors, and `own` those of the graph's own.
+    """
     shifts = plan.tensors.shifts.reshape(-1, 3)
     varying = set(shifts[:, 0].tolist())
     traced = np.zeros(len(plan.steps), bool)
@@ -135,14 +135,14 @@ def compiled_circuit(plan: Plan, own: Floats, limits: Limits) -> Circuit | None:
     room = min(room, 2 * (int(work.sum()) + plan.inputs) + 8)
     if room < plan.inputs + 8 or work.sum() > _MAX_TRACED or work.max(initial=0) > _MAX_STEP:
         return None
-    if len(plan.graph.base.floats) + len(own) > np.iinfo(np.int32).max:  # nodes hold positions
+    if len(theirs) + len(own) > np.iinfo(np.int32).max:  # nodes hold positions
         return None
 
     nodes, least = np.empty((room, 3), np.int32), np.empty(room + 1)
     nodes[UNIT], least[UNIT], least[-1] = (CONSTANT, 0, 0), 1, 1
     table = np.zeros(2 << room.bit_length(), np.int32)
     built = nodes, least, np.array([1, 0]), table, np.empty((room, 2), np.int32)
-    entries = np.concatenate([plan.graph.base.floats, own])
+    entries = np.concatenate([theirs, own])
     values, cells = np.empty(plan.memory), np.full(plan.memory, -1, np.int32)
     values[: plan.inputs] = entries[plan.sources]
     sizes = [plan.graph.size(v) for v in sorted(plan.graph.observed)]
@@ -157,7 +157,7 @@ def compiled_circuit(plan: Plan, own: Floats, limits: Limits) -> Circuit | None:
     tiny = has_tiny(values[: plan.inputs])
     for step, out, is_traced in zip(plan.steps, plan.pairs[::4].tolist(), traced.tolist()):
         if not is_traced:
-            tiny |= contract(plan, values[:, None], FLOATS, compiled=True, only=step[None])
+            tiny |= contract(plan, values[:, None], FLOATS, only=step[None])
             cells[step[OUT_AT] : step[OUT_AT] + plan.cells[out]] = -1
         elif not trace_step.compiled(values, cells, step, plan.axes, *built):
             return None

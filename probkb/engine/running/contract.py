@@ -20,6 +20,7 @@ from probkb.engine.planning.plan import Plan
 from probkb.engine.running import cores
 from probkb.engine.semirings import FLOATS, Array, Semiring
 from probkb.model import budget
+from probkb.tuning import TUNING
 
 _SHARED_WORK, _PART_WORK = 1 << 18, 1 << 24
 
@@ -29,14 +30,13 @@ def has_tiny(cells: Array) -> bool:
     return bool(((cells > 0) & (cells < TINY)).any())
 
 
-def contract(
-    plan: Plan, values: Array, semiring: Semiring, compiled: bool = False, only: Any = None
-) -> bool:
+def contract(plan: Plan, values: Array, semiring: Semiring, only: Any = None) -> bool:
     """Run the plan's steps, or `only` those, on `values`: a row a cell, a column a case.
 
-    Returns whether a float came so near 0 that a product may have underflowed. `compiled` hands
-    the steps of a single case in floats to the kernel that does the same sums faster.
+    Returns whether a float came so near 0 that a product may have underflowed. Once kernels are
+    compiled, a single case in floats goes to the one that does the same sums faster.
     """
+    compiled = semiring is FLOATS and values.shape[1] == 1 and TUNING.compiled
     steps = plan.steps if only is None else only
     listener = budget.listener.get()
     at, tiny = 0, False

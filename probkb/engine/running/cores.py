@@ -37,7 +37,7 @@ def shared_out(task: Callable[[int], T], parts: int, threads: int = CORES) -> li
     def work() -> None:
         _inside.busy = True
         try:
-            while waiting:
+            while True:
                 try:
                     run, part = waiting.pop()
                 except IndexError:
@@ -56,3 +56,9 @@ def shared_out(task: Callable[[int], T], parts: int, threads: int = CORES) -> li
         if not other.cancel():
             other.result()
     return [results.pop(part) for part in range(parts)]
+
+
+def in_blocks(task: Callable[[slice], None], rows: int, block: int, room: int) -> None:
+    """Call `task` on each block of so many rows. Memory has `room` for so many calls at once."""
+    blocks = [slice(start, start + block) for start in range(0, rows, block)]
+    shared_out(lambda i: task(blocks[i]), len(blocks), min(CORES, room))

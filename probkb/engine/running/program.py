@@ -52,7 +52,7 @@ class Program:
         self.bytes = 8 * plan.inputs + 300 * len(plan.cells)
         # About how long a run takes uncompiled: to start its steps, and for each case.
         self.seconds = plan.slices * len(plan.steps) * 2e-5, plan.slices * plan.work * 5e-9
-        self._own: dict[str, Array] = {}
+        self._entries: dict[str, tuple[Array, Array]] = {}
         self._circuit: Circuit | None = None
         self._runs = 0
 
@@ -70,7 +70,7 @@ class Program:
             jit.spend(self.seconds[0] + self.seconds[1] * len(states))
         cells, doubtful = outputs(states, FLOATS)
         weights = Weights(cells)
-        if doubtful is not None:
+        if doubtful is not False and np.any(doubtful):  # The first test spares one case numpy.
             rows = np.flatnonzero(doubtful & (cells.min(axis=1) < SAFE))
             if len(rows):  # rare, or impossible? Only a wider range tells them apart
                 logs = outputs(states[rows], LOGS)[0]
@@ -79,14 +79,14 @@ class Program:
 
     def values(self, states: Ints, semiring: Semiring) -> tuple[Array, bool]:
         """The plan's whole array after a run, a column a case; and whether it neared underflow."""
-        plan, (theirs, own) = self.plan, self._entries(semiring)
+        plan, (theirs, own) = self.plan, self.entries(semiring)
         values = np.empty((plan.memory, len(states)), theirs.dtype)
         if semiring is FLOATS and len(states) == 1 and TUNING.compiled:
             places = plan.places[: len(plan.tensors.offsets)]
             tiny = load.compiled(
                 values[:, 0], plan.sources, places, plan.tensors.shifts, states[0], theirs, own
             )
-            return values, contract(plan, values, FLOATS, compiled=True) or tiny
+            return values, contract(plan, values, FLOATS) or tiny
         inputs = self._gather(self.sources(states), semiring, values[: plan.inputs])
         tiny = semiring is FLOATS and has_tiny(inputs)
         with np.errstate(under="ignore"):
@@ -111,16 +111,21 @@ class Program:
         return wide
 
     def _widens(self, limits: Limits) -> bool:
-        return TUNING.rescale and not self.goal.maximise and 3 * self.plan.bytes <= limits.memory
+        return TUNING.rescale and 3 * self.plan.bytes <= limits.memory
 
-    def _entries(self, semiring: Semiring) -> tuple[Array, Array]:
-        """The entries of the network's factors, and those of the graph's own."""
-        base, factors = self.plan.graph.base, self.plan.tensors.factors
-        theirs = base.exact(factors) if semiring is EXACT else getattr(base, semiring.form)
-        return theirs, self.own_entries(semiring)
+    def entries(self, semiring: Semiring) -> tuple[Array, Array]:
+        """The entries of the network's factors, and those of the graph's own, each end to end."""
+        if semiring.form not in self._entries:
+            graph, needed = self.plan.graph, self.plan.tensors.factors
+            base = graph.base
+            theirs = base.exact(needed) if semiring is EXACT else getattr(base, semiring.form)
+            parts = [semiring.entries(numbers, base.params) for numbers in graph.numbers]
+            own = np.concatenate(parts, axis=None) if parts else _NOTHING
+            self._entries[semiring.form] = theirs, own
+        return self._entries[semiring.form]
 
     def _gather(self, sources: Ints, semiring: Semiring, inputs: Array) -> Array:
-        theirs, own = self._entries(semiring)
+        theirs, own = self.entries(semiring)
         split = np.count_nonzero(self.plan.sources < len(theirs))
         inputs[:split], inputs[split:] = theirs[sources[:split]], own[sources[split:] - len(theirs)]
         return inputs
@@ -134,14 +139,6 @@ class Program:
         sources: Ints = plan.sources[:, None] + shifts.repeat(plan.cells[: len(shifts)], axis=0)
         return sources
 
-    def own_entries(self, semiring: Semiring) -> Array:
-        """The entries of the graph's own factors, end to end."""
-        if semiring.form not in self._own:
-            graph = self.plan.graph
-            parts = [semiring.entries(numbers, graph.base.params) for numbers in graph.numbers]
-            self._own[semiring.form] = np.concatenate(parts, axis=None) if parts else _NOTHING
-        return self._own[semiring.form]
-
     def slices(self, states: Ints) -> Iterator[Ints]:
         """The states again for each slice, with the sliced variables among the observed."""
         plan = self.plan
@@ -150,18 +147,17 @@ class Program:
             more = np.tile(np.array(chosen, np.int64), (len(states), 1))
             yield np.ascontiguousarray(np.hstack([states, more])[:, order])
 
-    def _summed(self, states: Ints, semiring: Semiring) -> tuple[Array, Bools | bool | None]:
+    def _summed(self, states: Ints, semiring: Semiring) -> tuple[Array, Bools | bool]:
+        """`_outputs`, added up over the slices."""
         TAKEN["sliced"] += 1
-        total, doubtful = None, np.zeros(len(states), bool)
-        for sliced in self.slices(states):
-            cells, tiny = self._outputs(sliced, semiring)
-            total = cells if total is None else semiring.plus(total, cells)
-            doubtful |= tiny is not None and tiny
-        assert total is not None
+        each = (self._outputs(sliced, semiring) for sliced in self.slices(states))
+        total, doubtful = next(each)
+        for cells, tiny in each:
+            total, doubtful = semiring.plus(total, cells), doubtful | tiny
         return total, doubtful
 
-    def _outputs(self, states: Ints, semiring: Semiring) -> tuple[Array, Bools | bool | None]:
-        """The outputs, with a row for each case; and which cases may have underflowed, or None."""
+    def _outputs(self, states: Ints, semiring: Semiring) -> tuple[Array, Bools | bool]:
+        """The outputs, with a row for each case, and which cases may have underflowed."""
         plan, rows = self.plan, len(states)
         compiled = semiring is FLOATS and TUNING.compiled
         if compiled and self._runs < TUNING.runs_before_circuit:
@@ -169,7 +165,7 @@ class Program:
             if self._runs >= TUNING.runs_before_circuit:
                 from probkb.engine.running.circuit import compiled_circuit  # Few programs get here.
 
-                self._circuit = compiled_circuit(plan, self.own_entries(FLOATS), self.limits)
+                self._circuit = compiled_circuit(plan, *self.entries(FLOATS), self.limits)
                 self.bytes += self._circuit.bytes if self._circuit else 0
         if compiled and self._circuit and self._circuit.is_faster(rows):
             TAKEN["circuit"] += 1
@@ -178,21 +174,20 @@ class Program:
             return self._circuit.run(states, self.limits)
         TAKEN["compiled" if compiled else semiring.form] += 1
         if semiring is LOGS and self._widens(self.limits):
-            return self._wide_outputs(states), None
+            return self._wide_outputs(states), False
         if rows == 1:
             values, tiny = self.values(states, semiring)
-            return values.take(plan.outputs).reshape(1, -1), tiny or None
+            return values.take(plan.outputs).reshape(1, -1), tiny
         room = int(min(self.limits.memory, 1 << 30) // plan.bytes)
         block = 1 if compiled else max(1, min(room // cores.CORES, (1 << 22) // plan.memory))
         cells: Array = np.empty((rows, len(plan.outputs)), semiring.dtype)
         doubtful = np.zeros(rows, bool)
 
-        def run_block(i: int) -> None:
-            some = slice(i * block, (i + 1) * block)
+        def run_block(some: slice) -> None:
             values, doubtful[some] = self.values(states[some], semiring)
             cells[some] = values[plan.outputs].T
 
-        cores.shared_out(run_block, -(-rows // block), min(cores.CORES, room))
+        cores.in_blocks(run_block, rows, block, room)
         return cells, doubtful
 
     def _wide_outputs(self, states: Ints) -> Floats:

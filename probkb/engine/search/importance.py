@@ -11,7 +11,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from graphlib import TopologicalSorter
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -133,8 +132,8 @@ def _factors(
     observed |= graph.observed
 
     def sliced(scope: Scope, numbers: Numbers, is_cpd: bool) -> _Factor:
-        shape = [graph.size(v) for v in scope]
-        at = np.arange(prod(shape)).reshape(shape)[tuple(observed.get(v, np.s_[:]) for v in scope)]
+        positions = np.arange(graph.cells(scope)).reshape(list(map(graph.size, scope)))
+        at = positions[tuple(observed.get(v, np.s_[:]) for v in scope)]
         child = scope[-1] if is_cpd and scope[-1] not in observed else None
         return _Factor(
             tuple(v for v in scope if v not in observed),
@@ -144,7 +143,7 @@ def _factors(
 
     behind = [sliced(*factor, True) for factor in graph.unpruned_factors()]
     # A gate's output is defined where it first ends a scope, but wide gates are laid out last.
-    undefined = set(range(len(base.sizes), len(base.sizes) + len(graph.sizes)))
+    undefined = set(range(len(base.sizes), graph.variables))
     own = list(zip(graph.scopes, graph.numbers))
     for scope, numbers in own[before:] + own[:before]:
         behind.append(sliced(scope, numbers, not undefined.isdisjoint(scope[-1:])))

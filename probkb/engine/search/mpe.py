@@ -65,14 +65,13 @@ def _by_tables(inference: Inference, variables: Sequence[int], k: int) -> list[F
 
 def _from_table(inference: Inference, variables: Sequence[int], k: int) -> list[Found]:
     """Sort the cells of the variables' whole joint table."""
-    graph = inference.factors()
-    table = inference.joint(variables)
+    table, sizes = inference.joint(variables), inference.network.sizes
     weights = table.cells if inference.exact else table.logs
     found = []
     for cell in np.argsort(-weights, kind="stable")[:k].tolist():
-        weight, states = weights[cell], dict(graph.observed)
+        weight, states = weights[cell], dict(inference.observed)
         for v in reversed(variables):
-            cell, states[v] = divmod(cell, graph.size(v))
+            cell, states[v] = divmod(cell, sizes[v])
         if weight > exact_or_logs(inference.exact).zero:
             found.append((weight, states))
     return found
@@ -108,7 +107,7 @@ def _from_bounds(inference: Inference, variables: Sequence[int], k: int) -> list
             return None
         states = {v: states[v] for v in variables}
         if (weight := inference.weight_of(states)) > bar:
-            insort(best, (weight, inference.factors().observed | states), key=_lightness)
+            insort(best, (weight, {**inference.observed, **states}), key=_lightness)
             del best[k:]
     return best
 
