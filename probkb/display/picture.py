@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from base64 import b64encode
 from dataclasses import replace
@@ -120,7 +121,7 @@ class Picture(Result):
         """Write SVG, PNG, PDF or DOT, by the extension."""
         from probkb.formats.atomic import replacing
 
-        target = Path(path).expanduser()
+        target = Path(os.path.expanduser(path))
         form = format_of(target)
         with replacing(target) as temporary:
             if form in ("dot", "svg"):

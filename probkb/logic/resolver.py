@@ -215,7 +215,11 @@ class Resolver(Expander):
                 is_variable = self.scope.has_letters or self.scope.spelling(b.variable)
                 if not is_variable or Text(b.variable) in walk(a):
                     return Compare((a, Text(b.variable)), (order,))
-        return Compare((left, right), (relation,))
+        is_like_state = False
+        if is_equation and isinstance(left, Name) and isinstance(right, Name):
+            names = left.variable, right.variable
+            is_like_state = any(map(self.scope.has_state, names, reversed(names)))
+        return Compare((left, right), (relation,), is_like_state)
 
     def _in(self, item: Expr, collection: Expr, at: Bindings) -> Sentence:
         """`term in set`, as an `or` with one equation for each member."""

@@ -389,17 +389,21 @@ def _is_run(side: Expr) -> bool:
     return isinstance(side, Arithmetic) or (isinstance(side, Run) and len(side.written_order()) > 1)
 
 
+@node
 class Compare(Comparison):
-    """A sentence that compares two terms, such as `A + B > 3`, in each world."""
+    """A sentence that compares two terms, such as `A + B > 3`, in each world.
 
-    __slots__ = ()
+    In `A = (B)` and `X = (7)`, the brackets keep the right side from being read as a state.
+    """
+
+    is_like_state: Final[bool] = field(default=False, compare=False)
     is_loose = True
 
     def __str__(self) -> str:
         left, right = self.args
-        if isinstance(left, Name) and isinstance(right, Number):  # `X = 7` would name a state.
+        if self.is_like_state or (isinstance(left, Name) and isinstance(right, Number)):
             return f"{left} {self.relations[0]} ({right})"
-        return super().__str__()
+        return Comparison.__str__(self)
 
 
 # ---- Sets, clauses and rows

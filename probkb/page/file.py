@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -93,7 +94,7 @@ def page(query: Query, path: str | PathLike[str] | None = None) -> Page:
 
 
 def _html_path(path: str | PathLike[str]) -> Path:
-    target = Path(path).expanduser()
+    target = Path(os.path.expanduser(path))
     if target.suffix.lower() not in (".html", ".htm"):
         raise ModelError(f"cannot write a page to {target}: end its name in .html")
     return target

@@ -329,3 +329,14 @@ def test_a_param_beside_a_variable_in_another_case_is_refused_in_a_term():
     with pytest.raises(ParseError, match="the param, or the variable K"):
         kb.ask("E(k * Y)")
     assert (kb.ask("E(K * Y)"), kb.ask("k(1 + exp(0))")) == pytest.approx((3, 4))
+
+
+@pytest.mark.parametrize("sentence", ["(A) = B", "A != (B)", "not (A = (b))", "(rain) = (B)"])
+def test_a_variable_that_is_named_like_a_state_stays_a_variable_when_saved(sentence, tmp_path):
+    kb = probkb.loads("P(A) = {x, B}\nP(B) = {x: 0.2, rain: 0.8}\nP(Rain) = {x, y}")
+    kb.tell(sentence)
+    kb.edit(f"C := {sentence}")
+    kb.save(tmp_path / "saved.kb")
+    again = probkb.load(tmp_path / "saved.kb")
+    assert again.P("C") == 1
+    assert again.P("B = x", exact=True) == kb.P("B = x", exact=True)
