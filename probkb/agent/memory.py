@@ -6,15 +6,13 @@ import os
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import copy
 from pathlib import Path
 
-from probkb.agent import saving
-from probkb.agent.saved_history import SavedHistory
-from probkb.agent.state import StateFile
+from probkb.agent.saving import confined
 from probkb.api import examples
 from probkb.engine import Limits, listener
 from probkb.errors import ProbKBError, TooLarge
@@ -35,37 +33,26 @@ confirm: ContextVar[Callable[[], None]] = ContextVar("confirm", default=lambda: 
 
 
 class Memory(Workspace):
-    """A workspace that threads may share, confined to a folder, and perhaps kept in a file."""
+    """A workspace that threads may share, confined to a folder. It ends with the process."""
 
-    def __init__(self, model: str | None, root: Path, state: Path | None, seconds: float) -> None:
-        folder, self.seconds = Path(os.path.realpath(root)), seconds
-        if not folder.is_dir():
+    root: Path
+
+    def __init__(self, root: Path, seconds: float) -> None:
+        if not (folder := Path(os.path.realpath(root))).is_dir():
             raise ProbKBError(f"the root must be a folder, and {root} is not one")
         super().__init__(Limits(operations=seconds * _OPERATIONS_PER_SECOND), folder)
-        self.folder, self.history = folder, History(_UNDOS)
+        self.seconds, self.history = seconds, History(_UNDOS)
         self.changing = threading.RLock()
         self._running = threading.Semaphore(_CALLS_AT_ONCE)
         self.notice = ""  # how it started, where that could surprise
         self.saving_notices: list[str] = []  # from the last time that the state was written
-        self._state = None if state is None else StateFile(state, folder)
-        try:
-            if self._state:
-                self.history = SavedHistory(self._state.path, folder, self.limits, _UNDOS)
-            with self.budget():
-                self._start(model, folder)
-        except BaseException:
-            self.close()
-            raise
 
-    def _start(self, model: str | None, folder: Path) -> None:
-        if (state := self._state) and (kb := state.read(self.limits)):
-            self.loaded = kb
-            self.notice = f"The model and facts were resumed from {state.path.name}."
-            if model is not None and Path(os.path.realpath(folder / model)) != state.path:
-                self.notice += f" {model} was not read: load it to start again from it."
-        elif model is not None:
-            change, notices = self.load_with_notices(model)
-            self.loaded, self.notice = change.kb, " ".join([*notices, *change.unmet()][:3])
+    def start(self, model: str | None) -> None:
+        """Load the first model, which `undo` cannot take away."""
+        if model is not None:
+            with self.budget():
+                change, notices = self.load_with_notices(model)
+                self.loaded, self.notice = change.kb, " ".join([*notices, *change.unmet()][:3])
 
     def load_with_notices(self, model: str, keep_facts: bool = False) -> tuple[Change, list[str]]:
         """A reader's notices are warnings, which the caller of a tool would never see."""
@@ -86,44 +73,13 @@ class Memory(Workspace):
             kb.limits = Limits(operations=self.limits.operations / runs)
         return kb
 
-    def catch_up(self) -> None:
-        """Read the state again if it was edited, so that no call overlooks or overwrites that."""
-        if self._state and self._state.was_edited():
-            with self.changing, self.budget():
-                if self._state.was_edited():  # It may have been a change that was under way.
-                    self.loaded = self._state.read(self.limits) or self.loaded
-
-    def commit(self, change: Change) -> None:
-        """To be called holding `changing`. A change that cannot be saved does not happen."""
-        if self._state:
-            self._state.require_open()
-        if isinstance(self.history, SavedHistory):
-            self.history.start_anew()
-        super().commit(change)
-
-    def keep_for_redo(self) -> Path | None:
-        """With a state, a file that holds the model and facts as they are now."""
-        if not (self._state and isinstance(self.history, SavedHistory)):
-            return None
-        self._state.require_open()
-        return self.history.keep_undone(self.kb).relative_to(self.folder)
-
     def _become(self, kb: KnowledgeBase) -> None:
-        if self._state:
-            self.saving_notices = self._state.write(kb, confirm.get())
-        else:
-            confirm.get()()
+        confirm.get()()
         self.loaded = kb
 
-    def save_as(self, file: str, replace: bool, drop: Iterable[str]) -> list[str]:
-        path = saving.confined(self.folder / os.path.expanduser(file), self.folder, "write")
-        if self._state and (
-            path == self._state.path or f"{self._state.path}.history" == str(path.parent)
-        ):
-            raise ProbKBError(
-                f"{file} holds the state, which is saved already: choose another name"
-            )
-        return saving.save(self.kb.document, path, replace, drop, confirm.get())
+    def path_to_write(self, file: str) -> Path:
+        """Where a file really lies, if the tools may write there."""
+        return confined(self.root / os.path.expanduser(file), self.root, "write")
 
     @contextmanager
     def budget(self) -> Iterator[None]:
@@ -150,7 +106,14 @@ class Memory(Workspace):
             finally:
                 listener.reset(token)
 
+    # ---- What only a `SavedMemory` has to do
+
+    def catch_up(self) -> None:
+        """Before each call, take in any change that was made from outside."""
+
+    def keep_for_redo(self) -> Path | None:
+        """A file that holds the model and facts as they are now, if one can be kept."""
+        return None
+
     def close(self) -> None:
-        if self._state:
-            with self.changing:
-                self._state.close()
+        """Let go of any file."""

@@ -6,19 +6,30 @@ import os
 import re
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
 from probkb.agent.saving import confined, included
-from probkb.agent.state import opened
 from probkb.engine import Limits
-from probkb.errors import ParseError, ProbKBError
+from probkb.errors import ParseError, ProbKBError, TooLarge
 from probkb.formats.atomic import replacing
 from probkb.formats.files import read_file, text_in, write_file
 from probkb.knowledge_base import KnowledgeBase
 from probkb.workspace.history import History, HistoryStep
 
 _STEP = re.compile(r"([1-9][0-9]*)-([a-z]+)\.kb")
+
+
+def reopened(path: Path, root: Path, limits: Limits, copy: Path | None = None) -> KnowledgeBase:
+    """The knowledge base in a saved file or its copy, even if its facts are too costly to check."""
+    document = read_file(path, root, copy)
+    try:
+        return KnowledgeBase(document, limits)
+    except TooLarge:  # Checking facts can cost more once some are retracted.
+        kb = KnowledgeBase(replace(document, facts=()), limits)
+        kb.beliefs = kb.beliefs.with_facts(document.facts)
+        return kb
 
 
 class SavedHistory(History):
@@ -70,10 +81,10 @@ class SavedHistory(History):
     def _recall(self, step: HistoryStep) -> KnowledgeBase:
         """A copy is read afresh, since its included files may have changed."""
         with suppress(ParseError):  # There may be no copy, or those files may be gone.
-            return opened(read_file(self._state, self._root, self._copy(step)), self._limits)
+            return reopened(self._state, self._root, self._limits, self._copy(step))
         if step in self._replaced:
             return super()._recall(step)
-        return opened(read_file(self._file(step), self._root), self._limits)
+        return reopened(self._file(step), self._root, self._limits)
 
     def _expire(self, step: HistoryStep) -> None:
         """The first state and any model that was replaced whole may exist nowhere else."""

@@ -1,29 +1,34 @@
-"""The file in which the tools' knowledge base outlives the process."""
+"""Keeping the tools' knowledge base in a file, so that it outlives the process."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
+from probkb.agent.memory import Memory, confirm
+from probkb.agent.saved_history import SavedHistory, reopened
 from probkb.agent.saving import confined, included
-from probkb.engine import Limits
-from probkb.errors import ProbKBError, TooLarge, extra
+from probkb.errors import ProbKBError, extra
 from probkb.formats.atomic import sweep
-from probkb.formats.document import Document
-from probkb.formats.files import is_kb, read_file, text_now, write_file
+from probkb.formats.files import is_kb, text_now, write_file
 from probkb.knowledge_base import KnowledgeBase
+from probkb.workspace.changes import Change
 
 Version: TypeAlias = tuple[int, ...] | None  # of a file, which has none if it is not there
 
 
-class StateFile:
-    """A `.kb` file inside the root, which this process alone may use until it closes or dies."""
+class SavedMemory(Memory):
+    """A memory that writes each change to a `.kb` file inside the root, before it takes effect.
 
-    def __init__(self, path: Path, root: Path) -> None:
-        self.path, self._root = Path(os.path.realpath(root / path)), root
+    This process alone may use the file, until it closes the memory or dies.
+    """
+
+    history: SavedHistory
+
+    def __init__(self, root: Path, seconds: float, path: Path) -> None:
+        super().__init__(root, seconds)
+        self.path = Path(os.path.realpath(self.root / path))
         self._confine()
         if not is_kb(self.path):
             raise ProbKBError(f"the state is a .kb file, so its name ends in .kb, unlike {path}")
@@ -42,30 +47,66 @@ class StateFile:
         self._said: set[str] = set()
         self._known: dict[Path, Version] = {self.path: _version(self.path)}
 
-    def read(self, limits: Limits) -> KnowledgeBase | None:
-        """What was last written, if anything was."""
+    def start(self, model: str | None) -> None:
+        """Resume the saved state if there is one, and otherwise load the model."""
+        self.history = SavedHistory(self.path, self.root, self.limits, self.history.most)
+        self._read()
+        if self.loaded is None:
+            super().start(model)
+            return
+        self.notice = f"The model and facts were resumed from {self.path.name}."
+        if model is not None and Path(os.path.realpath(self.root / model)) != self.path:
+            self.notice += f" {model} was not read: load it to start again from it."
+
+    def catch_up(self) -> None:
+        """Read the file again if it was edited, so that no call overlooks or overwrites that."""
+        if self._was_edited():
+            with self.changing:
+                if self._was_edited():  # It may have been a change that was under way.
+                    self._read()
+
+    def commit(self, change: Change) -> None:
+        """The caller holds `changing`. A change that cannot be saved does not happen."""
+        self._require_open()
+        self.history.start_anew()
+        super().commit(change)
+
+    def keep_for_redo(self) -> Path:
+        self._require_open()
+        return self.history.keep_undone(self.kb).relative_to(self.root)
+
+    def path_to_write(self, file: str) -> Path:
+        path = super().path_to_write(file)
+        if path == self.path or path.parent == self.history.folder:
+            raise ProbKBError(
+                f"{file} holds the state, which is saved already: choose another name"
+            )
+        return path
+
+    def close(self) -> None:
+        with self.changing:
+            self._lock.release()
+
+    def _read(self) -> None:
+        """Take on what was last written, unless the file is missing or empty."""
         if not self.path.exists() or (self.path.is_file() and not self.path.stat().st_size):
-            return None
-        version, kb = _version(self.path), opened(read_file(self.path, self._root), limits)
+            return
+        with self.budget():
+            version, kb = _version(self.path), reopened(self.path, self.root, self.limits)
         self._watch(kb, version)
-        return kb
+        self.loaded = kb
 
-    def was_edited(self) -> bool:
-        """Whether something else has written the file, or one that it includes."""
-        return any(_version(path) not in (None, known) for path, known in self._known.items())
-
-    def require_open(self) -> None:
-        if not self._lock.is_locked:
-            raise ProbKBError(f"these tools are closed, so {self.path} can no longer be changed")
-        self._confine()
-
-    def write(self, kb: KnowledgeBase, confirm: Callable[[], None]) -> list[str]:
-        """Returns a notice of each line that changed unasked."""
-        self.require_open()
-        notices = write_file(kb.document, self.path, confirm=confirm)
+    def _become(self, kb: KnowledgeBase) -> None:
+        self._require_open()
+        notices = write_file(kb.document, self.path, confirm=confirm.get())
         self._watch(kb, _version(self.path))
         said, self._said = self._said, set(notices)  # Each write works them out again.
-        return [notice for notice in notices if notice not in said]
+        self.saving_notices = [notice for notice in notices if notice not in said]
+        self.loaded = kb
+
+    def _was_edited(self) -> bool:
+        """Whether something else has written the file, or one that it includes."""
+        return any(_version(path) not in (None, known) for path, known in self._known.items())
 
     def _watch(self, kb: KnowledgeBase, version: Version) -> None:
         """An included file that is no longer what the model was made from counts as edited."""
@@ -75,11 +116,13 @@ class StateFile:
             known.setdefault(each.real, own if text_now(each) == each.text else None)
         self._known = known
 
-    def close(self) -> None:
-        self._lock.release()
+    def _require_open(self) -> None:
+        if not self._lock.is_locked:
+            raise ProbKBError(f"these tools are closed, so {self.path} can no longer be changed")
+        self._confine()
 
     def _confine(self) -> None:
-        confined(self.path, self._root, "keep the state in")
+        confined(self.path, self.root, "keep the state in")
 
 
 def _version(path: Path) -> Version:
@@ -87,13 +130,3 @@ def _version(path: Path) -> Version:
         return None
     status = path.stat()
     return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def opened(document: Document, limits: Limits) -> KnowledgeBase:
-    """The knowledge base, even if its facts have become too costly to check."""
-    try:
-        return KnowledgeBase(document, limits)
-    except TooLarge:  # checking facts can cost more once some are retracted
-        kb = KnowledgeBase(replace(document, facts=()), limits)
-        kb.beliefs = kb.beliefs.with_facts(document.facts)
-        return kb

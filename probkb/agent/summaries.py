@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 from itertools import accumulate, islice
-from typing import TYPE_CHECKING, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 from probkb.agent import replies
 from probkb.deferred import mpmath
@@ -24,13 +25,16 @@ from probkb.queries.results import Answer, Distribution, Value, World
 from probkb.workspace.changes import FactChange, ModelChange
 
 if TYPE_CHECKING:
-    from probkb.causes.counterfactual import Counterfactual
-    from probkb.decisions.choices import Choice, Observations
-    from probkb.diagnosis.summary import Diagnosis
-    from probkb.explain.explanation import Explanation
-    from probkb.explain.sensitivity import Sensitivity
-    from probkb.proofs.bounding import Bounds
-    from probkb.proofs.verdict import Verdict
+    from probkb import (
+        Bounds,
+        Choice,
+        Counterfactual,
+        Diagnosis,
+        Explanation,
+        Observations,
+        Sensitivity,
+        Verdict,
+    )
 
 T = TypeVar("T")
 R = TypeVar("R", bound=replies.Reply)
@@ -62,21 +66,22 @@ def small(reply: object) -> object:
     """The reply with its longest texts cut, as far as it takes to fit."""
     if isinstance(reply, dict) and "source" in reply:  # a page that has been made to fit
         return reply
-    most = _CHARACTERS
-    while len(str(cut := _clipped(reply, most))) > _REPLY and most > 100:
+    # The last digit of a float is noise.
+    reply, most = _mapped(reply, float, lambda x: float(f"{x:.15g}")), _CHARACTERS
+    while True:
+        cut = _mapped(reply, str, partial(shortened, most=most))
+        if len(str(cut)) <= _REPLY or most <= 100:
+            return cut
         most //= 2
-    return cut
 
 
-def _clipped(value: object, most: int) -> object:
-    """Without long text, or the last digit of a float, which is noise."""
-    if isinstance(value, float):
-        return float(f"{value:.15g}")
-    if isinstance(value, str):
-        return shortened(value, most)
+def _mapped(value: Any, kind: type[T], change: Callable[[T], T]) -> Any:
+    """A copy of nested dicts and lists, in which each value of one type is changed."""
     if isinstance(value, dict):
-        return {key: _clipped(part, most) for key, part in value.items()}
-    return [_clipped(part, most) for part in value] if isinstance(value, list) else value
+        return {key: _mapped(part, kind, change) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_mapped(part, kind, change) for part in value]
+    return change(value) if isinstance(value, kind) else value
 
 
 def plain(written: object) -> object:
@@ -97,14 +102,11 @@ def plain(written: object) -> object:
 
 def _six(value: T) -> T:
     """With six digits in each float, and more only where it would round to 1."""
-    if isinstance(value, dict):
-        return cast(T, {key: _six(part) for key, part in value.items()})
-    if isinstance(value, list):
-        return cast(T, list(map(_six, value)))
-    return cast(T, float(number(value).replace(",", ""))) if isinstance(value, float) else value
+    return cast(T, _mapped(value, float, lambda x: float(number(x))))
 
 
 def shortened(text: str, most: int = _CHARACTERS) -> str:
+    """A long text without its middle, or a long fraction as a decimal."""
     if len(text) <= most:
         return text
     if fraction := re.fullmatch(r"(-?[0-9]+)/([0-9]+)", text):
@@ -219,8 +221,8 @@ def answer(result: Answer | Distribution, notes: Notes) -> replies.AnswerReply:
     return reply
 
 
-def counterfactual(result: Counterfactual, notes: Notes) -> replies.AnswerReply:
-    written = result.to_json()
+def counterfactual(result: Counterfactual) -> replies.AnswerReply:
+    written, notes = result.to_json(), Notes()
     del written["tables"]
     if result.tables:
         notes.append(
@@ -257,30 +259,31 @@ def posteriors(
 
 
 def ranked(
-    found: Sequence[tuple[Variable, int, Value]], k: int, start: int, notes: Notes
+    found: Sequence[tuple[Variable, int, Value]], k: int, start: int
 ) -> replies.PosteriorsReply:
+    notes = Notes()
     best = notes.cut(found, k, "variables are no likelier than these", start)
     shown = {x.name: {x.states[state]: json_number(p)} for x, state, p in best}
     return notes.on(replies.PosteriorsReply(posteriors=_six(shown)))
 
 
-def worlds(found: Sequence[World], notes: Notes) -> replies.WorldsReply:
+def worlds(found: Sequence[World]) -> replies.WorldsReply:
     """Of worlds too wide to show, the variables in which they differ come first."""
-    names, most = list(found[0]), max(FEW, _CELLS // len(found))
+    names, most, notes = list(found[0]), max(FEW, _CELLS // len(found)), Notes()
     if len(names) > most:
         names.sort(key=lambda name: len({world[name] for world in found}) == 1)
         what = "variables are left out of each world, though p counts them: name those you need"
         names = notes.cut(names, most, what)
-    rows = [_as(replies.RowEntry, world.to_json()) for world in found]
-    for row in rows:
-        row["states"] = {name: row["states"][name] for name in names}
+    rows = [
+        replies.RowEntry(states={name: world[name] for name in names}, p=json_number(world.p))
+        for world in found
+    ]
     return notes.on(replies.WorldsReply(worlds=rows))
 
 
 def explanation(result: Explanation, with_steps: bool, notes: Notes) -> replies.ExplanationReply:
     written = cast(replies.ExplanationReply, result.to_json())
-    influences = written["influences"]
-    influences = notes.cut(influences, 12, "pieces of evidence move it less")
+    influences = notes.cut(written["influences"], 12, "pieces of evidence move it less")
     reply = cast(
         replies.ExplanationReply, {**answer(result.answer, notes), "influences": influences}
     )
@@ -298,24 +301,23 @@ def slopes(result: Sensitivity, notes: Notes) -> dict[str, replies.Number]:
     return _six({name: json_number(slope) for name, slope in pairs})
 
 
-def diagnosis(result: Diagnosis, notes: Notes) -> replies.DiagnosisReply:
+def diagnosis(result: Diagnosis) -> replies.DiagnosisReply:
     written = result.to_json()
-    notes += written.pop("notes")
+    notes = Notes(written.pop("notes"))
     if not written["scenarios"]:
         del written["scenarios"]
     for row in (*written["cut_sets"], *written.get("scenarios", ())):
-        states = row["states"]
-        row["states"] = dict(notes.cut(states.items(), PAGE, "events in one row"))
+        row["states"] = dict(notes.cut(row["states"].items(), PAGE, "events in one row"))
     return notes.on(cast(replies.DiagnosisReply, _six(written)))
 
 
-def bounds(result: Bounds, notes: Notes) -> replies.BoundsReply:
+def bounds(result: Bounds) -> replies.BoundsReply:
     written = result.to_json()
     reply = _as(replies.BoundsReply, written)
     _add_working(reply, result)
-    if "proof" not in reply:  # which says as much
-        notes += cast(list[str], written["notes"])
-    return notes.on(reply)
+    if "proof" in reply:  # It says all that the notes do.
+        return reply
+    return Notes(cast(list[str], written["notes"])).on(reply)
 
 
 def _add_working(
@@ -327,10 +329,11 @@ def _add_working(
         reply["proof"] = _some(list(filter(None, result.proof.splitlines())), 2 * PAGE)
 
 
-def verdict(result: Verdict, model: Network | None, notes: Notes) -> replies.VerdictReply:
+def verdict(result: Verdict, model: Network | None = None) -> replies.VerdictReply:
     """A counterexample that is just the `model` itself goes without saying."""
     reply = _as(replies.VerdictReply, replace(result, counterexample=None).to_json())
     _add_working(reply, result)
+    notes = Notes()
     if result.values:
         reply["values"] = dict(notes.cut(result.values, PAGE, "values"))
     if (found := result.counterexample) is not None and found.network is not model:
@@ -342,8 +345,8 @@ def verdict(result: Verdict, model: Network | None, notes: Notes) -> replies.Ver
     return notes.on(reply)
 
 
-def choice(result: Choice, notes: Notes) -> replies.ChoiceReply:
-    whole = cast(replies.ChoiceReply, result.to_json(most=0))
+def choice(result: Choice) -> replies.ChoiceReply:
+    whole, notes = cast(replies.ChoiceReply, result.to_json(most=0)), Notes()
     reply = replies.ChoiceReply(best={}, utility=whole["utility"], options={})
     for name in notes.cut(result.policy, FEW, "later decisions"):
         options = result.options[name]
@@ -362,12 +365,12 @@ def choice(result: Choice, notes: Notes) -> replies.ChoiceReply:
     return notes.on(reply)
 
 
-def observations(result: Observations, in_bits: bool, notes: Notes) -> replies.ObservationsReply:
-    values = cast(dict[str, replies.Number], result.to_json())
-    best = notes.cut(values.items(), PAGE, "variables are worth no more than these")
+def observations(result: Observations, in_bits: bool) -> replies.ObservationsReply:
+    values, notes = cast(dict[str, replies.Number], result.to_json()), Notes()
+    best = dict(notes.cut(values.items(), PAGE, "variables are worth no more than these"))
     if in_bits:
-        return notes.on(replies.ObservationsReply(bits=_six(dict(best))))
-    return notes.on(replies.ObservationsReply(value_of_information=dict(best)))
+        return notes.on(replies.ObservationsReply(bits=_six(best)))
+    return notes.on(replies.ObservationsReply(value_of_information=best))
 
 
 def _as(shape: type[T], written: Mapping[str, object]) -> T:

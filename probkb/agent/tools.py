@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypeVar, cast
 
 from probkb import api
-from probkb.agent import replies, summaries
+from probkb.agent import replies, saving, summaries
 from probkb.agent.arguments import Integer, Real, given_only, parameter
-from probkb.agent.memory import Memory
+from probkb.agent.memory import Memory, confirm
+from probkb.agent.state import SavedMemory
 from probkb.agent.summaries import FEW, PAGE, Notes, shortened, small
 from probkb.errors import ModelError, ProbKBError
 from probkb.knowledge_base import KnowledgeBase
@@ -72,9 +73,16 @@ class Tools:
         root: str | os.PathLike[str] = ".",
         seconds: float = 30,
     ) -> None:
-        file = None if state is None else Path(os.path.expanduser(state))
-        source = None if model is None else os.fspath(model)
-        self._memory = Memory(source, Path(os.path.expanduser(root)), file, seconds)
+        folder = Path(os.path.expanduser(root))
+        if state is None:
+            self._memory = Memory(folder, seconds)
+        else:
+            self._memory = SavedMemory(folder, seconds, Path(os.path.expanduser(state)))
+        try:
+            self._memory.start(None if model is None else os.fspath(model))
+        except BaseException:
+            self.close()
+            raise
 
     @property
     def functions(self) -> list[Callable[..., Any]]:
@@ -169,8 +177,9 @@ class Tools:
         if (file := memory.keep_for_redo()) and step.call not in ("tell", "retract"):
             notes.append(f"What is undone can be loaded from {file.as_posix()}.")
         memory.undo()
-        counts = len(earlier.network), len(earlier.facts)
-        reply = replies.UndoReply(undone=step.call, variable_count=counts[0], fact_count=counts[1])
+        reply = replies.UndoReply(
+            undone=step.call, variable_count=len(earlier.network), fact_count=len(earlier.facts)
+        )
         return notes.on(reply)
 
     @_tool
@@ -184,7 +193,8 @@ class Tools:
             replace: Allow a file that exists. A backup of it is kept.
             drop: What to leave out if the format cannot hold it, as its error says.
         """
-        notices, notes = self._memory.save_as(file, replace, drop or ()), Notes()
+        path, notes = self._memory.path_to_write(file), Notes()
+        notices = saving.save(self._memory.kb.document, path, replace, drop or (), confirm.get())
         notes += [*notes.cut(notices[:-1], FEW, "notices"), *notices[-1:]]
         return notes.on(replies.SaveReply(saved=file))
 
@@ -274,13 +284,13 @@ class Tools:
             exact: Give fractions, and params as symbols.
             had: Ask a counterfactual: had this been so, though the facts and given happened.
         """
-        kb, notes = self._memory.current(_terms(question)), Notes()
+        kb = self._memory.current(_terms(question))
         if had:
             if do:
                 raise ModelError("do sets what is, and had what would have been: give only one")
             found = kb.counterfactual(question, had=had, given=given, exact=exact)
-            return summaries.counterfactual(found, notes)
-        answer = kb.answer(question, given, do=do, exact=exact)
+            return summaries.counterfactual(found)
+        answer, notes = kb.answer(question, given, do=do, exact=exact), Notes()
         return notes.on(summaries.answer(answer, notes))
 
     @_tool
@@ -308,7 +318,7 @@ class Tools:
             k = _counted(PAGE if k is None else k, 2 * PAGE)
             kb = self._memory.current(min(len(variables or ()), PAGE))
             found = likeliest(listing(kb, variables, given, do, exact), state)
-            return summaries.ranked(found, k, start, notes)
+            return summaries.ranked(found, k, start)
         if variables:  # one at a time, each needs only its own ancestors
             count = len(listing(self._memory.kb, variables, given, do).variables)
             kb = self._memory.current(min(count, 2 * PAGE))
@@ -340,7 +350,7 @@ class Tools:
         found = self._memory.current(2).most_probable(
             *variables or (), k=_counted(k), given=given, do=do, exact=exact
         )
-        return summaries.worlds(found, Notes())
+        return summaries.worlds(found)
 
     @_tool
     def explain(
@@ -390,7 +400,7 @@ class Tools:
         found = self._memory.current(3).diagnose(
             sentence, _counted(k), given=given, do=do, exact=exact
         )
-        return summaries.diagnosis(found, Notes())
+        return summaries.diagnosis(found)
 
     @_tool
     def prove(
@@ -417,12 +427,12 @@ class Tools:
         if bounds:
             if scope in ("model", "graph"):
                 raise ModelError("bounds are over every distribution: leave out scope, or use ask")
-            return summaries.bounds(api.bounds(claim, premises, seconds=seconds), Notes())
+            return summaries.bounds(api.bounds(claim, premises, seconds=seconds))
         if scope == "every_distribution" or not (scope or self._memory.loaded):
-            return summaries.verdict(api.prove(claim, premises, seconds=seconds), None, Notes())
+            return summaries.verdict(api.prove(claim, premises, seconds=seconds))
         kb = self._memory.current()
         verdict = kb.prove(claim, any_numbers=scope == "graph", assuming=premises, seconds=seconds)
-        return summaries.verdict(verdict, kb.network, Notes())
+        return summaries.verdict(verdict, kb.network)
 
     # ---- Acting
 
@@ -438,7 +448,7 @@ class Tools:
             GIVEN, DO, EXACT
         """
         kb = self._memory.current(_solving(self._memory.kb))
-        return summaries.choice(kb.decide(given, do=do, exact=exact), Notes())
+        return summaries.choice(kb.decide(given, do=do, exact=exact))
 
     @_tool
     def what_to_observe(
@@ -462,7 +472,7 @@ class Tools:
         ranking = self._memory.current(runs).what_to_observe(
             *variables or (), about=about, given=given, do=do, exact=exact
         )
-        return summaries.observations(ranking, about is not None, Notes())
+        return summaries.observations(ranking, about is not None)
 
 
 def _plain_tool(row: Operation) -> Callable[..., object]:
