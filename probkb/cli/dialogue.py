@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -54,11 +55,9 @@ COMMANDS = {name: (usage(row), row.help.rstrip(".")) for name, row in _OPERATION
     "quit": ("", "Leave, as Ctrl-D does"),
 }
 COMMANDS["posteriors"] = COMMANDS["likeliest"][0], COMMANDS["posteriors"][1]  # It takes names too.
-_ALIASES = {
-    "exit": "quit",
-    "?": "help",
-} | {row.name: name for name, row in _OPERATIONS.items()}
-_METHODS = {"save!": "replace", "tell!": "tell_instead"}
+_ALIASES = {"exit": "quit", "?": "help", "tell!": "tell", "save!": "save"} | {
+    row.name: name for name, row in _OPERATIONS.items()
+}
 _QUESTIONS = """Type a question, such as:
   Rain or Snow given not Wet     P(Rain | Wet) / P(Rain)     Weather given Wet
 Sentences have: not, and, xor, or, ->, <->, X = s, X != s, X in {s, t}, X > 3, atleast(2, A, B, C)
@@ -111,17 +110,18 @@ class Dialogue:
         word, rest = [*line.split(maxsplit=1), ""][:2]
         command = word.lower()
         is_variable = self.loaded and word != command and word in self.kb.network.names.exact
-        if is_variable or command not in (*COMMANDS, *_ALIASES, *_METHODS):
+        if is_variable or command not in (*COMMANDS, *_ALIASES):
             return self._question(line, word)
         name = _ALIASES.get(command, command)
-        method, wanted = _METHODS.get(name, name), COMMANDS[name.removesuffix("!")][0]
+        wanted, _ = COMMANDS[name]
         if rest and not wanted:
             raise ParseError(f"{command} takes nothing after it")
         if not rest and wanted[:1].isalpha():
             raise ParseError(f"{command} needs more: {command} {wanted}")
-        own = getattr(self, method, None)
-        reply: Reply = own(*[rest] * bool(wanted)) if own else self._answer(name, rest)
-        return reply
+        method: Callable[..., Reply] = getattr(self, name, partial(self._answer, name))
+        if command.endswith("!"):
+            return method(rest, replace=True)
+        return method(rest) if wanted else method()
 
     def _question(self, line: str, word: str) -> Reply:
         """A line with no command: a question, a claim, or a slip of the hand."""
@@ -139,7 +139,7 @@ class Dialogue:
                 raise ParseError(f"there is no command or variable {word}: {hint}") from None
             raise
 
-    def _answer(self, name: str, rest: str) -> Any:
+    def _answer(self, name: str, rest: str = "") -> Any:
         return answer_line(_OPERATIONS[name], rest, self.kb, self.forced, self.is_exact)
 
     # ---- Asking
@@ -211,9 +211,6 @@ class Dialogue:
         instead = f", in the place of {listed(change.dropped)}" if change.dropped else ""
         return self._commit(change, f"Fact {change.position}: {change.fact}{instead}")
 
-    def tell_instead(self, fact: str) -> Reply:
-        return self.tell(fact, replace=True)
-
     def retract(self, fact: str) -> Reply:
         change = self.workspace.retract(fact)
         return self._commit(change, f"Retracted: {change.fact}")
@@ -276,20 +273,17 @@ class Dialogue:
         notes = left_out(len(unmet[:_MOVES]), len(unmet), "expect lines")
         return [Report("\n".join(unmet[:_MOVES]), notes=notes)] if unmet else []
 
-    def save(self, file: str) -> Reply:
-        if self.workspace.would_overwrite(path := Path(_file(file))):
-            raise ModelError(f"{path} exists: to replace it, type save! {file}")
-        return self.replace(file)
-
-    def replace(self, file: str) -> Reply:
+    def save(self, file: str, replace: bool = False) -> Reply:
         path = Path(_file(file))
+        if not replace and self.workspace.would_overwrite(path):
+            raise ModelError(f"{path} exists: to replace it, type save! {file}")
         return [Report(f"Saved {path}", notes=self.workspace.save(path))]
 
     def help(self, topic: str) -> Reply:
-        rows = [(f"{name} {wanted}", does) for name, (wanted, does) in COMMANDS.items()]
-        if topic in COMMANDS:
-            return [Report("", (), [rows[list(COMMANDS).index(topic)]])]
-        return [Report(_QUESTIONS), Report("", (), rows)]
+        rows = {name: (f"{name} {wanted}", does) for name, (wanted, does) in COMMANDS.items()}
+        if topic in rows:
+            return [Report("", (), [rows[topic]])]
+        return [Report(_QUESTIONS), Report("", (), list(rows.values()))]
 
     def quit(self) -> Reply:
         self.ended = True

@@ -5,10 +5,12 @@ from typing import Any
 
 import click
 
+import probkb
 from probkb.cli import options
 from probkb.cli.options import command, flag, number, refuses, repeated, takes
 from probkb.cli.output import show_json, show_model, show_reports, working
 from probkb.cli.run import Run, all_of
+from probkb.display.content import Report
 from probkb.errors import UnknownName, extra
 
 _NO_FRACTIONS = "bars show percentages; for fractions, use probkb posteriors --exact"
@@ -131,10 +133,7 @@ def examples(run: Run, name: str | None) -> None:
     Example:
       probkb examples burglary > my_alarm.kb
     """
-    from probkb import api
-    from probkb.display.report import Report
-
-    texts = {key: path.read_text("utf-8") for key, path in api.examples().items()}
+    texts = {key: path.read_text("utf-8") for key, path in probkb.examples().items()}
     if name is not None and name not in texts:
         raise UnknownName(f'there is no example "{name}": the examples are {", ".join(texts)}')
     summaries = {key: text.partition("\n")[0].lstrip("# ") for key, text in texts.items()}

@@ -12,21 +12,18 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import cycle
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 import click
 
+from probkb.display.content import Report
+from probkb.display.text import as_text, bar, harmless_lines
 from probkb.tuning import TUNING
-
-if TYPE_CHECKING:
-    from probkb.display.report import Report
 
 _TICK = 0.1  # seconds
 
 
 def show_reports(reports: Sequence[Report]) -> None:
-    from probkb.display.text import as_text
-
     if _is_colourful(sys.stdout):
         click.echo(as_text(reports, shutil.get_terminal_size().columns))
     else:
@@ -38,24 +35,25 @@ def show_json(value: object) -> None:
 
 
 def show_error(message: object) -> None:
-    from probkb.display.text import harmless_lines
+    show_notice(f"error: {message}")
 
-    print(harmless_lines(f"error: {message}"), file=sys.stderr)
+
+def show_notice(message: object) -> None:
+    """Print to standard error, so that a result that is piped stays clean."""
+    print(harmless_lines(str(message)), file=sys.stderr)
 
 
 @contextmanager
 def plain_notices() -> Iterator[None]:
     """The library's notices are warnings. Here each is a line on standard error, and no more."""
 
-    def show_notice(message: Warning | str, *_: object, **__: object) -> None:
-        from probkb.display.text import harmless_lines
-
+    def show_warning(message: Warning | str, *_: object, **__: object) -> None:
         if _is_terminal(sys.stderr):
             _overwrite("")  # the spinner
-        print(harmless_lines(str(message)), file=sys.stderr)
+        show_notice(message)
 
     with warnings.catch_warnings(action="always", category=UserWarning):
-        warnings.showwarning = show_notice
+        warnings.showwarning = show_warning
         yield
 
 
@@ -67,8 +65,6 @@ def show_model(text: str) -> None:
 def show_bytes(data: bytes) -> None:
     """Whole lines of a UTF-8 file: as they are for a file or a pipe, and harmless on a terminal."""
     if sys.stdout.isatty():
-        from probkb.display.text import harmless_lines
-
         pieces = str(data, "utf-8", "replace").split("\t")
         data = "\t".join(map(harmless_lines, pieces)).encode()
     sys.stdout.flush()
@@ -112,8 +108,6 @@ class _Progress(threading.Thread):
     def run(self) -> None:
         if self.ended.wait(TUNING.patience):
             return
-        from probkb.display.text import bar
-
         colourful = _is_colourful(sys.stderr)
         for spinner in cycle("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏" if colourful else "|/-\\"):
             now, done, whole = time.monotonic(), self.done, self.whole

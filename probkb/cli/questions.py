@@ -2,17 +2,16 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import probkb
 from probkb.cli.options import PATH, command, flag, number, operation, refuses, repeated, takes
 from probkb.cli.output import show_json, show_reports, working
 from probkb.cli.run import Run, all_of, refuse_overwriting
+from probkb.display.report import Report, Result
 from probkb.errors import ModelError
-
-if TYPE_CHECKING:
-    from probkb import Bounds, Verdict
 
 _LINES_OF_PROOF = 32
 _as_latex = flag("--latex", help="Print the proof as LaTeX.")
@@ -32,7 +31,6 @@ _always_exact = click.option(
 def ask(
     run: Run, question: str, exact: bool, had: tuple[str, ...], estimate: bool, **sampling: int
 ) -> None:
-    from probkb.display.report import Report, Result
     from probkb.logic.tree import TRUE
     from probkb.logic.words import listed
 
@@ -41,15 +39,14 @@ def ask(
     if had and (run.do or estimate):
         raise ModelError(f"--had cannot go with {'--do' if run.do else '--estimate'}: choose one")
     result: Result
-    if had:
-        with working():
+    with working():
+        if had:
             otherwise, given = all_of(had) or TRUE, all_of(run.given)
             result = run.kb.counterfactual(question, had=otherwise, given=given, exact=exact)
-    elif estimate:
-        with working():
+        elif estimate:
             result = run.kb.estimate(question, **run.conditions, **sampling)
-    else:
-        result = run.answer(question=question, exact=exact)
+        else:
+            result = run.kb.answer(question, **run.conditions, exact=exact)
     run.show(result)
     if run.kb.facts and not run.as_json:
         show_reports([Report(f"The file's facts count too: {listed(map(str, run.kb.facts))}")])
@@ -121,7 +118,6 @@ def decide(run: Run, observe: bool, exact: bool) -> None:
 def prove(run: Run, save: Path | None, latex: bool, any_numbers: bool, **values: Any) -> None:
     """Without a model, the claim is about every distribution. The exit status is 0 only for a
     proof."""
-    from probkb import api
     from probkb.formats.files import format_of
 
     if save is not None:
@@ -132,7 +128,7 @@ def prove(run: Run, save: Path | None, latex: bool, any_numbers: bool, **values:
     else:
         _require_no_model_options(run, any_numbers)
         with working():
-            verdict = api.prove(**values)
+            verdict = probkb.prove(**values)
     _show_proof(run, verdict, latex)
     if save is not None and verdict.counterexample is None:
         click.echo(f"there is no counterexample, so {save} was not written", err=True)
@@ -154,7 +150,7 @@ def _require_no_model_options(run: Run, any_numbers: bool) -> None:
         raise ModelError("--memory and --operations limit a model: add --model, or use --seconds")
 
 
-def _show_proof(run: Run, result: "Verdict | Bounds", latex: bool) -> None:
+def _show_proof(run: Run, result: "probkb.Verdict | probkb.Bounds", latex: bool) -> None:
     if latex and not run.as_json:
         print(result.latex)
     else:
@@ -180,10 +176,8 @@ def bounds(run: Run, latex: bool, **values: Any) -> None:
     Example:
       probkb bounds "P(C)" -a "P(A) = 0.7" -a "P(A -> C) = 0.9"
     """
-    from probkb import api
-
     with working():
-        found = api.bounds(**values)
+        found = probkb.bounds(**values)
     _show_proof(run, found, latex)
     if found.low is None or found.high is None:
         raise SystemExit(1)
@@ -210,8 +204,8 @@ def check(run: Run, **trials: int) -> None:
         laws = run.kb.check_axioms(**run.conditions, **trials)
     passed = bool(expectations and laws)
     if run.as_json:
-        both = {"expectations": expectations, "laws": laws}
-        show_json({"passed": passed} | {key: both[key].to_json()["checks"] for key in both})
+        of_lines, of_laws = expectations.to_json()["checks"], laws.to_json()["checks"]
+        show_json({"passed": passed, "expectations": of_lines, "laws": of_laws})
     else:
         show_reports([*laws.reports(), *expectations.reports()])
     if not passed:

@@ -14,15 +14,14 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import click
 
 from probkb.cli.output import show_json, show_reports, working
+from probkb.display.report import Result
 from probkb.errors import ModelError, ParseError
 from probkb.workspace.operations import offered
 
 if TYPE_CHECKING:
     from distributed import Client
 
-    from probkb.display.report import Result
-    from probkb.engine import Limits
-    from probkb.knowledge_base import KnowledgeBase
+    from probkb import KnowledgeBase, Limits
     from probkb.logic.tree import Sentence
 
 

@@ -10,6 +10,7 @@ import click
 from probkb.cli.options import MODEL_HELP, command, refuses, takes
 from probkb.cli.output import show_error, working
 from probkb.cli.run import Run
+from probkb.display.text import harmless
 from probkb.errors import ModelError, ProbKBError
 
 if TYPE_CHECKING:
@@ -35,7 +36,6 @@ def shell(run: Run, exact: bool) -> None:
       probkb shell burglary
     """
     from probkb.cli.dialogue import Dialogue
-    from probkb.display.text import harmless
     from probkb.workspace.changes import Change
 
     dialogue = Dialogue(run.limits, exact)

@@ -15,6 +15,8 @@ from probkb.cli import options
 from probkb.cli.options import command, flag, refuses, takes
 from probkb.cli.output import show_bytes, show_json, working
 from probkb.cli.run import Run
+from probkb.display.numbers import json_number, number
+from probkb.display.text import harmless
 from probkb.errors import extra
 
 if TYPE_CHECKING:
@@ -125,7 +127,6 @@ def filter(run: Run, table: Path, smooth: bool, **others: Any) -> None:
     Example:
       probkb filter umbrella days.csv --smooth -o rain.csv
     """
-    from probkb.display.numbers import json_number, number
     from probkb.temporal.series import Series
     from probkb.temporal.trajectory import titles
 
@@ -189,7 +190,6 @@ def _write_rows(run: Run, rows: Iterable[RecordBatch]) -> None:
 
 def report(run: Run, result: Any, made: str, **more: object) -> None:
     """Say which columns were used: on standard error, if the result itself was printed."""
-    from probkb.display.text import harmless
     from probkb.logic.words import listed, quote
 
     used, unused = result.header.used, result.header.unused
