@@ -26,13 +26,13 @@ from probkb.logic.tree import TRUE, Probability
 from probkb.model.budget import within
 from probkb.model.building.builder import Model
 from probkb.model.building.validation import checked
-from probkb.model.facts import Fact, checked_fact, make_fact
+from probkb.model.facts import Fact
 from probkb.model.network import Network
 from probkb.model.numeric.entries import number_of
 from probkb.queries import distributions, probability, revision
 from probkb.queries.guards import guarded
 from probkb.queries.horizon import Horizon, for_facts
-from probkb.queries.query import ABSENT, Query, resolve
+from probkb.queries.query import ABSENT, Query, in_order, resolve
 from probkb.queries.results import Answer, Distribution, Name, Posteriors, Value
 from probkb.table_options import EvaluateOptions, PredictOptions, ScoreOptions, SeriesOptions
 
@@ -55,10 +55,11 @@ class KnowledgeBase(Result):
         wanted = "KnowledgeBase takes a Model (for a file or a bundled name, use probkb.load)"
         require_type(model, Model | Network | Document, wanted)
         require_type(limits, Limits | None, "limits are a probkb.Limits")
+        limits = limits or Limits()
         if not isinstance(model, Document):
-            with within((limits or Limits()).memory):
+            with within(limits.memory):
                 model = Document(model.network() if isinstance(model, Model) else model)
-        beliefs = Beliefs(model.network, (), limits or Limits())
+        beliefs = Beliefs(model.network, (), limits)
         self._horizon = Horizon(revision.tell_all(beliefs, model.facts, model.fact_places))
         self._expectations: tuple[Expectation, ...] = model.expectations
         self._script = model.script
@@ -93,9 +94,9 @@ class KnowledgeBase(Result):
 
     def parents(self, variable: Name) -> tuple[str, ...]:
         """The names of a variable's parents."""
-        query = self._listing(variable)
-        parents = (p for v in query.variables for p in query.network.parents[v])
-        return tuple(query.network.variables[p].name for p in dict.fromkeys(parents))
+        from probkb.queries.independence import parents
+
+        return parents(self._listing(variable))
 
     @property
     def facts(self) -> list[Fact]:
@@ -134,9 +135,9 @@ class KnowledgeBase(Result):
         query = resolve(self._horizon, question, given, do, **options)
         if query.question is None or isinstance(query.question, Probability):
             return query
-        from probkb.queries.statistics import written_out
+        from probkb.queries.statistics import as_terms
 
-        return written_out(query)
+        return replace(query, question=as_terms(query.beliefs, query.question, query.do))
 
     def restore(self, document: Document) -> None:
         """Take on another model and its facts, such as an earlier `document`. For front ends."""
@@ -248,15 +249,16 @@ class KnowledgeBase(Result):
         engine: Engine = "auto",
     ) -> Value:
         """The probability of a sentence. `engine="worlds"` is the literal sum over worlds."""
-        is_auto = engine == "auto"
         query = resolve(
-            self._horizon, sentence, given, do, exact=exact, is_single=True, lists_nothing=is_auto
+            self._horizon,
+            sentence,
+            given,
+            do,
+            exact=exact,
+            is_single=True,
+            lists_nothing=engine == "auto",
         )
-        if is_auto:
-            return probability.shown(query, probability.weights(query).probability)
-        if engine != "worlds":
-            raise ModelError(f'there is no engine {engine!r}: use "auto" or "worlds"')
-        return probability.by_worlds(query)
+        return probability.by_engine(query, engine)
 
     def log_P(self, sentence: SentenceLike, given: Given = None, *, do: Given = None) -> float:
         """The natural logarithm of the probability, right far below what a float can hold."""
@@ -283,9 +285,8 @@ class KnowledgeBase(Result):
 
         It uses the model's definitions and zeros as well as the facts, and never compares floats.
         """
-        return probability.entails(
-            self.query(sentence, given, do, is_single=True, lists_nothing=True)
-        )
+        query = self.query(sentence, given, do, is_single=True, lists_nothing=True)
+        return probability.entails(query)
 
     def posteriors(
         self, given: Given = None, *, do: Given = None, exact: bool = False
@@ -311,9 +312,8 @@ class KnowledgeBase(Result):
         """The sentence's models, lazily. Those of probability 0 come only if `impossible`."""
         from probkb.queries.worlds import Worlds
 
-        return Worlds(
-            self._single(TRUE if sentence is None else sentence, given, do, exact), impossible
-        )
+        query = self._single(TRUE if sentence is None else sentence, given, do, exact)
+        return Worlds(query, impossible)
 
     def most_probable(
         self,
@@ -365,11 +365,7 @@ class KnowledgeBase(Result):
         Weights go nowhere else: `given={"Weather": {"sun": 1, "rain": 4}}` is refused. A `Fact`,
         such as one from another knowledge base, is checked like any other.
         """
-        network = self._horizon.ahead.network
-        if isinstance(sentence, Fact) and likelihood is None and probability is None:
-            fact = checked_fact(network, sentence)
-        else:
-            fact = make_fact(network, sentence, likelihood, probability)
+        fact = revision.fact_of(self._horizon.ahead.network, sentence, likelihood, probability)
         with self._lock:
             self._horizon = self._horizon.told(fact)
         return fact
@@ -580,8 +576,7 @@ class KnowledgeBase(Result):
         """
         from probkb.queries.reorder import reorder
 
-        query = self._listing(_in_order(order))
-        network = reorder(query.network, query.variables, self.limits)
+        network = reorder(self._listing(in_order(order)))
         return KnowledgeBase(replace(self.document, network=network), self.limits)
 
     # ---- Showing the working
@@ -602,7 +597,7 @@ class KnowledgeBase(Result):
         """
         from probkb.explain.explanation import explain
 
-        lists = [] if order is None else [_in_order(order)]
+        lists = [] if order is None else [in_order(order)]
         return explain(self.query(question, given, do, exact=exact, lists=lists), method)
 
     def counterfactual(
@@ -807,12 +802,6 @@ class KnowledgeBase(Result):
         name, told = self.network.name, len(self.beliefs.facts)
         variables = f"{len(self.network):,} variable{'s' * (len(self.network) != 1)}"
         return f"<KnowledgeBase{name and ' '}{name}: {variables}, {told} fact{'s' * (told != 1)}>"
-
-
-def _in_order(order: object) -> object:
-    if isinstance(order, set | frozenset):
-        raise ModelError("a set has no order: give the variables as a list")
-    return order
 
 
 def with_knowledge_base(verdict: probkb.Verdict) -> probkb.Verdict:

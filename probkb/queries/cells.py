@@ -77,10 +77,7 @@ class Table:
             if axis in sentences:
                 axes.append(inference.bind(axis))
                 continue
-            axes.append(
-                v := inference.network.index(
-                    axis.variable if isinstance(axis, Name) else helpers[axis]
-                )
-            )
+            v = inference.network.index(axis.variable if isinstance(axis, Name) else helpers[axis])
             inference.require_decided(inference.network.parents[v] if axis in helpers else [v])
+            axes.append(v)
         return inference, inference.joint(axes)

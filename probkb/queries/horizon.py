@@ -34,6 +34,7 @@ class Horizon:
         return on(self.ahead, unrolled(self.ahead.network, self.last))
 
     def told(self, fact: Fact) -> Horizon:
+        """The horizon after one more fact. A network that must grow gets a spare step a fact."""
         network, can_double = self.ahead.network, self.can_double
         if (timeline := network.families.timeline) is None:
             return Horizon(revision.tell(self.ahead, fact))

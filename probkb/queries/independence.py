@@ -168,6 +168,12 @@ def independent(query: Query) -> Separation:
     return Separation(str(claim), names, graph.arrows(path))
 
 
+def parents(query: Query) -> tuple[str, ...]:
+    """The names of the parents of the query's variables, without repeats."""
+    network = query.network
+    return network.names_of(dict.fromkeys(p for v in query.variables for p in network.parents[v]))
+
+
 def markov_blanket(query: Query) -> set[str]:
     """The parents, children and children's other parents, with each fact as a child."""
     network = query.network  # In time, a variable's children are in later steps too.

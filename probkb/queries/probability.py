@@ -46,7 +46,16 @@ def entails(query: Query) -> bool:
     return not inference.split(inference.bind(query.sentence)).possible[1]
 
 
-def by_worlds(query: Query) -> Value:
+def by_engine(query: Query, engine: str) -> Value:
+    """The probability as users get it, by inference or from the sum over worlds."""
+    if engine == "auto":
+        return shown(query, weights(query).probability)
+    if engine == "worlds":
+        return _by_worlds(query)
+    raise ModelError(f'there is no engine {engine!r}: use "auto" or "worlds"')
+
+
+def _by_worlds(query: Query) -> Value:
     """The same probability from the literal sum over worlds: a float, or sympy."""
     (inference, _), facts = query.bound(), query.beliefs.facts
     if query.after.network.continuous and any(fact.kind == "probability" for fact in facts):

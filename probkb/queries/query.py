@@ -6,8 +6,9 @@ reads the same arguments in the same way, and refuses the same ones in the same 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from probkb.engine import Beliefs, Inference
 from probkb.errors import ModelError, ParseError
@@ -144,32 +145,28 @@ def resolve(
         is_plain = horizon.ahead.network.derived(NetworkScope).is_plain
         if is_plain(asked) and (seen is None or is_plain(seen)):  # The usual question is quick.
             return Query(horizon.ahead, Probability(asked, seen), seen, None, exact)
-    further = [(x, as_question(x), False) for x in others] + [
-        (x, as_claim(x), True) for x in claims
-    ]
+    other_trees, claim_trees = list(map(as_question, others)), list(map(as_claim, claims))
     names = [listed_parts(each, horizon.ahead.network) for each in lists]
 
     def work(by: QuestionResolver) -> Query:
-        def one(typed: object, tree: Expr | None, is_sentence: bool) -> Expr | None:
+        def read(typed: object, tree: Expr | None, resolver: Callable[..., Expr]) -> Any:
             with within_text(typed):
-                return tree and (by.sentence if is_sentence else by.question)(tree, by.start)
+                return tree and resolver(tree, by.start)
 
-        query = Query(horizon.ahead, one(question, asked, False), exact=exact)
-        query.given, query.do = one(given, seen, True), one(do, done, True)
+        query = Query(horizon.ahead, read(question, asked, by.question), exact=exact)
+        query.given, query.do = read(given, seen, by.sentence), read(do, done, by.sentence)
         query.lists = [
             [x for part in own for x in conjuncts(by.sentence(part, by.start))] for own in names
         ]
-        query.others = found = []
-        for typed, tree, is_claim in further:
-            with within_text(typed):
-                found.append(
-                    by.claim(tree, by.start) if is_claim else _single(by.question(tree, by.start))
-                )
+        query.others = [
+            *(_single(read(typed, tree, by.question)) for typed, tree in zip(others, other_trees)),
+            *(read(typed, tree, by.claim) for typed, tree in zip(claims, claim_trees)),
+        ]
         return query
 
     is_spare = lists_nothing and horizon.last is not None and "*" not in f"{asked} {seen} {done}"
     start = horizon.ahead if is_spare else horizon.beliefs
-    network, query = resolved(start.network, work, at_values=not (exact or further))
+    network, query = resolved(start.network, work, at_values=not (exact or others or claims))
     query.beliefs = on(start, network)
     if query.question is not None:
         whole = conditioned(query.question, query.given) if query.given else query.question
@@ -197,6 +194,13 @@ def as_claim(claim: object) -> Claim:
             'write it as "P(A | B) >= P(A)" or "A independent B given C"'
         )
     return parse(claim, Parser.claim) if isinstance(claim, str) else claim
+
+
+def in_order(variables: object) -> object:
+    """The same list of variables, for a call in which their order matters."""
+    if isinstance(variables, set | frozenset):
+        raise ModelError("a set has no order: give the variables as a list")
+    return variables
 
 
 def listed_parts(given: object, network: Network) -> list[Sentence]:

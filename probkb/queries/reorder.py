@@ -20,15 +20,17 @@ from probkb.model.numeric.numbers import Exact, Ints, Number, Objects, mapped
 from probkb.model.variables.families import Families
 from probkb.model.variables.names import repeated
 from probkb.queries.independence import EvidenceGraph
+from probkb.queries.query import Query
 
 _ENTRY_BYTES = 2048  # a fraction of some hundred digits, in each form that it passes through
 
 
-def reorder(network: Network, variables: list[int], limits: Limits) -> Network:
-    """The same distribution as a minimal I-map for this order of the variables.
+def reorder(query: Query) -> Network:
+    """The same distribution as a minimal I-map for the order of the query's variables.
 
     Each variable's parents are the fewest of those before it that make the others irrelevant.
     """
+    network, variables, limits = query.network, query.variables, query.beliefs.limits
     _require_permutation(network, variables)
     families = _new_families(network, variables, limits)
     _check_meaning(network, variables, families)
@@ -127,11 +129,8 @@ def _trimmed(beliefs: Beliefs, v: int) -> CPD:
     """A variable's own table, as it was written unless it has a parent to spare."""
     network = beliefs.network
     table, parents = network.cpds[v], network.parents[v]
-    if not parents or not table.has_numbers:
-        return table
-    if not all(network.sizes[p] for p in parents):
-        return table
-    if not table.is_compact(network, v):
+    has_discrete_parents = bool(parents) and all(network.sizes[p] for p in parents)
+    if not (has_discrete_parents and table.has_numbers and table.is_compact(network, v)):
         return table
     rows = table.full_table(network, v).exact
     possible = np.arange(len(rows))

@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from numbers import Integral
-from typing import Any
 
 from probkb.engine import Beliefs
 from probkb.errors import ModelError, ParseError, Place, ProbKBError, UnknownName, located
@@ -21,7 +20,17 @@ from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
 
 
+def fact_of(
+    network: Network, told: object, likelihood: object = None, probability: object = None
+) -> Fact:
+    """The fact that a sentence and its weights describe. A ready `Fact` is checked."""
+    if isinstance(told, Fact) and likelihood is None and probability is None:
+        return checked_fact(network, told)
+    return make_fact(network, told, likelihood, probability)
+
+
 def tell(beliefs: Beliefs, fact: Fact) -> Beliefs:
+    """The beliefs with one more fact, if it can hold with the others."""
     return beliefs.with_facts([*beliefs.facts, fact]).checked()
 
 
@@ -71,13 +80,13 @@ def position(beliefs: Beliefs, which: object) -> int:
         if -len(facts) <= int(which) < len(facts):
             return int(which) % len(facts)
         raise _not_told(beliefs, f"at position {which}")
-    wanted = _as_fact(beliefs, which)
+    wanted = _as_fact(beliefs.network, which)
     places = range(len(facts) - 1, -1, -1)
     for at in places:
         if facts[at] == wanted:
             return at
-    meaning = _meaning(beliefs, wanted.sentence)
-    same = [at for at in places if _meaning(beliefs, facts[at].sentence) == meaning]
+    meaning = _meaning(beliefs.network, wanted.sentence)
+    same = [at for at in places if _meaning(beliefs.network, facts[at].sentence) == meaning]
     for at in same:
         if (facts[at].kind, facts[at].weights) == (wanted.kind, wanted.weights):
             return at
@@ -105,29 +114,25 @@ def only_about(beliefs: Beliefs, sentence: Sentence) -> list[int]:
     return [at for at, fact in enumerate(beliefs.facts) if set() < variables(fact.sentence) <= own]
 
 
-def _as_fact(beliefs: Beliefs, which: object) -> Fact:
-    if isinstance(which, Fact):
-        return checked_fact(beliefs.network, which)
+def _as_fact(network: Network, which: object) -> Fact:
+    """As `fact_of`, but text may also end in weights, as a `tell` line does."""
     try:
-        return make_fact(beliefs.network, which)
+        return fact_of(network, which)
     except ParseError:
         if isinstance(which, str) and re.search("(?i)likelihood|probability", which):
-            return read_fact(beliefs.network, which)
+            return read_fact(network, which)
         raise
 
 
-def _meaning(beliefs: Beliefs, sentence: Sentence) -> Any:
-    """The same for sentences that differ only in spelling and in the order of operands."""
-    network = beliefs.network
+def _meaning(network: Network, sentence: Sentence) -> object:
+    """A key that is equal for sentences that differ only in spelling and the order of operands."""
     if isinstance(sentence, Name) and network.variable(sentence.variable).true_state is None:
         return network.index(sentence.variable)
-    if not set(network.continuous).isdisjoint(network.mentioned(sentence)):
-        return _respelled(network, sentence)
-    return _unordered(bind(sentence, network))
+    return _respelled(network, sentence)
 
 
 def _respelled(network: Network, part: Sentence) -> object:
-    """For a sentence about a continuous variable, which has no states to bind to."""
+    """A discrete part is bound to states. A continuous variable has none, so numbers stand in."""
     if set(network.continuous).isdisjoint(network.mentioned(part)):
         return _unordered(bind(part, network))
     if not isinstance(part, tree.Atom):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -48,18 +48,10 @@ from probkb.queries.independence import independent
 from probkb.queries.precision import Terms, bounded
 from probkb.queries.query import Query
 
-Cases: TypeAlias = list[
-    tuple[Expr, Moments]
-]  # each one's probability, and the term's moments in it
+# For each case, its probability and the term's moments in it.
+Cases: TypeAlias = list[tuple[Expr, Moments]]
 
 _TWO = Number(Fraction(2))
-
-
-def written_out(query: Query) -> Query:
-    """The query with P terms alone in its question."""
-    if query.question is None:
-        return query
-    return replace(query, question=as_terms(query.beliefs, query.question, query.do))
 
 
 def as_terms(beliefs: Beliefs, tree: Expr, do: Sentence | None = None) -> Expr:
@@ -80,9 +72,8 @@ def _after(query: Query, asked: Statistic) -> Beliefs:
 
 
 def _moment(query: Query, asked: Statistic) -> Expr:
-    def variance(term: Expr) -> Expr:
-        return _variance(query, asked, term)
-
+    """`E`, `Var` or `Cov`, as a sum over the cases of its terms."""
+    variance = partial(_variance, query, asked)
     if asked.word == "E":  # A mean is the sum of the parts' means, however they depend.
         means = map(factored, addends(asked.of[0]))
         return total(_times(factor, _mean(_cases(query, asked, x))) for factor, x in means)
@@ -122,15 +113,16 @@ def _mean(cases: Cases) -> Expr:
 
 def _cases(query: Query, asked: Statistic, term: Expr) -> Cases:
     """The values of a term, or the pieces of a continuous variable, with their probabilities."""
-    network, certain = _after(query, asked).network, Probability(TRUE, asked.given, asked.do)
+    beliefs = _after(query, asked)
+    network = beliefs.network
     if not isinstance(term, Name):
         normal(term, network.variable)  # It refuses sentences and words.
         table = Table(network, [term])
         values = table.terms[term].values
     elif (v := network.index(term.variable)) in network.continuous:
-        return _pieces(_after(query, asked), asked, v)
+        return _pieces(beliefs, asked, v)
     elif points := network.variables[v].points:  # It is set by `do`.
-        return [(certain, Moments(points[0], points[0] ** 2))]
+        return _certain(asked, points[0])
     else:
         table, values = Table(network, [term]), numbers_of(network.variables[v])
     cases: Cases = []
@@ -143,13 +135,18 @@ def _cases(query: Query, asked: Statistic, term: Expr) -> Cases:
     return cases
 
 
+def _certain(asked: Statistic, value: Fraction) -> Cases:
+    """The one case of a variable whose value is known."""
+    return [(Probability(TRUE, asked.given, asked.do), Moments(value, value**2))]
+
+
 def _pieces(beliefs: Beliefs, asked: Statistic, v: int) -> Cases:
     """Within one piece of the line and one row, nothing else says more about the value."""
     variable, cpd = beliefs.prepare(given=asked.given).network.variables[v], beliefs.network.cpds[v]
     assert isinstance(variable, Discretised)
     for low, high in variable.bounds:
         if low == high:
-            return [(Probability(TRUE, asked.given, asked.do), Moments(x := Fraction(low), x**2))]
+            return _certain(asked, Fraction(low))
     stated = joined(Or, [c.sentence for c in cpd.conditions if c.sentence is not None])
     cases: Cases = []
     for condition, family, density in zip(cpd.conditions, variable.families, cpd.densities):

@@ -42,19 +42,25 @@ class Worlds(Result, Iterator[World]):
     def __repr__(self) -> str:
         return f"<{self._title}>"
 
+    def _first(self, most: int | None) -> tuple[list[World], bool]:
+        """The first so many worlds, wherever iteration has got to, and whether they are all."""
+        worlds = self._worlds()
+        return list(islice(worlds, most)), next(worlds, None) is None
+
     def reports(self, most: int | None = None) -> list[Report]:
-        worlds = list(islice(self._worlds(), None if most is None else most + 1))
-        rows = [(*world.values(), Chance(world.p)) for world in worlds[:most]]
+        worlds, is_complete = self._first(most)
+        rows = [(*world.values(), Chance(world.p)) for world in worlds]
         names = [variable.name for variable in self._inference.network.variables]
-        notes = ["… and more"] if len(worlds) > len(rows) else [] if rows else ["There are none."]
+        notes = ["… and more"] if not is_complete else [] if rows else ["There are none."]
         return [Report(self._title, [*names, "P"], rows, notes)]
 
     def to_json(self, most: int | None = None) -> dict[str, object]:
-        worlds = list(islice(self._worlds(), None if most is None else most + 1))
-        listed = [world.to_json() for world in worlds[:most]]
-        return {"title": self._title, "worlds": listed, "complete": len(worlds) == len(listed)}
+        worlds, is_complete = self._first(most)
+        listed = [world.to_json() for world in worlds]
+        return {"title": self._title, "worlds": listed, "complete": is_complete}
 
     def _worlds(self) -> Iterator[World]:
+        """A depth-first search over blocks of variables. One run weighs a block's states."""
         waiting: list[Iterator[tuple[int, ...]]] = [iter([()])]
         while waiting:
             prefix = next(waiting[-1], None)

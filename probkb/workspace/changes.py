@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from probkb.engine import Beliefs, Limits
+from probkb.engine import Beliefs
 from probkb.errors import ProbKBError, TooLarge
 from probkb.knowledge_base import KnowledgeBase
 from probkb.logic.tree import Sentence
@@ -49,7 +49,7 @@ class Change:
             return []
         from probkb.proofs.expectations import check_expectation
 
-        limits, found = _affordable(self.kb.limits, len(expectations)), []
+        limits, found = self.kb.limits.at_most(_AFFORDABLE / len(expectations)), []
         for each in expectations:
             line = " ".join(each.place.text.split())
             try:
@@ -106,15 +106,11 @@ def _moves(before: Beliefs, after: Beliefs) -> list[Move] | None:
     return sorted(found, key=lambda move: -round(abs(move.after - move.before), 12))
 
 
-def _affordable(limits: Limits, runs: int = 1) -> Limits:
-    return Limits(limits.memory, min(limits.operations, _AFFORDABLE / runs))
-
-
 @lru_cache(maxsize=2)  # one change's `after` is the next one's `before`
 def _marginals(beliefs: Beliefs) -> dict[int, list[float]] | None:
     network = beliefs.network
     try:
-        found = posteriors(Query(replace(beliefs, limits=_affordable(beliefs.limits))))
+        found = posteriors(Query(replace(beliefs, limits=beliefs.limits.at_most(_AFFORDABLE))))
     except ProbKBError:
         return None
     rows = {network.index(name): row.array.tolist() for name, row in found.items()}
