@@ -23,6 +23,7 @@ from probkb.errors import ModelError, require_type
 from probkb.formats.document import Document, Expectation
 from probkb.logic.convert import SentenceLike
 from probkb.logic.tree import TRUE, Probability
+from probkb.logic.words import how_many
 from probkb.model.budget import within
 from probkb.model.building.builder import Model
 from probkb.model.building.validation import checked
@@ -800,8 +801,8 @@ class KnowledgeBase(Result):
 
     def __repr__(self) -> str:
         name, told = self.network.name, len(self.beliefs.facts)
-        variables = f"{len(self.network):,} variable{'s' * (len(self.network) != 1)}"
-        return f"<KnowledgeBase{name and ' '}{name}: {variables}, {told} fact{'s' * (told != 1)}>"
+        variables = how_many(len(self.network), "variable")
+        return f"<KnowledgeBase{name and ' '}{name}: {variables}, {how_many(told, 'fact')}>"
 
 
 def with_knowledge_base(verdict: probkb.Verdict) -> probkb.Verdict:

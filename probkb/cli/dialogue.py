@@ -23,7 +23,7 @@ from probkb.logic.claims import has_measure
 from probkb.logic.convert import as_condition, as_question
 from probkb.logic.parser import Parser, parse
 from probkb.logic.tree import Comparison, Independence, Sentence, walk
-from probkb.logic.words import QUOTED, listed, quote
+from probkb.logic.words import QUOTED, how_many, listed, quote
 from probkb.model.variables.names import Names
 from probkb.queries.results import World
 from probkb.workspace.changes import Change, FactChange, ModelChange
@@ -91,7 +91,7 @@ class Dialogue:
     def prompt(self) -> str:
         """Says what every answer is conditioned on."""
         name, told = (self.kb.network.name, len(self.kb.facts)) if self.loaded else ("", 0)
-        facts = f" [{told} fact{'s' * (told != 1)}]" if told else ""
+        facts = f" [{how_many(told, 'fact')}]" if told else ""
         forced = "" if self.forced is None else f" do({self.forced})"
         return harmless(f"{name or 'probkb'}{facts}{forced}> ")
 

@@ -12,6 +12,7 @@ from probkb.cli.output import show_json, show_model, show_reports, working
 from probkb.cli.run import Run, all_of
 from probkb.display.content import Report
 from probkb.errors import UnknownName, extra
+from probkb.logic.words import how_many
 
 _NO_FRACTIONS = "bars show percentages; for fractions, use probkb posteriors --exact"
 _NO_QUESTION = "it asks no question"
@@ -49,7 +50,7 @@ def convert(run: Run, drop: Sequence[str]) -> None:
     if run.as_json:
         show_json({"path": str(run.output), "variables": count, "notices": notices})
     else:
-        print(*notices, f"wrote {run.output}: {count:,} variable{'s' * (count != 1)}", sep="\n")
+        print(*notices, f"wrote {run.output}: {how_many(count, 'variable')}", sep="\n")
 
 
 @command

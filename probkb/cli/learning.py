@@ -13,6 +13,7 @@ from probkb.cli.output import show_model, working
 from probkb.cli.run import Run
 from probkb.cli.tables import report
 from probkb.errors import ParseError
+from probkb.logic.words import how_many
 
 if TYPE_CHECKING:
     from probkb.data.parameters.fitting import Fit
@@ -99,7 +100,7 @@ def learn(run: Run, file: Path, **others: Any) -> None:
         result = learned(file, **_as_python(**others), limits=run.limits, client=client)
     result.notices.append(NOT_CAUSES)
     arrows = sum(map(len, result.network.parents))
-    _write_fit(run, result, f"{arrows:,} arrow{'s' * (arrows != 1)}, ", arrows=arrows)
+    _write_fit(run, result, f"{how_many(arrows, 'arrow')}, ", arrows=arrows)
 
 
 def _check_output(run: Run, file: Path) -> None:
@@ -122,7 +123,7 @@ def _write_fit(run: Run, result: "Fit", made: str = "", **more: int) -> None:
     else:
         show_model(write_text(Document(result.network)))
     method = f"{result.iterations} iterations of EM" if result.iterations else "counting"
-    made += f"fitted to {result.rows:,} row{'s' * (result.rows != 1)} by {method}"
+    made += f"fitted to {how_many(result.rows, 'row')} by {method}"
     report(run, result, made, iterations=result.iterations, **more)
 
 

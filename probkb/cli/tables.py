@@ -18,6 +18,7 @@ from probkb.cli.run import Run
 from probkb.display.numbers import json_number, number
 from probkb.display.text import harmless
 from probkb.errors import extra
+from probkb.logic.words import how_many
 
 if TYPE_CHECKING:
     from pyarrow import RecordBatch
@@ -107,7 +108,7 @@ def _write_scores(
         scored = ScoredFile(file, [scorer(replace(x, beliefs=beliefs), settings) for x in queries])
         with run.cluster() as client:
             _write_rows(run, scored.batches(client))
-    made = f"{scored.rows:,} row{'s' * (scored.rows != 1)}"
+    made = how_many(scored.rows, "row")
     report(run, scored, made, added=scored.added, blank=scored.blank)
 
 
@@ -149,9 +150,9 @@ def filter(run: Run, table: Path, smooth: bool, **others: Any) -> None:
             rows = pa.Table.from_batches(list(rows)).take(series.order).to_batches()
         _write_rows(run, rows)
     if count := series.unobserved:
-        series.notices.append(f"{count:,} step{'s' * (count > 1)} with nothing observed")
+        series.notices.append(f"{how_many(count, 'step')} with nothing observed")
     total = series.log_likelihood
-    made = f"{series.rows:,} step{'s' * (series.rows != 1)}, log likelihood {number(total)}"
+    made = f"{how_many(series.rows, 'step')}, log likelihood {number(total)}"
     report(run, series, made, log_likelihood=json_number(total))
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, overload
 
 from probkb.display.numbers import json_number, number
 from probkb.display.report import ByName, Chance, Report, Result, as_json, left_out, numbers_repr
-from probkb.logic.words import listed, quote
+from probkb.logic.words import how_many, listed, quote
 from probkb.model.numeric.numbers import Floats, Ints, Objects
 from probkb.model.variables.variable import Variable
 from probkb.queries.results import Value
@@ -56,7 +56,7 @@ class Policy(Result, Sequence[Rule]):
         return Rule(dict(reversed(when)), options[self._chosen[at]], self._p.item(at), utilities)
 
     def __repr__(self) -> str:
-        rules = f"{len(self):,} rule{'s' * (len(self) != 1)}"
+        rules = how_many(len(self), "rule")
         return f"<Policy for {quote(self.decision.name)}: {rules}>"
 
     def reports(self, most: int | None = None) -> list[Report]:

@@ -19,6 +19,7 @@ from probkb.display.numbers import json_number
 from probkb.display.report import Chance, Report, Result
 from probkb.display.text import harmless
 from probkb.errors import ModelError, ProbKBError, extra
+from probkb.logic.words import how_many
 from probkb.processes import has_python, start_python
 
 _FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "dot"}
@@ -106,7 +107,7 @@ class Picture(Result):
     @property
     def extent(self) -> str:
         count = sum(node.kind != "utility" for node in self.diagram.nodes)
-        return f"{count:,} variable{'s' * (count != 1)}"
+        return how_many(count, "variable")
 
     @cached_property
     def dot(self) -> str:

@@ -39,7 +39,7 @@ def marginals(
     network, exact = beliefs.network, beliefs.needs_symbols
     if exact and network.continuous:
         return dict.fromkeys(variables, "needs values for the params")
-    values = {name: value for name, value in network.params.items() if value is not None}
+    values = network.params.valued
     if exact and values:  # exact answers would keep these as symbols too
         beliefs = Beliefs(network.with_params(values), beliefs.facts, beliefs.limits)
     cuts = {v: _cuts(network.numeric, v) for v in network.continuous if v in variables}

@@ -29,7 +29,7 @@ from probkb.explain.overview import (
     utility_table,
 )
 from probkb.logic.sentences import conjuncts
-from probkb.logic.words import listed
+from probkb.logic.words import how_many, listed
 from probkb.model.facts import Fact
 from probkb.model.formulas.utilities import Utility
 from probkb.model.network import Network
@@ -266,6 +266,6 @@ def _utility_groups(network: Network) -> dict[Collection[int], list[Utility]]:
 
 
 def _hidden(parent: int, child: int = 0) -> list[str]:
-    parts = [f"{parent:,} parent{'s' * (parent > 1)}"] * (parent > 0)
+    parts = [how_many(parent, "parent")] * (parent > 0)
     parts += [f"{child:,} child{'ren' * (child > 1)}"] * (child > 0)
     return [f"{' and '.join(parts)} not shown"] * bool(parts)

@@ -95,8 +95,8 @@ def holds(formula: Formula, world: Mapping[int, Any] | Sequence[Any]) -> Any:
     if isinstance(formula, Atom):
         state = world[formula.variable] if formula.size > 1 else 0  # so grids can leave it out
         return bits(formula.states, formula.size)[state]
-    count = 0
-    for each in formula.inputs:
+    count = holds(formula.inputs[0], world) if formula.inputs else 0
+    for each in formula.inputs[1:]:
         count = count + holds(each, world)
     return bits(formula.accept, len(formula.inputs) + 1)[count]
 

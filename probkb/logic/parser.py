@@ -63,7 +63,7 @@ from probkb.logic.tree import (
     Statistic,
     Tuple,
 )
-from probkb.logic.words import NUMERAL, OPERATOR_WORDS, numeral, unquote
+from probkb.logic.words import KEYWORDS, NUMERAL, OPERATOR_WORDS, numeral, unquote
 
 _CONSTANTS = {"true": TRUE, "false": FALSE, "otherwise": OTHERWISE}
 _MEASURES = frozenset(["P", "Pr", *STATISTICS])
@@ -73,6 +73,7 @@ _CLOSERS = "", ")", "}", "]", ":", ";", ".."
 _CONNECTIVES = {word: operator for word, operator in OPERATORS.items() if operator[0] > NOT}
 # What may follow `X = a`, and shows that it is no part of a longer comparison.
 _AFTER_ATOM = {*_CONNECTIVES, *_CLOSERS, "for", "if", "else", "likelihood", "probability"}
+_DENIABLE = Is | Name | Connective
 _ABOVE_TERMS = range(RELATION, GIVEN + 1)
 
 
@@ -123,6 +124,9 @@ class Parser(Cursor):
                 atom = Is(token, (tokens[i + 2],), starts[i])
                 operands.append(Not((atom,)) if _EQUALS[tokens[i + 1]] else atom)
                 self.i = i + 3
+            elif tokens[i + 1] in _AFTER_ATOM and _is_name(token) and i not in self._lists:
+                operands.append(Name(token, starts[i]))  # So are variables that are true or false.
+                self.i = i + 1
             elif prefix := self._prefix(is_first):
                 operands.append(NOTHING)
                 operators.append(prefix)
@@ -133,7 +137,7 @@ class Parser(Cursor):
             while True:
                 token = tokens[i := self.i]
                 while operators and operators[-1][0] == NOT and token in _AFTER_ATOM:
-                    if not isinstance(operands[-1], Is | Connective):
+                    if not isinstance(operands[-1], _DENIABLE):
                         break
                     operands[-2:] = [negation(operands[-1])]  # This spares `whole` a split.
                     operators.pop()
@@ -468,6 +472,10 @@ class Parser(Cursor):
 
 def _awaits_else(before: list[Operator]) -> bool:
     return next((word for level, word, _ in reversed(before) if level == IF), "") == "if"
+
+
+def _is_name(token: str) -> bool:
+    return token.isidentifier() and token.lower() not in KEYWORDS
 
 
 def _is_factor(part: Expr) -> bool:

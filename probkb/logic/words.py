@@ -141,6 +141,11 @@ def _escape(character: str) -> str:
     return "\\n" if character == "\n" else f"\\u{ord(character):04x}"
 
 
+def how_many(count: int, noun: str) -> str:
+    """`1 row` or `1,200 rows`, for messages."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def listed(words: Iterable[str], most: int = 12) -> str:
     """`a, b, c and 5 more`, for messages."""
     every = list(words)

@@ -137,7 +137,7 @@ class Network(Graph):
         """The network with each param at its value. A table that lacks one refuses to be read."""
         if not self.params:
             return self
-        network = self.with_params({name: x for name, x in self.params.items() if x is not None})
+        network = self.with_params(self.params.valued)
         if not network.params:
             return network
         if any(network.cpds[v].params() for v in self.continuous):
@@ -150,7 +150,7 @@ class Network(Graph):
                 f"a number is needed for the param {listed(missing)}: write param {missing[0]} = "
                 f"0.1, or call with_params({missing[0]}=0.1), or ask for an exact answer"
             )
-        return {name: value for name, value in self.params.items() if value is not None}
+        return self.params.valued
 
     def _topological_order(self) -> tuple[int, ...]:
         before = self.sources

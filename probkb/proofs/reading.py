@@ -24,6 +24,7 @@ from probkb.logic.tree import (
     Not,
     Probability,
     Statistic,
+    bound_names,
     walk,
 )
 from probkb.model.formulas.binding import bind
@@ -69,9 +70,7 @@ def _letters(claims: Sequence[Claim]) -> set[str]:
     sentence or a compound claim. `Coin = heads` names a state, unless `heads = …` is claimed too.
     """
     nodes = [node for claim in claims for node in walk(claim)]
-    indices = {
-        x for node in nodes if isinstance(node, Each) for c in node.clauses for x in c.targets
-    }
+    indices = bound_names(nodes)
     variables = set(names_in(*(x for x in nodes if isinstance(x, Conditional | Independence))))
     letters = set[str]()
     comparisons: dict[Comparison, set[str]] = {}  # each with its names outside any P term

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from probkb.display.report import Report, Result
 from probkb.engine import Limits, exact_draws
 from probkb.errors import TooLarge, whole_number
+from probkb.logic.words import how_many
 from probkb.model.continuous.values import draw_within
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Ints
@@ -81,7 +82,7 @@ class Samples(Result, Sequence[dict[str, Any]]):
         return f"<{self._title()}>"
 
     def _title(self) -> str:
-        return f"{self._n:,} sample{'s' * (self._n != 1)}{self._condition}"
+        return f"{how_many(self._n, 'sample')}{self._condition}"
 
     def reports(self, most: int | None = None) -> list[Report]:
         rows = (tuple(world.values()) for world in self[:most])

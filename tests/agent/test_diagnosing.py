@@ -10,7 +10,7 @@ from probkb.agent import Tools
 
 
 def defined(text):
-    tools = Tools()
+    tools = Tools(seconds=300)  # On a new machine, a large job waits for the compiler.
     tools.define(text)
     return tools
 

@@ -27,7 +27,7 @@ from probkb.data.reading.header import TITLE_ROWS, header_among
 from probkb.data.reading.tables import FileTable, Part, part_size
 from probkb.errors import ParseError, Place
 from probkb.formats.source import ENCODINGS
-from probkb.logic.words import quote
+from probkb.logic.words import how_many, quote
 from probkb.model.variables.names import Names
 from probkb.tuning import TUNING
 
@@ -184,7 +184,7 @@ class CsvFile(FileTable):
         if len(cells) != self._width or "".join(cells[len(self.names) :]).strip():
             model = "first row" if len(cells) == len(self.names) else "header"
             raise ParseError(
-                f"this row has {len(cells)} cell{'s' * (len(cells) != 1)}, but the {model} has "
+                f"this row has {how_many(len(cells), 'cell')}, but the {model} has "
                 f"{len(self.names) if model == 'header' else self._width}: "
                 "give each column a cell, even an empty one, and put "
                 f"quotes round a cell that holds {self._separator!r}",

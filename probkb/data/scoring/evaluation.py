@@ -19,7 +19,7 @@ from probkb.data.scoring.prediction import Predictor, likeliest
 from probkb.display.numbers import number
 from probkb.display.report import Report, Result
 from probkb.errors import ModelError
-from probkb.logic.words import quote
+from probkb.logic.words import how_many, quote
 from probkb.model.notices import announce
 from probkb.model.numeric.numbers import Floats
 from probkb.queries.query import Query
@@ -99,7 +99,7 @@ def evaluate(query: Query, table: object, **options: Unpack[EvaluateOptions]) ->
     if not (cases := float(totals.confusion.sum())):
         raise ModelError(f"no row gives {name} a state, so there is nothing to compare with")
     if left := totals.unlabelled:
-        notices.append(f"{left:,} row{'s' * (left > 1)} without {name} left out")
+        notices.append(f"{how_many(left, 'row')} without {name} left out")
     if math.isinf(totals.log_loss):
         notices.append(f"the log loss is infinite: some row's own {name} has probability 0")
     announce([*data.header.notices, *notices], options.get("notify"))

@@ -16,7 +16,7 @@ from probkb.data.datasets.rows import Rows
 from probkb.data.reading.files import open_file
 from probkb.data.reading.tables import unheard
 from probkb.data.scoring.scorer import Scorer
-from probkb.logic.words import listed, quote
+from probkb.logic.words import how_many, listed, quote
 from probkb.model.numeric.numbers import Floats
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class ScoredFile:
         notices = self._scorers[0].notices(self._data, self._columns, self._passed)
         for count, what in (self._empty, "with nothing observed"), (self.blank, "left blank"):
             if count:
-                notices.append(f"{count:,} row{'s' * (count > 1)} {what}")
+                notices.append(f"{how_many(count, 'row')} {what}")
         asked = {v for scorer in self._scorers for v in scorer.asked_about}
         if own := [quote(self._file.names[i]) for v, i in self._columns.items() if v in asked]:
             notices.append(

@@ -12,11 +12,12 @@ import heapq
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import count
+from operator import add, mul, sub, truediv
 from typing import Any, TypeVar
 
 import numpy as np
 
-from probkb.engine.semirings import Array, Semiring
+from probkb.engine.semirings import LOGS, Array, Semiring
 
 T = TypeVar("T")
 Ways = tuple[Array, Array]  # the ways at a fork, heaviest first, and their weights in that order
@@ -37,6 +38,8 @@ def ranked(
     `best` is the weight of the heaviest. `walk(choose)` must call `choose` at each fork in turn,
     and return the assignment that it arrives at.
     """
+    # On single numbers, these are many times quicker than the functions of the semiring.
+    times, over = (add, sub) if semiring is LOGS else (mul, truediv)
     arrivals = count()  # Of two assignments that weigh the same, the one found earlier leads.
     waiting: list[tuple[Any, int, Any, Any]] = [(-best, next(arrivals), {}, (0, 0))]
     while waiting and -waiting[0][0] > bar:
@@ -47,7 +50,7 @@ def ranked(
         for fork in range(last, len(met)):
             weights, rank = met[fork], detours.get(fork, 0)
             if rank + 1 < len(weights):
-                weight = semiring.times(-loss, semiring.over(weights[rank + 1], weights[rank]))
+                weight = times(-loss, over(weights[rank + 1], weights[rank]))
                 if weight > bar:
                     heapq.heappush(waiting, (-weight, next(arrivals), detours, (fork, rank + 1)))
 

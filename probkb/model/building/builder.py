@@ -27,7 +27,15 @@ from probkb.logic.resolver import Resolver
 from probkb.logic.sentences import has_patterns
 from probkb.logic.statements import Written, parse_statement
 from probkb.logic.tree import OTHERWISE, TRUE, Call, Expr, If, Name, Pair, Row, Sentence
-from probkb.logic.words import OPERATOR_WORDS, Numeral, listed, quote, quote_state, spelled
+from probkb.logic.words import (
+    OPERATOR_WORDS,
+    Numeral,
+    how_many,
+    listed,
+    quote,
+    quote_state,
+    spelled,
+)
 from probkb.model.building.expansion import Expansion, Instance, sets_of, timeline_of
 from probkb.model.building.statements import (
     Given,
@@ -400,7 +408,7 @@ class Model:
 
     def __repr__(self) -> str:
         count = len(self._declared)
-        return f"<Model{self.name and ' '}{self.name}: {count:,} variable{'s' * (count != 1)}>"
+        return f"<Model{self.name and ' '}{self.name}: {how_many(count, 'variable')}>"
 
     def _declare(self, name: str, kind: object = None) -> bool:
         """Whether the variable is new. Only lines of one kind may share a variable."""

@@ -29,9 +29,7 @@ class NetworkScope(VariableScope):
         self._network, self._lasting, self.sets = network, lasting, network.families.sets
         self.index_names = network.derived(_IndexNames)
         if at_values:
-            self.param_values = {
-                x: value for x, value in network.params.items() if value is not None
-            }
+            self.param_values = network.params.valued
 
     def matching(self, family: str, pattern: Sequence[Value]) -> list[str]:
         if self._lasting:

@@ -14,7 +14,7 @@ def checked(network: Network, start: int = 0) -> Network:
 
     The variables before `start` have been checked already.
     """
-    valued = {name: value for name, value in network.params.items() if value is not None}
+    valued = network.params.valued
     discrete = network.with_params(valued) if valued else network
     if network.continuous:
         from probkb.model.continuous.discretise import discretise

@@ -73,6 +73,11 @@ class Params(dict[str, Fraction | None]):
         super().__init__(values)
         self.fixed: dict[str, Fraction] = values.fixed if isinstance(values, Params) else {}
 
+    @property
+    def valued(self) -> dict[str, Fraction]:
+        """The params that have a value."""
+        return {name: value for name, value in self.items() if value is not None}
+
     def fixing(self, values: Mapping[str, Fraction]) -> Params:
         for name in values:
             if name not in self:
