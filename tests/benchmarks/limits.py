@@ -44,10 +44,10 @@ def start_up():
         options = {"check": True, "capture_output": True, "cwd": folder}
         options["env"] = os.environ | {"PYTHONPATH": ""}
         ask = [scripts / "probkb", "ask", "burglary", "P(Burglary | JohnCalls, MaryCalls)"]
-        commands = ask, [scripts / "python", "-c", "import sympy"]
+        commands = ask, [scripts / "python", "-c", "import numpy"]
         runs = [[timed(subprocess.run, c, **options) for c in commands] for _ in range(15)]
     ours, theirs = map(statistics.median, zip(*runs))
-    row("Start: `probkb ask burglary …`", f"{duration(ours)}, {ours / theirs:.2f}× `import sympy`")
+    row("Start: `probkb ask burglary …`", f"{duration(ours)}, {ours / theirs:.2f}× `import numpy`")
     row(
         "The same, first run after installing",
         f"{duration(runs[0][0])}, {runs[0][0] / theirs:.2f}×",
