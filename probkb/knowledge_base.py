@@ -293,7 +293,7 @@ class KnowledgeBase(Result):
         self, given: Given = None, *, do: Given = None, exact: bool = False
     ) -> Posteriors:
         """`result[variable][state]` for every variable, from one pass."""
-        return distributions.posteriors(self.query(ABSENT, given, do, exact=exact))
+        return distributions.posteriors(resolve(self._horizon, ABSENT, given, do, exact=exact))
 
     def distribution(
         self, *variables: Name, given: Given = None, do: Given = None, exact: bool = False

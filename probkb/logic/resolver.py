@@ -96,7 +96,7 @@ class Resolver(Expander):
                 return negation(*parts) if type(expr) is Not else replace(expr, args=tuple(parts))
             case Name():
                 name = self.variable(expr, at)
-                term = None if name.isidentifier() else self._word(name, at)
+                term = None if expr.indices or name.isidentifier() else self._word(name, at)
                 if term and not (isinstance(term, Name) or _is_closed(term)):
                     return term
                 is_plain = name == expr.variable and not (expr.written or expr.indices)

@@ -49,7 +49,7 @@ class Scope:
         """Whether there is such a variable, with such a state. None while that cannot be told."""
         return None
 
-    def is_plain(self, sentence: Expr) -> bool:
+    def is_plain(self, *sentences: Expr | None) -> bool:
         """Whether resolving is sure to change nothing. This is quicker, and usually true."""
         return False
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from probkb.engine import Beliefs, Inference
@@ -141,17 +142,22 @@ def resolve(
     horizon = beliefs if isinstance(beliefs, Horizon) else Horizon(beliefs)
     asked = None if question is ABSENT else as_question(question)
     seen, done = as_condition(given), None if do is None else as_condition(do)
-    if asked and done is None and horizon.last is None and not (lists or others or claims):
+    names = [listed_parts(each, horizon.ahead.network) for each in lists] if lists else ()
+    if horizon.last is None and not (others or claims):
+        # Most calls name only declared variables and states, which leaves nothing to resolve.
         is_plain = horizon.ahead.network.derived(NetworkScope).is_plain
-        if is_plain(asked) and (seen is None or is_plain(seen)):  # The usual question is quick.
-            return Query(horizon.ahead, Probability(asked, seen), seen, None, exact)
+        if is_plain(asked, seen, done, *chain(*names)):
+            listed = names and [conjuncts(both(*own)) for own in names]
+            term = asked and Probability(asked, seen)
+            return Query(horizon.ahead, term, seen, done, exact, listed)
     other_trees, claim_trees = list(map(as_question, others)), list(map(as_claim, claims))
-    names = [listed_parts(each, horizon.ahead.network) for each in lists]
 
     def work(by: QuestionResolver) -> Query:
         def read(typed: object, tree: Expr | None, resolver: Callable[..., Expr]) -> Any:
+            if tree is None:
+                return None
             with within_text(typed):
-                return tree and resolver(tree, by.start)
+                return resolver(tree, by.start)
 
         query = Query(horizon.ahead, read(question, asked, by.question), exact=exact)
         query.given, query.do = read(given, seen, by.sentence), read(do, done, by.sentence)

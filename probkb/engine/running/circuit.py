@@ -48,7 +48,7 @@ class Circuit:
         self, plan: Plan, entries: Floats, built: Any, outputs: Any, fixed: Floats, tiny: bool
     ) -> None:
         nodes, least, used, _, terms = built
-        self._tiny = tiny or least[-1] < TINY
+        self._tiny = bool(tiny or least[-1] < TINY)
         nodes, least = nodes[: used[NODES]], least[: used[NODES]]
         slots, self._slots = assign_slots.compiled(nodes, terms, np.maximum(outputs, UNIT))
         kinds, live = nodes[:, KIND], slots >= 0

@@ -37,8 +37,8 @@ class VariableScope(ParamScope):
     def is_numbered(self) -> bool:
         return any(map(NUMERAL.fullmatch, self.names.names))
 
-    def is_plain(self, sentence: Expr) -> bool:
-        waiting, known = [sentence], self._plain
+    def is_plain(self, *sentences: Expr | None) -> bool:
+        waiting, known = list(filter(None, sentences)), self._plain
         for part in waiting:
             if type(part) is Is:
                 if (key := (part.variable, part.states)) not in known:
