@@ -16,7 +16,6 @@ from typing import Any
 from probkb.deferred import is_sympy, sympy
 from probkb.errors import ModelError, TooLarge
 from probkb.logic.functions import Irrational, counted, rational_value
-from probkb.logic.questions import leaves
 from probkb.logic.tree import (
     FALSE,
     TRUE,
@@ -26,6 +25,7 @@ from probkb.logic.tree import (
     Call,
     Comparison,
     Connective,
+    Constant,
     Count,
     Expr,
     If,
@@ -36,6 +36,8 @@ from probkb.logic.tree import (
     Not,
     Number,
     Or,
+    Text,
+    walk,
 )
 
 MAX_POWER, _MAX_BITS = 1000, 1 << 20
@@ -169,8 +171,7 @@ def evaluate(expr: Expr, value: Callable[[Any], Any]) -> Any:
 
     def fraction(part: Expr, word: str) -> Fraction:
         """Constants are worked out apart, since a proof's numbers cannot be turned back."""
-        is_constant = all(isinstance(leaf, Number) for leaf in leaves(part))
-        return fraction_of(evaluate(part, Fraction if is_constant else value), word)
+        return fraction_of(evaluate(part, Fraction if has_only_numbers(part) else value), word)
 
     match expr:
         case Number():
@@ -198,7 +199,17 @@ def evaluate(expr: Expr, value: Callable[[Any], Any]) -> Any:
             return evaluate(then if holds(test, value) else otherwise, value)
         case Labelled((body,)):
             return evaluate(body, value)
+        case Constant() | Connective() | Count() | Comparison():
+            raise ModelError(f"{expr} is true or false, not a number: write 1 or 0")
+        case Text():
+            raise ModelError(f"{expr} is a word, not a number")
     return value(expr)
+
+
+def has_only_numbers(expr: Expr) -> bool:
+    """Whether it can be worked out as it stands, since it has no name, word or P term."""
+    kinds = Number | Arithmetic | Call | If | Constant | Connective | Count
+    return all(isinstance(part, kinds) for part in walk(expr))
 
 
 def holds(test: Expr, value: Callable[[Any], Any]) -> bool:

@@ -70,6 +70,7 @@ _MEASURES = frozenset(["P", "Pr", *STATISTICS])
 _INDEPENDENT = "independent", "⊥⊥", "⊥", "⫫", "⟂"
 _EQUALS = {"=": False, "==": False, "!=": True, "≠": True}  # whether each denies
 _CLOSERS = "", ")", "}", "]", ":", ";", ".."
+_RELATIONS = {"in", "∈", "∉"} | {word for word, op in OPERATORS.items() if op[0] == RELATION}
 _CONNECTIVES = {word: operator for word, operator in OPERATORS.items() if operator[0] > NOT}
 # What may follow `X = a`, and shows that it is no part of a longer comparison.
 _AFTER_ATOM = {*_CONNECTIVES, *_CLOSERS, "for", "if", "else", "likelihood", "probability"}
@@ -119,9 +120,10 @@ class Parser(Cursor):
                 operands, operators, i = [], [], i + 1
             self.i, is_first = i, not operators or operators[-1][0] > RELATION
             is_equation = tokens[i + 1] in _EQUALS and is_first and tokens[i + 3] in _AFTER_ATOM
-            if is_equation and has_atoms and token.isidentifier() and tokens[i + 2].isidentifier():
+            state = tokens[i + 2] if is_equation and has_atoms and token.isidentifier() else ""
+            if state.isidentifier() or (is_sentence and state.isdecimal()):
                 # Most operands are such, and here even a keyword is a name, as in `Gate = and`.
-                atom = Is(token, (tokens[i + 2],), starts[i])
+                atom = Is(token, (state,), starts[i])
                 operands.append(Not((atom,)) if _EQUALS[tokens[i + 1]] else atom)
                 self.i = i + 3
             elif tokens[i + 1] in _AFTER_ATOM and _is_name(token) and i not in self._lists:
@@ -137,7 +139,7 @@ class Parser(Cursor):
             while True:
                 token = tokens[i := self.i]
                 while operators and operators[-1][0] == NOT and token in _AFTER_ATOM:
-                    if not isinstance(operands[-1], _DENIABLE):
+                    if not (is_sentence and isinstance(operands[-1], _DENIABLE)):
                         break
                     operands[-2:] = [negation(operands[-1])]  # This spares `whole` a split.
                     operators.pop()
@@ -170,7 +172,8 @@ class Parser(Cursor):
         """`not`, or a sign that is no part of the word after it."""
         i = self.i
         level, word = OPERATORS.get(self.tokens[i].lower(), (0, ""))
-        if (level == NOT and is_first) or (word in ("+", "-") and not self._has_sign(i)):
+        is_denial = level == NOT and is_first and self.tokens[i + 1] not in _EQUALS
+        if is_denial or (word in ("+", "-") and not self._has_sign(i)):
             self.i += 1
             return level, word, self.starts[i]
         return None
@@ -226,15 +229,17 @@ class Parser(Cursor):
             return self._independence()
         word, at = self.word()
         if (lower := word.lower()) in OPERATOR_WORDS:
-            is_state = tokens[i - 1] in _EQUALS and tokens[i + 1].lower() in _AFTER_ATOM
-            if is_state or (is_first and tokens[i + 1] in _EQUALS):
+            following = tokens[i + 1 + (tokens[i + 1].lower() == "not")].lower()
+            is_left_side = following in _RELATIONS and (is_first or tokens[i - 1] in _RELATIONS)
+            is_right_side = tokens[i - 1] in _RELATIONS and tokens[i + 1].lower() in _AFTER_ATOM
+            if is_left_side or is_right_side:
                 return Name(word, at, written=word)
             self.i = i + (lower == "not" and tokens[i - 1] in _EQUALS)
             raise self.unexpected("a sentence or a number; put a name in quotes if it is a keyword")
         if tokens[self.i] == "(" and (word.isidentifier() or lower == "noisy-or"):
             return self._call(word, at, mode)
         if NUMERAL.fullmatch(word.removesuffix("%")):
-            word += " %" * self._accept_percent(mode)
+            word += " %" * (word[-1] != "%" and self._accept_percent(mode))
             return Number(numeral(word), at, word)
         return _name(word, at) if mode is Mode.INDEX else _CONSTANTS.get(lower) or _name(word, at)
 

@@ -19,7 +19,7 @@ from operator import is_
 from typing import TypeVar
 
 from probkb.errors import ModelError, ParseError
-from probkb.logic.arithmetic import check_size, evaluate, fraction_of, holds
+from probkb.logic.arithmetic import check_size, evaluate, fraction_of, has_only_numbers, holds
 from probkb.logic.calls import COUNTS, STATISTICS, TERM_FUNCTIONS, function_word, is_term
 from probkb.logic.indices import Bindings, Value, set_value, value_text
 from probkb.logic.members import FIXED_ARGUMENTS, Expander, several
@@ -28,6 +28,7 @@ from probkb.logic.questions import leaves
 from probkb.logic.sentences import flipped, joined, negation, truth
 from probkb.logic.tokens import pieces_of
 from probkb.logic.tree import (
+    OTHERWISE,
     ZERO,
     And,
     Arithmetic,
@@ -124,7 +125,8 @@ class Resolver(Expander):
             case Number(written=written) if written:
                 return as_event(expr)
             case Constant():
-                return expr
+                is_declared = expr is OTHERWISE and self.scope.spelling("otherwise")
+                return Name("otherwise") if is_declared else expr
         return self.term(expr, at, Where.SENTENCE)
 
     def definition(self, expr: Expr, at: Bindings) -> Expr:
@@ -426,10 +428,11 @@ class Resolver(Expander):
         if isinstance(test, Connective):
             return test.map(partial(self._test, at=at))
         if isinstance(test, Comparison) and "≈" not in test.relations:
-            if any(isinstance(x, Conditional) or str(x) in self.scope.params for x in leaves(test)):
-                return Comparison(tuple([self.number(x, at) for x in test.args]), test.relations)
-            if _is_closed(test):
-                return truth(_holds(test.map(partial(self.number, at=at))))
+            params = self.scope.params
+            has_number = any(isinstance(x, Conditional) or str(x) in params for x in leaves(test))
+            if has_number or _is_closed(test):
+                sides = Comparison(tuple([self.number(x, at) for x in test.args]), test.relations)
+                return truth(_holds(sides)) if _is_closed(sides) else sides
         found = self.one(test, at)
         if not _is_settled(found):
             raise ModelError(
@@ -476,7 +479,7 @@ def _holds(test: Expr) -> bool:
 
 def _is_fraction(term: Expr) -> bool:
     """Whether it is a closed term whose value is a fraction."""
-    if any(isinstance(x, Atom | Conditional | Text) for x in walk(term)) or not is_term(term):
+    if not (is_term(term) and has_only_numbers(term)):
         return False
     return isinstance(_worked_out(evaluate, term), int | Fraction)
 

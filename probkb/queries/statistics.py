@@ -170,6 +170,8 @@ def _information(query: Query, asked: Statistic) -> Expr:
     beliefs = _after(query, asked)
     network = beliefs.network
     *sides, z = ([_axis(beliefs, x) for x in conjuncts(each)] for each in (*asked.of, asked.over))
+    if not all(sides):
+        raise ModelError(f"{asked} needs variables or terms, as in H(Weather) or I(A + B; A)")
     axes = list(dict.fromkeys(x for group in (*sides, z) for x in group))
     whole = Table(network, axes)
     cells, states = whole.cells(asked), np.indices(whole.shape).reshape(len(axes), -1)

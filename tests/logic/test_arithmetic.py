@@ -340,3 +340,50 @@ def test_a_variable_that_is_named_like_a_state_stays_a_variable_when_saved(sente
     again = probkb.load(tmp_path / "saved.kb")
     assert again.P("C") == 1
     assert again.P("B = x", exact=True) == kb.P("B = x", exact=True)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "E(true)",
+        "Var(not false)",
+        "E(1 > 0)",
+        "true + 1 > 2",
+        "H(true)",
+        "50% % A > 0 and 2 ** true > 1",
+        'U[3 ^ "A"]',
+        "U[factorial(1 = 2)]",
+        "U[choose(2 for i in 1..2, 1)]",
+    ],
+)
+def test_a_truth_value_or_a_word_is_no_number(question):
+    kb = probkb.loads("P(A) = {1..3}\nP(U[1]) = 0.5")
+    with pytest.raises(ModelError, match=r"not a number|needs variables"):
+        kb.ask(question)
+
+
+@pytest.mark.parametrize("amount", ["true", "1 > 0", '1 if false else "x"'])
+def test_a_utility_is_a_number(amount):
+    with pytest.raises(ModelError, match="not a number"):
+        probkb.loads(f"decide D in {{a, b}}\nU(D = a) = {amount}")
+
+
+def test_a_variable_may_be_called_otherwise():
+    kb = probkb.loads("""
+        P("otherwise") = 0.4
+        P(X[i] | "otherwise") = 0.5 for i in 1..2
+        P(X[i] | otherwise) = 0.25 for i in 1..2
+    """)
+    assert kb.P("otherwise and X[1]") == pytest.approx(0.2)
+    kb.edit("P(X[i] | otherwise) = 1 for i in 1..2")
+    assert kb.P("X[2]", 'not "otherwise"') == 1
+
+
+def test_a_density_takes_no_clauses():
+    with pytest.raises(ParseError, match="a number is needed"):
+        probkb.loads("P(T) = Normal(i for i in 1..2)")
+
+
+def test_a_choice_may_test_a_param_times_a_bracket():
+    kb = probkb.loads("param p = 0.25\nP(A) = 0.1 if p(8) >= 1 else 0.9")
+    assert kb.P("A") == pytest.approx(0.1)

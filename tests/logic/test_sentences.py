@@ -441,3 +441,16 @@ def test_a_param_before_a_bracket_multiplies_and_an_unknown_function_is_refused(
     assert probkb.loads("param f = 0.5\nP(A) = f(1 - f)").P("A") == 0.25
     with pytest.raises(probkb.ProbKBError, match="no function ln "):
         KB.ask("ln(P(A))")
+
+
+@pytest.mark.parametrize("state", ["x", "2", "0.5", "-1", '"a b"'])
+@pytest.mark.parametrize("keyword", ["not", "and", "given", "true"])
+def test_a_keyword_before_an_equals_sign_is_a_name(keyword, state):
+    kb = probkb.loads(f'P("{keyword}") = {{{state}: 0.3, other: 0.7}}')
+    assert kb.P(f"{keyword} = {state}") == pytest.approx(0.3)
+    assert kb.P(f"not {keyword} != {state}") == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize("sentence", ["OR > 1", "OR in {2, 3}", "OR not in {1}", "1 < OR <= 3"])
+def test_a_connective_before_any_relation_is_a_name(sentence):
+    assert probkb.loads('P("OR") = {1..3}').P(sentence) == pytest.approx(2 / 3)

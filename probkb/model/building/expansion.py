@@ -34,6 +34,7 @@ from probkb.logic.scope import Scope
 from probkb.logic.statements import Statement, Written, heads, trees_in
 from probkb.logic.tree import (
     FALSE,
+    OTHERWISE,
     Atom,
     Call,
     Clause,
@@ -312,7 +313,8 @@ class Expansion(ParamScope):
         match written.statement:
             case line.ProbabilityLine(head, given, row):
                 head = named(head) if isinstance(head, Name) else resolver.sentence(head, at)
-                given = given and resolver.sentence(given, at)
+                if given and given is not OTHERWISE:
+                    given = resolver.sentence(given, at)
                 if (found := self._constant_rows.get(written.number)) is None:
                     found = self._row(resolver, written.number, row, at)
                     if at and written.number not in self._constant_rows:
@@ -344,7 +346,8 @@ class Expansion(ParamScope):
         if not is_whole_row(row):
             made = shared(resolver.row(row, at))
             return made, [(number, made is row or made)]
-        if not any(isinstance(x, Pair | Each) for x in row.args):
+        kind = kind_of(row.word)
+        if not (kind and any(isinstance(x, Pair | Each) for x in row.args)):
             made = shared(row.map(lambda x: resolver.row(x, at)))
             return made, [(number, made)]
         parts, keys = [], list[object]()
@@ -354,8 +357,7 @@ class Expansion(ParamScope):
                 entry = shared(resolver.row(part.args[1] if is_pair else part, inner))
                 parts.append(Pair((resolver.one(part.args[0], inner), entry)) if is_pair else entry)
                 keys.append((number, i, entry))
-        kind = kind_of(row.word)
-        return Call(tuple(parts or (kind.when_empty if kind else ())), row.word), keys
+        return Call(tuple(parts or kind.when_empty), row.word), keys
 
 
 def _pairs(resolver: Resolver, argument: Expr, at: Bindings) -> Iterator[tuple[Expr, Bindings]]:

@@ -10,6 +10,7 @@ from math import prod
 
 from probkb.errors import ModelError, Place, TooLarge, located
 from probkb.logic.arithmetic import check_size, evaluate, settled
+from probkb.logic.calls import is_term
 from probkb.logic.questions import filled, operation
 from probkb.logic.resolver import Resolver, Where
 from probkb.logic.sentences import atoms, conjuncts, equals, joined, names_in
@@ -18,6 +19,7 @@ from probkb.model.formulas.terms import (
     MAX_VALUES,
     addends,
     are_rational,
+    branches,
     factored,
     normal,
     values_of,
@@ -71,6 +73,8 @@ def written_out(
             yield utility
             return
         amount = resolver.term(utility.amount, resolver.start, Where.TERM)
+        if wrong := [x for x in branches(amount) if not (is_term(x) or isinstance(x, Name))]:
+            raise ModelError(f"a utility is a number or a term, and {wrong[0]} is not a number")
         if missing := [x for x in names_in(amount) if x in params and params[x] is None]:
             raise ModelError(f"a param in a utility needs a value: write param {missing[0]} = 1")
         written: Utility | None = replace(utility, amount=amount)
