@@ -362,7 +362,7 @@ def test_a_truth_value_or_a_word_is_no_number(question):
         kb.ask(question)
 
 
-@pytest.mark.parametrize("amount", ["true", "1 > 0", '1 if false else "x"'])
+@pytest.mark.parametrize("amount", ["true", "(1 > 0)", '1 if false else "x"'])
 def test_a_utility_is_a_number(amount):
     with pytest.raises(ModelError, match="not a number"):
         probkb.loads(f"decide D in {{a, b}}\nU(D = a) = {amount}")
