@@ -37,7 +37,7 @@ class KBFile(pytest.File):
         except ProbKBError as error:
             raise self.CollectError(str(error)) from None
         seen: Counter[str] = Counter()
-        for expectation in kb._expectations:
+        for expectation in kb.document.expectations:
             source, line = Path(expectation.place.source), expectation.place.line
             name = f"line_{line}" if source == self.path else f"{source.stem}_line_{line}"
             seen[name] += 1  # included files in two folders may share a name

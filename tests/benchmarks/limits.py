@@ -3,6 +3,7 @@
 python -m tests.benchmarks.limits [--data FOLDER]
 """
 
+import gc
 import os
 import resource
 import statistics
@@ -99,11 +100,17 @@ def agent_loop(rounds=10_000):
     )
 
 
+def collected(call):
+    """The call, once the garbage of earlier cases is gone, so that it does not pay for that."""
+    gc.collect()
+    return call
+
+
 def growth(what, small, prepare):
     """`prepare(n)` gives the call to time, afresh each time so that no cache helps."""
     seconds, peaks = [], []
     for n in (small, 10 * small):
-        seconds.append(min(timed(prepare(n)) for _ in range(2)))
+        seconds.append(min(timed(collected(prepare(n))) for _ in range(3)))
         call = prepare(n)
         tracemalloc.start()
         call()

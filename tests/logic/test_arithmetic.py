@@ -385,5 +385,7 @@ def test_a_density_takes_no_clauses():
 
 
 def test_a_choice_may_test_a_param_times_a_bracket():
-    kb = probkb.loads("param p = 0.25\nP(A) = 0.1 if p(8) >= 1 else 0.9")
-    assert kb.P("A") == pytest.approx(0.1)
+    kb = probkb.loads("param p = 0.25\nP(A) = 0.1")
+    assert kb.ask("P(A) if p(8) >= 1 else 0.9") == pytest.approx(0.1)
+    with pytest.raises(ModelError, match="a param stands as a symbol"):
+        kb.edit("P(A) = 0.1 if p(8) >= 1 else 0.9")
