@@ -117,15 +117,14 @@ def counterfactual(query: Query) -> Counterfactual:
 
 def _refuse_if_too_rare(twin: Twin) -> None:
     """Refuse the one case in which the numbers that `as_fractions` drops could matter."""
-    for table in twin.tables:
-        logs = table.numbers.logs
-        has_rare_entry = logs[logs > -np.inf].min() < DEEPEST / 2
-        if has_rare_entry and twin.inference().joint().logs[0] < DEEPEST / 2:
-            raise TooLarge(
-                f"what was seen and an entry of {quote(twin.name(table.actual))} both have "
-                f"probabilities below e^{DEEPEST // 2}, where bounds in floats lose their digits: "
-                "ask for an exact answer, or check for a reading that is far out of range"
-            )
+    logs = ((table, table.numbers.logs) for table in twin.tables)
+    rare = next((table for table, own in logs if own[own > -np.inf].min() < DEEPEST / 2), None)
+    if rare and twin.inference().joint().logs[0] < DEEPEST / 2:
+        raise TooLarge(
+            f"what was seen and an entry of {quote(twin.name(rare.actual))} both have "
+            f"probabilities below e^{DEEPEST // 2}, where bounds in floats lose their digits: "
+            "ask for an exact answer, or check for a reading that is far out of range"
+        )
 
 
 def _tight_bounds(twin: Twin) -> tuple[Fraction, Fraction, bool] | None:

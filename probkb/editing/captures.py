@@ -101,7 +101,7 @@ def _trees(by: QuestionResolver, part: object, at: Bindings) -> Iterator[Expr]:
         case line.UtilityLine(sentence, value):
             yield from (by.sentence(sentence, at), by.term(value, at, Where.TERM))
         case line.ProbabilityLine(_, given, row) | Pair((given, row)):
-            yield by.sentence(given or TRUE, at)
+            yield by.condition(given, at) or TRUE
             yield from _trees(by, row, at)
         case Expr() if is_whole_row(part):
             for argument, inner in by.spread(part.args, at):

@@ -161,8 +161,10 @@ class Draft:
     def _keep_facts(self, network: Network, *, has_new_words: bool) -> None:
         """A `tell` is written out if it would now say something else, as one with a `*` may."""
         for each in walk(self._lines) if self.whole or has_new_words else ():
-            if isinstance(each.says, list) and (has_new_words or each.parsed().has_indices):
-                statement, clauses, _, _ = each.parsed()
+            if not isinstance(each.says, list):
+                continue
+            statement, clauses, _, _ = written = each.parsed()
+            if has_new_words or written.has_indices:
                 assert isinstance(statement, line.TellLine)
                 now: list[Fact] | None
                 try:

@@ -41,6 +41,7 @@ from probkb.logic.tree import (
 )
 
 MAX_POWER, _MAX_BITS = 1000, 1 << 20
+_NAMELESS = Number | Arithmetic | Call | If | Constant | Connective | Count
 
 RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "=": operator.eq,
@@ -208,8 +209,7 @@ def evaluate(expr: Expr, value: Callable[[Any], Any]) -> Any:
 
 def has_only_numbers(expr: Expr) -> bool:
     """Whether it can be worked out as it stands, since it has no name, word or P term."""
-    kinds = Number | Arithmetic | Call | If | Constant | Connective | Count
-    return all(isinstance(part, kinds) for part in walk(expr))
+    return all(isinstance(part, _NAMELESS) for part in walk(expr))
 
 
 def holds(test: Expr, value: Callable[[Any], Any]) -> bool:

@@ -129,6 +129,10 @@ class Resolver(Expander):
                 return Name("otherwise") if is_declared else expr
         return self.term(expr, at, Where.SENTENCE)
 
+    def condition(self, given: Expr | None, at: Bindings) -> Sentence | None:
+        """A row's condition. There `otherwise` means the other cases, whatever is declared."""
+        return given if given is None or given is OTHERWISE else self.sentence(given, at)
+
     def definition(self, expr: Expr, at: Bindings) -> Expr:
         """What follows `:=`: a sentence, a term, or a choice between variables or words."""
         if isinstance(expr, Number) and not self.scope.spelling(expr.written):
@@ -343,8 +347,8 @@ class Resolver(Expander):
         if word in scope.param_values:
             return Number(scope.param_values[word])
         names = [x.variable for x in self._pieces(word) if isinstance(x, Name)]
-        are_known = all(x in at or x in scope.params or scope.spelling(x) for x in names)
-        if word in names or not are_known:
+        known = (x in at or x in scope.params or scope.spelling(x) for x in names)
+        if word in names or not all(known):
             return None
         return self._run(self._pieces(word), at, Where.SENTENCE)
 

@@ -5,12 +5,13 @@ import json
 import pytest
 from pytest import approx
 
+import probkb
 from probkb import ProbKBError
 from probkb.agent import Tools
 
 
 def defined(text):
-    tools = Tools(seconds=300)  # On a new machine, a large job waits for the compiler.
+    tools = Tools()
     tools.define(text)
     return tools
 
@@ -22,6 +23,7 @@ def tree():
 
 @pytest.fixture(scope="module")
 def many():
+    probkb.warm_up()  # On a new machine, compiling would count against the time of a call.
     return defined("""
         P(Broken[i]) = i/1000 for i in 1..300
         P(Mode[i]) = {on: rest, off: i/100} for i in 1..30

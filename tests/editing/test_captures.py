@@ -94,6 +94,7 @@ def test_a_retracted_line_does_not_come_back_with_another_meaning():
     [
         ("tell D1 + D2 = 7", SUM[0]),
         ("tell A = x", WORD[0]),
+        ("P(C | Coin) = 0.9\nP(C | otherwise) = 0.1", 'P("otherwise") = 0.4'),
         ("tell A = B", "P(A) = {x, y, z}"),
         ("tell A likelihood 1 : 2", "P(A) = {x, y}\nP(New) = 0.5"),
         ("C := A = B", STATE[0] + "\nC := A = B"),

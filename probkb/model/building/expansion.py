@@ -34,7 +34,6 @@ from probkb.logic.scope import Scope
 from probkb.logic.statements import Statement, Written, heads, trees_in
 from probkb.logic.tree import (
     FALSE,
-    OTHERWISE,
     Atom,
     Call,
     Clause,
@@ -313,8 +312,7 @@ class Expansion(ParamScope):
         match written.statement:
             case line.ProbabilityLine(head, given, row):
                 head = named(head) if isinstance(head, Name) else resolver.sentence(head, at)
-                if given and given is not OTHERWISE:
-                    given = resolver.sentence(given, at)
+                given = resolver.condition(given, at)
                 if (found := self._constant_rows.get(written.number)) is None:
                     found = self._row(resolver, written.number, row, at)
                     if at and written.number not in self._constant_rows:
