@@ -52,9 +52,12 @@ if TYPE_CHECKING:
     from probkb.explain.influence import Influence
     from probkb.explain.sensitivity import Entry, Sensitivity
     from probkb.knowledge_base import KnowledgeBase
+    from probkb.memory.recall import Belief, Recall
+    from probkb.memory.remembering import Remembered
     from probkb.model.building.builder import Model
     from probkb.model.cpds import Density
     from probkb.model.facts import Fact
+    from probkb.model.memory.report import SourceReport
     from probkb.page.file import Page
     from probkb.proofs.bounding import Bounds
     from probkb.proofs.checks import Check, Checks
@@ -73,6 +76,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "Answer",
+    "Belief",
     "Bounds",
     "CPDTable",
     "Check",
@@ -105,10 +109,13 @@ __all__ = [
     "Posteriors",
     "ProbKBError",
     "Ranking",
+    "Recall",
+    "Remembered",
     "Rule",
     "Samples",
     "Sensitivity",
     "Separation",
+    "SourceReport",
     "Spread",
     "Step",
     "TooLarge",
@@ -149,9 +156,12 @@ _HOMES = {
     "explain.influence": ["Influence"],
     "explain.sensitivity": ["Entry", "Sensitivity"],
     "knowledge_base": ["KnowledgeBase"],
+    "memory.recall": ["Belief", "Recall"],
+    "memory.remembering": ["Remembered"],
     "model.building.builder": ["Model"],
     "model.cpds": ["Density"],
     "model.facts": ["Fact"],
+    "model.memory.report": ["SourceReport"],
     "page.file": ["Page"],
     "proofs.bounding": ["Bounds"],
     "proofs.checks": ["Check", "Checks"],

@@ -70,7 +70,10 @@ def load(
 def _opened(read: Callable[[], Document], limits: Limits | None) -> KnowledgeBase:
     require_type(limits, Limits | None, "limits are a probkb.Limits")
     with within((limits or Limits()).memory):
-        return KnowledgeBase(read(), limits)
+        document = read()
+        if document.script and document.script.torn:
+            announce([document.script.notice])
+        return KnowledgeBase(document, limits)
 
 
 def loads(
@@ -250,10 +253,12 @@ def fit(
 
     if isinstance(structure, PathLike) or (isinstance(structure, str) and names_a_model(structure)):
         structure = load(structure)
-    if isinstance(structure, KnowledgeBase) and (structure.facts or structure._expectations):
+    if isinstance(structure, KnowledgeBase) and (
+        structure.facts or structure.document.reports or structure._expectations
+    ):
         announce([fitting.LINES_LEFT_OUT], notify)
     limits = structure.limits if isinstance(structure, KnowledgeBase) else Limits()
-    model = structure.network if isinstance(structure, KnowledgeBase) else structure
+    model = structure.query().network if isinstance(structure, KnowledgeBase) else structure
     fitted = fitting.fitted(model, table, limits=limits, **_keywords(fit, locals()))
     announce([*fitted.header.notices, *fitted.notices], notify)
     return KnowledgeBase(fitted.network, limits)

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, SupportsFloat, TypeAlias, Unpack, overload
@@ -28,12 +29,14 @@ from probkb.model.budget import within
 from probkb.model.building.builder import Model
 from probkb.model.building.validation import checked
 from probkb.model.facts import Fact
+from probkb.model.memory.declaring import has_unreported_values, told_only
+from probkb.model.memory.report import USUAL_CONFIDENCE, SourceReport
 from probkb.model.network import Network
 from probkb.model.numeric.entries import number_of
 from probkb.queries import distributions, probability, revision
 from probkb.queries.guards import guarded
-from probkb.queries.horizon import Horizon, for_facts
-from probkb.queries.query import ABSENT, Query, in_order, resolve
+from probkb.queries.horizon import Horizon, for_facts, horizon_of
+from probkb.queries.query import ABSENT, Query, in_order, listed_parts, resolve
 from probkb.queries.results import Answer, Distribution, Name, Posteriors, Value
 from probkb.table_options import EvaluateOptions, PredictOptions, ScoreOptions, SeriesOptions
 
@@ -60,8 +63,7 @@ class KnowledgeBase(Result):
         if not isinstance(model, Document):
             with within(limits.memory):
                 model = Document(model.network() if isinstance(model, Model) else model)
-        beliefs = Beliefs(model.network, (), limits)
-        self._horizon = Horizon(revision.tell_all(beliefs, model.facts, model.fact_places))
+        self._horizon = horizon_of(model, limits)
         self._expectations: tuple[Expectation, ...] = model.expectations
         self._script = model.script
         self._lock = threading.Lock()
@@ -81,7 +83,12 @@ class KnowledgeBase(Result):
 
     @beliefs.setter
     def beliefs(self, beliefs: Beliefs) -> None:
-        self._horizon = Horizon(beliefs)
+        self._horizon = Horizon(beliefs, reports=self._horizon.reports)
+
+    @property
+    def horizon(self) -> Horizon:
+        """The beliefs, and the reports that can extend them. For front ends; it may change."""
+        return self._horizon
 
     @property
     def network(self) -> Network:
@@ -91,7 +98,7 @@ class KnowledgeBase(Result):
     @property
     def variables(self) -> dict[str, tuple[str, ...]]:
         """Each variable's states; a continuous variable has none."""
-        return {variable.name: variable.states for variable in self.network.variables}
+        return {each.name: each.states for each in self._horizon.whole.beliefs.network.variables}
 
     def parents(self, variable: Name) -> tuple[str, ...]:
         """The names of a variable's parents."""
@@ -101,8 +108,8 @@ class KnowledgeBase(Result):
 
     @property
     def facts(self) -> list[Fact]:
-        """The facts, in the order told."""
-        return list(self._horizon.ahead.facts)
+        """The facts, in the order told. For reports, see `recall`."""
+        return list(told_only(self._horizon.ahead.facts))
 
     @property
     def limits(self) -> Limits:
@@ -118,8 +125,9 @@ class KnowledgeBase(Result):
     @property
     def document(self) -> Document:
         """All that `save` would write. For front ends; it may change."""
-        beliefs = self.beliefs
-        return Document(beliefs.network, beliefs.facts, self._expectations, script=self._script)
+        beliefs, reports = (horizon := self._horizon).beliefs, horizon.reports
+        facts = told_only(beliefs.facts)
+        return Document(beliefs.network, facts, self._expectations, (), self._script, reports)
 
     def with_params(self, /, **values: Weight) -> KnowledgeBase:
         """A copy with numbers in the place of some params."""
@@ -161,7 +169,7 @@ class KnowledgeBase(Result):
         """
         from probkb.editing.reading import source
 
-        return source(self.document, self._listing(variables))
+        return source(self.document, self.query(lists=[variables], whole=False))
 
     def table(self, variable: Name, *, exact: bool = False) -> probkb.CPDTable:
         """One variable's CPD."""
@@ -179,7 +187,7 @@ class KnowledgeBase(Result):
         """The graph as a `networkx.DiGraph`, with each variable's states and kind."""
         from probkb.editing.reading import to_networkx
 
-        return to_networkx(self.network)
+        return to_networkx(self.query().network)
 
     def edit(self, statements: str | Model) -> probkb.Edit:
         """Add statements, in place and atomically. They override what they have in common.
@@ -313,7 +321,8 @@ class KnowledgeBase(Result):
         """The sentence's models, lazily. Those of probability 0 come only if `impossible`."""
         from probkb.queries.worlds import Worlds
 
-        query = self._single(TRUE if sentence is None else sentence, given, do, exact)
+        asked = TRUE if sentence is None else sentence
+        query = self.query(asked, given, do, exact=exact, is_single=True, whole=True)
         return Worlds(query, impossible)
 
     def most_probable(
@@ -366,9 +375,15 @@ class KnowledgeBase(Result):
         Weights go nowhere else: `given={"Weather": {"sun": 1, "rain": 4}}` is refused. A `Fact`,
         such as one from another knowledge base, is checked like any other.
         """
-        fact = revision.fact_of(self._horizon.ahead.network, sentence, likelihood, probability)
         with self._lock:
-            self._horizon = self._horizon.told(fact)
+            horizon = self._horizon
+            if horizon.reports:
+                said = sentence.sentence if isinstance(sentence, Fact) else sentence
+                horizon.require_known(trees := listed_parts(said, horizon.ahead.network))
+                horizon = horizon.reaching(trees)
+            fact = revision.fact_of(horizon.ahead.network, sentence, likelihood, probability)
+            fact = replace(fact, after=horizon.reports.end) if horizon.reports.end else fact
+            self._horizon = horizon.told(fact)
         return fact
 
     def retract(self, sentence: SentenceLike | Fact | int) -> Fact:
@@ -381,9 +396,8 @@ class KnowledgeBase(Result):
         the error lists them.
         """
         with self._lock:
-            at = revision.position(self.beliefs, sentence)
-            fact = self.beliefs.facts[at]
-            self.beliefs = for_facts(revision.retract(self.beliefs, at))
+            fact = self.facts[revision.position(self.beliefs, sentence)]
+            self._believe(revision.retract(self.beliefs, fact))
         return fact
 
     @contextmanager
@@ -400,7 +414,60 @@ class KnowledgeBase(Result):
             yield self
         finally:
             with self._lock:
-                self.beliefs = for_facts(revision.withdraw(self.beliefs, assumed))
+                self._believe(revision.withdraw(self.beliefs, assumed))
+
+    def _believe(self, beliefs: Beliefs) -> None:
+        """Take on fewer facts. The steps and values that only the others named go too."""
+        self.beliefs = for_facts(beliefs)
+        if has_unreported_values(self.network):
+            from probkb.editing.draft import Draft
+
+            self.restore(Draft(self.document, whole=True).finished())
+
+    # ---- Remembering
+
+    def remember(
+        self,
+        sentence: SentenceLike,
+        confidence: Weight = USUAL_CONFIDENCE,
+        source: str | None = None,
+        at: datetime | date | str | float | None = None,
+    ) -> probkb.Remembered:
+        """Add a report of what a source says. It may name a new variable or value.
+
+        It weighs as the likelihood `confidence : 1 - confidence`, and replaces the source's earlier
+        report about the same variables. `at` is when it was said, by default now: ISO 8601 text, a
+        datetime or Unix time. All reports without a source count as one source's.
+        """
+        from probkb.memory.remembering import remembered, report_of
+
+        with self._lock:
+            report = report_of(self._horizon, sentence, confidence, source, at)
+            self._horizon, self._script, reply = remembered(
+                self._horizon, self._script, lambda: self.document, report
+            )
+        return reply
+
+    def recall(self, search: str = "", *, k: int = 20, start: int = 0) -> probkb.Recall:
+        """The k beliefs from `start` on whose names, values or sources best match the search."""
+        from probkb.memory.recall import recall
+
+        return recall(self._horizon, search, k, start)
+
+    def forget(self, name: str | None = None, *, source: str | None = None) -> list[SourceReport]:
+        """Remove and return the reports with this name, this source or both, history included.
+
+        A name is a variable, a pattern such as `Likes[alice, *]`, or a word: `alice` finds each
+        report that has it as a family, an index or a value.
+        """
+        from probkb.memory.forgetting import Selection, forgotten
+
+        with self._lock:
+            selection, reports = Selection(name, source), self._horizon.reports
+            if not (gone := list(filter(selection, reports))):
+                raise selection.nothing_in(reports)
+            self.restore(forgotten(self.document, gone))
+        return gone
 
     # ---- Time
 
@@ -430,7 +497,7 @@ class KnowledgeBase(Result):
         """The options with the highest expected utility, and the policy for later decisions."""
         from probkb.decisions.decisions import decide
 
-        return decide(self.query(ABSENT, given, do, exact=exact))
+        return decide(self.query(ABSENT, given, do, exact=exact, whole=False))
 
     @overload
     def value_of_information(
@@ -690,7 +757,7 @@ class KnowledgeBase(Result):
         from probkb.data.scoring.scorer import step_columns
 
         columns = step_columns(table, options.get("sheet"), self.network)
-        return self.query(sentence, given, do, is_single=True, lists=[x, columns])
+        return self.query(sentence, given, do, is_single=True, lists=[x, columns], whole=True)
 
     def predict(
         self,
@@ -787,22 +854,23 @@ class KnowledgeBase(Result):
     def _repr_html_(self) -> str:
         from probkb.explain.drawing import notebook_view
 
-        return notebook_view(self.beliefs)
+        return notebook_view(self.query().beliefs)
 
     def to_json(self) -> dict[str, object]:
         from probkb.explain.overview import overview_json
 
-        return overview_json(self.beliefs)
+        return overview_json(self.query().beliefs)
 
     def reports(self, most: int | None = None) -> list[Report]:
         from probkb.explain.overview import overview
 
-        return overview(self.beliefs, most)
+        return overview(self.query().beliefs, most)
 
     def __repr__(self) -> str:
-        name, told = self.network.name, len(self.beliefs.facts)
-        variables = how_many(len(self.network), "variable")
-        return f"<KnowledgeBase{name and ' '}{name}: {variables}, {how_many(told, 'fact')}>"
+        name, reports = self.network.name, len(self._horizon.reports)
+        counts = [how_many(self._horizon.size, "variable"), how_many(len(self.facts), "fact")]
+        counts += [how_many(reports, "report")] * bool(reports)
+        return f"<KnowledgeBase{name and ' '}{name}: {', '.join(counts)}>"
 
 
 def with_knowledge_base(verdict: probkb.Verdict) -> probkb.Verdict:

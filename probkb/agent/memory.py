@@ -18,6 +18,7 @@ from probkb.engine import Limits, listener
 from probkb.errors import ProbKBError, TooLarge
 from probkb.knowledge_base import KnowledgeBase
 from probkb.logic.words import listed
+from probkb.model.memory.report import SourceReport
 from probkb.workspace.changes import Change
 from probkb.workspace.history import History
 from probkb.workspace.workspace import Workspace
@@ -60,9 +61,9 @@ class Memory(Workspace):
             change = self.load(model, keep_facts)
         return change, [str(each.message) for each in caught if each.category is UserWarning]
 
-    def _how_to_load(self) -> str:
+    def how_to_load(self) -> str:
         return (
-            "call define with .kb text, or load with a file in "
+            "call remember, or define with .kb text, or load with a file in "
             f"{self.root} or one of the examples {listed(examples(), 20)}"
         )
 
@@ -73,7 +74,7 @@ class Memory(Workspace):
             kb.limits = Limits(operations=self.limits.operations / runs)
         return kb
 
-    def _become(self, kb: KnowledgeBase) -> None:
+    def _become(self, kb: KnowledgeBase, added: SourceReport | None = None) -> None:
         confirm.get()()
         self.loaded = kb
 

@@ -38,6 +38,7 @@ class DescriptionReply(Reply):
     variables: list[VariableEntry]
     fact_count: int
     facts: list[FactEntry]
+    report_count: NotRequired[int]
     decisions: NotRequired[list[str]]
     utilities: NotRequired[list[str]]
     params: NotRequired[dict[str, str | None]]
@@ -77,6 +78,41 @@ class ChangeReply(Reply, FactEntry):
     fact_count: int
     changed: list[MoveEntry]
     replaced: NotRequired[list[str]]
+
+
+class ReportEntry(TypedDict):
+    sentence: str
+    confidence: float
+    source: str
+    at: str
+
+
+class RememberReply(Reply):
+    report: ReportEntry
+    p: Number | None
+    new: NotRequired[list[str]]
+    close: NotRequired[list[str]]
+    replaced: NotRequired[ReportEntry]
+    outdated_by: NotRequired[ReportEntry]
+    disagree: NotRequired[list[ReportEntry]]
+
+
+class BeliefEntry(TypedDict):
+    variable: str
+    p: dict[str, Number]
+    contested: bool
+    reports: list[ReportEntry]
+    history: NotRequired[list[ReportEntry]]
+
+
+class RecallReply(Reply):
+    beliefs: list[BeliefEntry]
+    total: int
+
+
+class ForgetReply(Reply):
+    forgotten: int
+    report_count: int
 
 
 class RowEntry(TypedDict):

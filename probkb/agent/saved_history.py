@@ -7,16 +7,20 @@ import re
 import shutil
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 
 from probkb.agent.saving import confined, included
 from probkb.engine import Limits
 from probkb.errors import ParseError, ProbKBError, TooLarge
-from probkb.formats.atomic import replacing
-from probkb.formats.files import read_file, text_in, write_file
+from probkb.formats.atomic import replacing, sweep
+from probkb.formats.files import keep_lines, read_file, text_in, write_file
+from probkb.formats.script import Line
 from probkb.knowledge_base import KnowledgeBase
-from probkb.workspace.history import History, HistoryStep
+from probkb.logic.statements import RememberLine
+from probkb.model.memory.report import SourceReport, read_report
+from probkb.workspace.history import History, HistoryStep, IsGone, without_reports
 
 _STEP = re.compile(r"([1-9][0-9]*)-([a-z]+)\.kb")
 
@@ -36,7 +40,8 @@ class SavedHistory(History):
     """Each step is also a whole `.kb` file, such as `FILE.history/7-load.kb`.
 
     That has the lines of any included files. So that `undo` can bring the `include` lines back, a
-    plain copy of such a state lies beside it, as `7-load.copy.kb`.
+    plain copy of such a state lies beside it, as `7-load.copy.kb`. The step of a report, such as
+    `8-remember.kb`, has only that report's line.
     """
 
     def __init__(self, state: Path, root: Path, limits: Limits, most: int) -> None:
@@ -51,9 +56,14 @@ class SavedHistory(History):
         self._orphans, steps = ([], steps) if state.exists() else (steps, [])
         self.steps = [step for step in steps if step.call != "undone"]
         self._undone = [step for step in steps if step.call == "undone"]
+        for step in (step for step in self.steps if step.call == "remember"):
+            with suppress(ProbKBError):  # A kill may have torn it, or `forget` emptied it.
+                text = text_in(self._file(step), root)
+                self._reports[step] = read_report(Line(text).parsed(), text, 0)
         with suppress(ProbKBError):
             # A kill between writing a step and writing the state leaves the two the same.
-            if self.steps and text_in(self._truest(self.steps[-1]), root) == text_in(state, root):
+            last = [step for step in self.steps[-1:] if step.call != "remember"]
+            if last and text_in(self._truest(last[0]), root) == text_in(state, root):
                 self.pop()
 
     def start_anew(self) -> None:
@@ -69,6 +79,35 @@ class SavedHistory(History):
         while len(self._undone) > self.most:
             self._forget(self._undone.pop(0))
         return self._file(step)
+
+    def keep_torn(self, line: str) -> Path:
+        """A line that was cut short, which is about to be taken out of the state."""
+        name = sha256(data := line.encode()).hexdigest()[:12]
+        with replacing(file := self._ready(self.folder / f"torn-{name}.txt")) as temporary:
+            temporary.write_bytes(data)
+        return file
+
+    def erase(self, is_gone: IsGone, has_restated: bool) -> bool:
+        """Each file loses the lines of those reports. Nobody can tell whose a torn line was."""
+        super().erase(is_gone, has_restated)
+        for step in (x for x in self.steps if has_restated and x.call != "remember"):
+            with suppress(ProbKBError):  # Its rules may well need the same new statements.
+                self._write(step, without_reports(self._recall(step), is_gone))
+                self._copy(step).unlink(missing_ok=True)
+        sweep(self.folder)
+        for file in self.folder.glob("torn-*.txt"):
+            file.unlink()
+        is_kept = cache(partial(_is_kept, is_gone))  # The files have most of their lines in common.
+        files = filter(Path.is_file, self.folder.glob("*.kb"))
+        return sum(keep_lines(self._ready(file), is_kept) for file in files) > 0
+
+    def _keep_report(self, step: HistoryStep, report: SourceReport, before: KnowledgeBase) -> None:
+        if step.number == 1 and len(before.network):  # The first state is kept for good.
+            self._write(step, before)
+            self._archive(step)
+        with suppress(OSError):  # It serves only `undo` after a restart, so it is not flushed.
+            self._ready(self._file(step)).write_text(report.text, "utf-8")
+        super()._keep_report(step, report, before)
 
     def _keep(self, step: HistoryStep, kb: KnowledgeBase) -> None:
         self._write(step, kb)
@@ -88,7 +127,7 @@ class SavedHistory(History):
 
     def _expire(self, step: HistoryStep) -> None:
         """The first state and any model that was replaced whole may exist nowhere else."""
-        if step.number == 1 or step.call in ("load", "define"):
+        if step.call in ("load", "define") or (step.number == 1 and step.call != "remember"):
             self._archive(step)
         else:
             self._forget(step)
@@ -108,10 +147,13 @@ class SavedHistory(History):
                 file.unlink()
 
     def _write(self, step: HistoryStep, kb: KnowledgeBase) -> None:
-        self._confine(self._file(step))
+        write_file(kb.document, self._ready(self._file(step)))
+
+    def _ready(self, file: Path) -> Path:
+        self._confine(file)
         with suppress(OSError):  # writing says what is wrong
             self.folder.mkdir(0o700)  # the state itself may be private
-        write_file(kb.document, self._file(step))
+        return file
 
     def _file(self, step: HistoryStep) -> Path:
         return self.folder / f"{step.number}-{step.call}.kb"
@@ -124,3 +166,13 @@ class SavedHistory(History):
 
     def _confine(self, path: Path) -> None:
         confined(path, self._root, "keep the history in")
+
+
+def _is_kept(is_gone: IsGone, text: str) -> bool:
+    with suppress(ProbKBError):
+        if (
+            "remember" in text.lower()
+            and type((own := Line(text).parsed()).statement) is RememberLine
+        ):
+            return not is_gone(read_report(own, text, 0))
+    return True

@@ -19,10 +19,11 @@ from probkb.errors import ProbKBError
 from probkb.logic.words import listed
 
 _INSTRUCTIONS = (
-    "A Bayesian network with a memory of facts, which computes probabilities and decisions "
-    "exactly: use it rather than estimating them. Start with describe, or with load or define if "
-    "there is no model, and change it with edit. Then tell what you observe, and ask, diagnose or "
-    "decide. Calls sent together run in any order, so wait for a tell before asking about it."
+    "A memory that weighs its sources, and a Bayesian network that computes probabilities and "
+    "decisions exactly: use it rather than estimating them. remember and recall need no model. For "
+    "a model, start with describe, load or define, and change it with edit. Then tell what you "
+    "observe, and ask, diagnose or decide. Calls sent together run in any order, so wait for a "
+    "change before asking about it."
 )
 
 

@@ -11,8 +11,9 @@ from probkb.agent.saved_history import SavedHistory, reopened
 from probkb.agent.saving import confined, included
 from probkb.errors import ProbKBError, extra
 from probkb.formats.atomic import sweep
-from probkb.formats.files import is_kb, text_now, write_file
+from probkb.formats.files import append_report, is_kb, keep_lines, text_now, write_file
 from probkb.knowledge_base import KnowledgeBase
+from probkb.model.memory.report import SourceReport
 from probkb.workspace.changes import Change
 
 Version: TypeAlias = tuple[int, ...] | None  # of a file, which has none if it is not there
@@ -54,7 +55,9 @@ class SavedMemory(Memory):
         if self.loaded is None:
             super().start(model)
             return
-        self.notice = f"The model and facts were resumed from {self.path.name}."
+        self.notice = (
+            f"The model and facts were resumed from {self.path.name}. {self.notice}".strip()
+        )
         if model is not None and Path(os.path.realpath(self.root / model)) != self.path:
             self.notice += f" {model} was not read: load it to start again from it."
 
@@ -70,6 +73,11 @@ class SavedMemory(Memory):
         self._require_open()
         self.history.start_anew()
         super().commit(change)
+
+    def forget(self, name: str | None, source: str | None) -> tuple[int, list[str]]:
+        self._require_open()
+        self.notice = ""  # It may quote a torn line.
+        return super().forget(name, source)
 
     def keep_for_redo(self) -> Path:
         self._require_open()
@@ -93,16 +101,33 @@ class SavedMemory(Memory):
             return
         with self.budget():
             version, kb = _version(self.path), reopened(self.path, self.root, self.limits)
+        if (script := kb.document.script) and script.torn:
+            file = self.history.keep_torn(script.torn).relative_to(self.root)
+            self.notice = f"{script.notice} It is kept in {file.as_posix()}."
+            self.saving_notices = [self.notice]
+            keep_lines(self.path, lambda line: True)
+            version = _version(self.path)
         self._watch(kb, version)
         self.loaded = kb
 
-    def _become(self, kb: KnowledgeBase) -> None:
+    def _become(self, kb: KnowledgeBase, added: SourceReport | None = None) -> None:
         self._require_open()
+        if added and self._appended(kb, added):
+            self._known[self.path], self.loaded = _version(self.path), kb
+            return
         notices = write_file(kb.document, self.path, confirm=confirm.get())
         self._watch(kb, _version(self.path))
         said, self._said = self._said, set(notices)  # Each write works them out again.
-        self.saving_notices = [notice for notice in notices if notice not in said]
+        self.saving_notices += [notice for notice in notices if notice not in said]
         self.loaded = kb
+
+    def _appended(self, kb: KnowledgeBase, report: SourceReport) -> bool:
+        """Append the report's line, if the file lacks nothing else."""
+        old, new = (each.document.script for each in (self.kb_or_empty, kb))
+        if old is not new and (old and old.lines) != (new and new.lines):
+            return False
+        confirm.get()()
+        return append_report(self.path, new, report)
 
     def _was_edited(self) -> bool:
         """Whether something else has written the file, or one that it includes."""

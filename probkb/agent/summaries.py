@@ -16,11 +16,12 @@ from probkb.display.numbers import json_number, number, rank
 from probkb.display.text import as_text
 from probkb.explain.overview import large_families, table_of
 from probkb.formats.files import write_text
+from probkb.knowledge_base import KnowledgeBase
 from probkb.logic.words import listed, number_text
+from probkb.model.memory.declaring import told_only
 from probkb.model.network import Network
 from probkb.model.variables.names import folded
 from probkb.model.variables.variable import Variable
-from probkb.queries.query import Query
 from probkb.queries.results import Answer, Distribution, Value, World
 from probkb.workspace.changes import FactChange, ModelChange
 
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
         Diagnosis,
         Explanation,
         Observations,
+        Recall,
+        Remembered,
         Sensitivity,
         Verdict,
     )
@@ -40,7 +43,7 @@ T = TypeVar("T")
 R = TypeVar("R", bound=replies.Reply)
 _Kind = Literal["chance", "defined", "decision"]
 PAGE, FEW = 20, 8  # entries of a list, and of a list inside one
-_CELLS = 100
+_CELLS, _DESCRIBED_REPORTS = 100, 1000
 _SOURCE = 6000  # characters in a page of .kb text
 _CHARACTERS, _REPLY = 2000, 8000  # of one text, and of a whole reply
 
@@ -115,9 +118,17 @@ def shortened(text: str, most: int = _CHARACTERS) -> str:
 
 
 def description(
-    query: Query, notes: Notes, search: str = "", start: int = 0
+    kb: KnowledgeBase, notes: Notes, variables: object = (), search: str = "", start: int = 0
 ) -> replies.DescriptionReply:
-    """A page of the query's variables with their tables, or if it names none, of them all."""
+    """A page of these variables with their tables, or of all that the model has.
+
+    Those that only reports declare come too while they are few. `recall` is made for many.
+    """
+    size, reports = kb.horizon.size, kb.horizon.reports
+    is_whole = not variables and len(reports) <= _DESCRIBED_REPORTS
+    query = kb.query(lists=[variables], whole=is_whole)
+    if not variables:
+        notes.left_out(size - len(query.network), "variables have only reports: call recall")
     beliefs, network, names = query.beliefs, query.network, query.variables
     word, start, chosen = folded(search), max(start, 0), names or range(len(network))
     found = [v for v in chosen if word in folded(network.variables[v].name)]
@@ -125,7 +136,8 @@ def description(
     groups: dict[str | int, list[int]] = {}
     for v in found:
         groups.setdefault(families.get(v, v), []).append(v)
-    facts = [replies.FactEntry(position=i, fact=str(fact)) for i, fact in enumerate(beliefs.facts)]
+    told = told_only(beliefs.facts)
+    facts = [replies.FactEntry(position=i, fact=str(fact)) for i, fact in enumerate(told)]
     facts = [fact for fact in facts if word in folded(fact["fact"])]
     most = FEW if names else PAGE
     further = f": call describe with search, or with start={start + most}"
@@ -134,11 +146,13 @@ def description(
         notes.append("A family is shown by its first member: search by its name for the others.")
     reply = replies.DescriptionReply(
         name=network.name,
-        variable_count=len(network),
+        variable_count=max(size, len(network)),
         variables=[_variable(network, members, bool(names)) for members in page],
-        fact_count=len(beliefs.facts),
+        fact_count=len(told),
         facts=notes.cut(facts, most, f"facts{further}", start),
     )
+    if reports:
+        reply["report_count"] = len(reports)
     if network.decisions:
         reply["decisions"] = _some([network.variables[v].name for v in network.decisions], PAGE)
     if network.utilities:
@@ -187,7 +201,7 @@ def edit(made: ModelChange, notes: Notes) -> replies.EditReply:
                 x if isinstance(x, str) else " -> ".join(x) for x in own
             )
     reply = {kind: _some(names, FEW) for kind, names in parts.items()}
-    return notes.on(cast(replies.EditReply, {**reply, "variable_count": len(made.kb.network)}))
+    return notes.on(cast(replies.EditReply, {**reply, "variable_count": made.kb.horizon.size}))
 
 
 def _some(words: Sequence[str], most: int) -> list[str]:
@@ -209,6 +223,36 @@ def change(made: FactChange, notes: Notes) -> replies.ChangeReply:
     )
     if made.dropped:
         reply["replaced"] = _some(made.dropped, FEW)
+    return notes.on(reply)
+
+
+def remembered(result: Remembered) -> replies.RememberReply:
+    notes = Notes()
+    disagree = notes.cut(result.disagree, FEW, "reports disagree: see recall")
+    brief = replace(result, new=tuple(_some(result.new, FEW)), disagree=tuple(disagree))
+    return notes.on(cast(replies.RememberReply, _six(brief.to_json())))
+
+
+def recalled(found: Recall) -> replies.RecallReply:
+    """As many beliefs as fit in a page. One that is alone there shows more of its reports."""
+    reply, notes = replies.RecallReply(beliefs=[], total=found.total), Notes()
+    most = PAGE if found.total == 1 else 4
+    for belief in found:
+        own, name = Notes(filter(None, [belief.note])), shortened(belief.variable, 100)
+        states = sorted(belief.p.items(), key=lambda pair: -pair[1])
+        written = replace(
+            belief,
+            p={shortened(x, 100): p for x, p in own.cut(states, most, f"states of {name}")},
+            reports=tuple(own.cut(belief.reports, most, f"reports on {name}")),
+            history=tuple(own.cut(belief.history, most // 2, f"replaced reports on {name}")),
+        ).to_json()
+        entry = {key: part for key, part in written.items() if key != "note" and part != []}
+        if reply["beliefs"] and len(str([reply, notes, entry, own])) > _SOURCE:
+            break
+        reply["beliefs"].append(cast(replies.BeliefEntry, _six(entry)))
+        notes += own
+    end = found.start + len(reply["beliefs"])
+    notes.left_out(found.total - end, f"beliefs: narrow the search, or call again with start={end}")
     return notes.on(reply)
 
 

@@ -20,13 +20,15 @@ from probkb.logic.convert import as_question
 from probkb.logic.questions import leaves
 from probkb.logic.tree import Probability
 from probkb.logic.words import listed
+from probkb.model.memory.report import USUAL_CONFIDENCE
 from probkb.workspace.changes import Change
+from probkb.workspace.history import OF_FACTS
 from probkb.workspace.operations import Operation, offered
 from probkb.workspace.ranking import distributions, likeliest, listing
 
 F = TypeVar("F", bound=Callable[..., Any])
-CHANGING = ("load", "define", "edit", "undo", "save", "tell", "retract")
-ASKING = ("describe", *offered("tool"))
+CHANGING = ("load", "define", "edit", "undo", "save", "tell", "retract", "remember", "forget")
+ASKING = ("recall", "describe", *offered("tool"))
 
 _SHARED_ARGUMENTS = "given: See ask.\n    do: See ask.\n    exact: See ask."
 
@@ -108,18 +110,18 @@ class Tools:
 
     @_tool
     def load(self, model: str, keep_facts: bool = False) -> replies.DescriptionReply:
-        """Replace the model and facts with those of a file or a bundled example.
+        """Replace the model, facts and reports with those of a file or a bundled example.
 
         Args:
             model: A path in the root folder (.kb .bif .xml .net .xdsl .uai .dne), or an example
                 such as burglary, police or diagnosis.
-            keep_facts: Tell the current facts again.
+            keep_facts: Keep the current facts and reports.
         """
         return self._adopt(*self._memory.load_with_notices(model, keep_facts))
 
     @_tool
     def define(self, text: str, keep_facts: bool = False) -> replies.DescriptionReply:
-        """Replace the model and facts with a whole Bayesian network. For a change, use edit.
+        """Replace the model, facts and reports with a whole network. For a change, use edit.
 
         One statement a line. A variable's conditions are sentences (see ask) that exclude one
         another and cover every case; they name its parents.
@@ -143,19 +145,19 @@ class Tools:
 
         Args:
             text: The model.
-            keep_facts: Tell the current facts again.
+            keep_facts: Keep the current facts and reports.
         """
         return self._adopt(self._memory.define(text, keep_facts))
 
     def _adopt(self, change: Change, notices: Iterable[str] = ()) -> replies.DescriptionReply:
-        reply = summaries.description(change.kb.query(), _remarks(change, notices))
+        reply = summaries.description(change.kb, _remarks(change, notices))
         self._memory.commit(change)
         self._memory.notice = ""
         return reply
 
     @_tool
     def edit(self, text: str = "", remove: list[str] | None = None) -> replies.EditReply:
-        """Change part of the model, keeping the facts.
+        """Change part of the model, or add priors and rules over what is remembered.
 
         Args:
             text: Lines as in define. A variable's new rows override the old where their
@@ -170,15 +172,16 @@ class Tools:
 
     @_tool
     def undo(self) -> replies.UndoReply:
-        """Go back to before the last load, define, edit, tell or retract. Repeat to go further."""
+        """Take back the last load, define, edit, tell, retract or remember. Repeat for more."""
         memory = self._memory
-        step, earlier = memory.history.last()
-        notes = _remarks(Change(earlier, dropped=memory.facts_not_in(earlier)))
-        if (file := memory.keep_for_redo()) and step.call not in ("tell", "retract"):
+        step, earlier = memory.history.last(memory.kb_or_empty)
+        notes = _remarks(Change(earlier, dropped=memory.lost_in(earlier)))
+        file = step.call != "remember" and memory.keep_for_redo()
+        if file and (step.call not in OF_FACTS or earlier.horizon.reports):
             notes.append(f"What is undone can be loaded from {file.as_posix()}.")
-        memory.undo()
+        memory.undo(earlier)
         reply = replies.UndoReply(
-            undone=step.call, variable_count=len(earlier.network), fact_count=len(earlier.facts)
+            undone=step.call, variable_count=earlier.horizon.size, fact_count=len(earlier.facts)
         )
         return notes.on(reply)
 
@@ -194,7 +197,9 @@ class Tools:
             drop: What to leave out if the format cannot hold it, as its error says.
         """
         path, notes = self._memory.path_to_write(file), Notes()
-        notices = saving.save(self._memory.kb.document, path, replace, drop or (), confirm.get())
+        notices = saving.save(
+            self._memory.kb_or_empty.document, path, replace, drop or (), confirm.get()
+        )
         notes += [*notes.cut(notices[:-1], FEW, "notices"), *notices[-1:]]
         return notes.on(replies.SaveReply(saved=file))
 
@@ -214,10 +219,70 @@ class Tools:
             start: Skip this many.
             source: Give the model as .kb text instead.
         """
-        kb, notes = self._memory.kb, Notes(filter(None, [self.notice]))
+        kb, notes = self._memory.kb_or_empty, Notes(filter(None, [self.notice]))
+        if self._memory.loaded is None:
+            notes.append(f"Nothing is here yet: {self._memory.how_to_load()}.")
         if source:
             return summaries.source(kb.source(*variables or ()), search, start, notes)
-        return summaries.description(listing(kb, variables), notes, search, start)
+        return summaries.description(kb, notes, variables or (), search, start)
+
+    # ---- Remembering
+
+    @_tool
+    def remember(
+        self,
+        sentence: str,
+        confidence: Real = USUAL_CONFIDENCE,
+        source: str | None = None,
+        at: str | None = None,
+    ) -> replies.RememberReply:
+        """Store what someone says or you have read, which may be wrong or may change. It needs no
+        model: new names and values are declared. (For evidence in a model, use tell.)
+
+        Sources that disagree are weighed. A source's latest report on a variable replaces its
+        earlier ones. Returns the probability now, what is new, close names to reuse, and the
+        reports that disagree.
+
+        Args:
+            sentence: Not prose, but Lives[alice] = berlin (one value at a time), Likes[alice, tea]
+                or not Likes[alice, tea]. Quote spaces: Lives["Bo Li"] = "New York". On known
+                variables, any sentence (see ask).
+            confidence: Above 0, and at most 1 (certain).
+            source: Who or what says so.
+            at: When it was said, in ISO 8601. By default, now.
+        """
+        change = self._memory.remember(sentence, confidence, source, at)
+        reply = summaries.remembered(change.reply)
+        self._memory.commit(change)
+        return reply
+
+    @_tool
+    def recall(self, search: str = "", start: Integer = 0) -> replies.RecallReply:
+        """List remembered beliefs, best match or latest first, a page at a time: probabilities,
+        the reports with their sources, and whether those conflict (contested).
+
+        Args:
+            search: Words of names, values or sources.
+            start: Skip this many.
+        """
+        found = self._memory.kb_or_empty.recall(search, k=PAGE, start=max(start, 0))
+        return summaries.recalled(found)
+
+    @_tool
+    def forget(self, name: str | None = None, source: str | None = None) -> replies.ForgetReply:
+        """Erase reports for good, from the history too. Undo cannot bring them back.
+
+        Args:
+            name: A variable, Likes[alice, *], or one word of a sentence, such as alice.
+            source: All from this source; with name, only those.
+        """
+        (count, stated), notes = self._memory.forget(name, source), Notes()
+        if stated:
+            notes.append(
+                f"Rules or facts still need {listed(stated)}, so the model now has a prior."
+            )
+        left = len(self._memory.kb_or_empty.horizon.reports)
+        return notes.on(replies.ForgetReply(forgotten=count, report_count=left))
 
     # ---- Believing
 
@@ -229,9 +294,10 @@ class Tools:
         probability: Real | None = None,
         replace: bool = False,
     ) -> replies.ChangeReply:
-        """Remember something observed, or an option chosen. Later answers are given all facts.
+        """Enter evidence on existing variables, or an option chosen. Later answers are given it.
 
-        Returns the probabilities that moved most. A fact that contradicts others is refused.
+        Returns the probabilities that moved most. A fact that contradicts others is refused. For a
+        claim with a source, or a new name, use remember.
 
         Args:
             fact: A sentence (see ask), or "Weather likelihood {sun: 1, rain: 4}".
@@ -371,7 +437,7 @@ class Tools:
             slopes: Add its sensitivity: derivatives by the params and entries that matter most.
         """
         # The answer, its derivation, and the answer again without each fact.
-        runs = _terms(question) * (3 + min(len(self._memory.kb.facts), 2 * PAGE))
+        runs = _terms(question) * (3 + min(len(self._memory.kb.beliefs.facts), 2 * PAGE))
         kb = self._memory.current(runs)
         result = kb.explain(question, given, do=do, exact=exact)
         reply = summaries.explanation(result, steps, notes := Notes())

@@ -23,7 +23,8 @@ from probkb.logic.claims import has_measure
 from probkb.logic.convert import as_condition, as_question
 from probkb.logic.parser import Parser, parse
 from probkb.logic.tree import Comparison, Independence, Sentence, walk
-from probkb.logic.words import QUOTED, how_many, listed, quote
+from probkb.logic.words import QUOTED, how_many, listed, quote, unquote
+from probkb.model.memory.report import parse_report
 from probkb.model.variables.names import Names
 from probkb.queries.results import World
 from probkb.workspace.changes import Change, FactChange, ModelChange
@@ -40,7 +41,10 @@ COMMANDS = {name: (usage(row), row.help.rstrip(".")) for name, row in _OPERATION
     "tell!": ("FACT", "The same, in the place of the facts that are only about its variables"),
     "retract": ("FACT or POSITION", "Take a fact back; its variable's name will do"),
     "facts": ("", "List what has been told"),
-    "undo": ("", "Go back on the last tell, retract, edit, remove or load"),
+    "remember": ("REPORT", "Weigh a claim: Lives[ann] = rome confidence 0.8 source email"),
+    "recall": ("[WORDS]", "List the beliefs that match, with their reports"),
+    "forget": ("NAME, source SOURCE, or both", "Erase those reports for good"),
+    "undo": ("", "Go back on the last tell, retract, remember, edit, remove or load"),
     "had": ("X = STATE: QUESTION", "What would have been: had not Rain: Wet given Rain"),
     "bounds": ("QUESTION assuming C; …", "The tightest bounds, over every distribution"),
     "do": ("[X = STATE, …]", "Set variables by force, until do is typed alone"),
@@ -199,7 +203,7 @@ class Dialogue:
     def do(self, settings: str) -> Reply:
         forced = as_condition(settings or None)
         if forced is not None:
-            query = self.kb.query(do=forced)
+            query = self.kb.query(do=forced, whole=False)
             query.beliefs.after(query.do)  # What cannot be set is refused now, not later.
         self.forced = forced
         return "Nothing is forced." if forced is None else f"Answers are after do({forced})."
@@ -235,6 +239,23 @@ class Dialogue:
         notes = left_out(len(rows), len(moved), "variables moved")
         self.workspace.commit(change)
         return [Report(title, ["", "Before", "Now"] if rows else (), rows, notes)]
+
+    # ---- Remembering
+
+    def remember(self, report: str) -> Reply:
+        sentence, confidence, source, at = parse_report(report)
+        change = self.workspace.remember(sentence, confidence, source, at or None)
+        self.workspace.commit(change)
+        return change.reply
+
+    def recall(self, search: str) -> Reply:
+        return self.workspace.kb_or_empty.recall(search)
+
+    def forget(self, rest: str) -> Reply:
+        name, *source = split(rest, r"(?<!\S)source\s", 1)
+        count, stated = self.workspace.forget(name or None, _text(*source) if source else None)
+        notes = [f"The model still needs {listed(stated)}, and now has a prior."] * bool(stated)
+        return [Report(f"Forgot {how_many(count, 'report')}.", notes=notes)]
 
     # ---- The model, and the shell itself
 
@@ -305,6 +326,10 @@ def _is_claim(line: str) -> bool:
 def _rest(names: Sized) -> list[Report]:
     notes = left_out(min(len(names), FEW_VARIABLES), len(names), "variables")
     return [Report("", notes=notes)] if notes else []
+
+
+def _text(typed: str) -> str:
+    return unquote(typed) if re.fullmatch(QUOTED, typed) else typed
 
 
 def _file(typed: str) -> str:

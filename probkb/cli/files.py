@@ -46,7 +46,7 @@ def convert(run: Run, drop: Sequence[str]) -> None:
         for fact in run.given:
             run.kb.tell(fact)
         notices = run.kb.save(run.output or "", drop=" ".join(drop).replace(",", " ").split())
-    count = len(run.kb.network)
+    count = run.kb.horizon.size
     if run.as_json:
         show_json({"path": str(run.output), "variables": count, "notices": notices})
     else:

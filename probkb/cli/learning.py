@@ -56,9 +56,9 @@ def fit(run: Run, structure: str, file: Path, **others: Any) -> None:
         model = run.kb.document if names_a_model(structure) else None
         if model is None:
             run.refuse_edits("name one in the place of the arrows")
-        start = model.network if model else structure
+        start = run.kb.query().network if model else structure
         result = fitted(start, file, **_as_python(**others), limits=run.limits, client=client)
-    if model and (model.facts or model.expectations):
+    if model and (model.facts or model.reports or model.expectations):
         result.notices.append(LINES_LEFT_OUT)
     _write_fit(run, result)
 

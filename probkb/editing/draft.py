@@ -8,17 +8,26 @@ from pathlib import Path
 
 from probkb.editing import pieces
 from probkb.editing.captures import has_terms, redeclared, refuse_captures
-from probkb.errors import ModelError, Place, ProbKBError, located
+from probkb.editing.indices import targets_of, words_of
+from probkb.errors import Place, ProbKBError, located
 from probkb.formats import kb, kb_patcher, kb_writer
 from probkb.formats.document import Document
 from probkb.formats.script import Include, Line, Script, Subject, line_end, split, text_of, walk
 from probkb.logic import statements as line
-from probkb.logic.statements import Written, parse_statement
+from probkb.logic.indices import Set, Value, set_text
+from probkb.logic.sentences import atoms, names_in
+from probkb.logic.statements import Written, parse_statement, trees_in
+from probkb.logic.tree import Number
+from probkb.logic.words import quote_index, unquote
 from probkb.model.building.builder import Model, Node
+from probkb.model.building.expansion import sets_of
 from probkb.model.building.resolution import covering
 from probkb.model.building.validation import checked
 from probkb.model.facts import Fact, checked_fact
+from probkb.model.memory.declaring import declared_in
+from probkb.model.memory.needs import Needs
 from probkb.model.network import Network
+from probkb.model.variables.families import Members, flattened
 from probkb.model.variables.variable import BOOLEAN, Variable
 
 UTILITY = Subject("utility")
@@ -29,13 +38,14 @@ class Draft:
 
     Changes wait until `settle` carries them out. `finished` then builds anew only the variables
     whose lines have changed. A model without text gets lines for just the subjects that are asked
-    for. Where families are concerned, one line may reach any variable, so the draft is `whole`,
-    and every line is read again.
+    for. Where families or reports are concerned, one line may reach any variable, so the draft is
+    `whole`, and every line is read again.
     """
 
     def __init__(self, document: Document, whole: bool) -> None:
         self.document, self.network = document, document.network
-        self.whole = whole or self.network.families.timeline is not None
+        has_declared = bool(self.network.derived(declared_in))
+        self.whole = whole or has_declared or self.network.families.timeline is not None
         script = document.script
         self._has_text = bool(script or self.whole or self.network.families.written)
         self._script = script or Script((), self.network, Path())
@@ -46,7 +56,8 @@ class Draft:
         self._stale: set[Subject] = set()
         self._written: set[Subject] = set()
         if script is None and self._has_text:
-            self._lines = tuple(self._made([kb_writer.write(Document(self.network))[:-1]]))
+            text = kb_writer.model_text(self.network, document.reports)
+            self._lines = tuple(self._made([text[:-1]] if text else []))
         elif script and script.network is not self.network:  # as after `with_params`
             changes, added = kb_patcher.model_changes(
                 list(walk(script.lines)), script.network, self.network
@@ -128,8 +139,6 @@ class Draft:
         network = None if self.whole else self._patched()
         if network is None:
             network, self.whole = self._reread(), True
-        if not len(network):
-            raise ModelError("that would leave the model empty: a model needs a variable")
         facts = self.document.facts
         network = covering(network, [fact.sentence for fact in facts])
         places = tuple(Place("a fact no longer fits", text=f"tell {fact}") for fact in facts)
@@ -183,8 +192,37 @@ class Draft:
             model._state(written)
         return model
 
+    def _statements(self) -> Iterator[Written]:
+        return (each.parsed() for each in walk(self._lines) if each.subjects)
+
+    def needs(self) -> Needs:
+        """What the statements and facts take from the reports.
+
+        A newcomer whom they name is first written into its set, since it is now the model's own.
+        """
+        statements, told = list(self._statements()), [x.sentence for x in self.document.facts]
+        if grown := self.network.families.grown:
+            named = Members(names_in(*told)).indices().union(*map(_indices_of, statements))
+            for name, values in self.sets().items():
+                new = (x for x in grown.get(name, ()) if x not in values)
+                if own := [x for x in new if named.issuperset(flattened([x]))]:
+                    (old,) = self.lines([Subject("set", name)])
+                    self.replace(old, [f"set {name} = {set_text([*values, *own])}"])
+            if self._changes:
+                self.settle()
+                statements = list(self._statements())
+        return Needs(statements, self.document.reports, told)
+
+    def sets(self) -> dict[str, Set]:
+        """The sets as they are written, without any newcomers."""
+        stated = (each.parsed() for each in self.lines_about("set"))
+        return sets_of((x.statement, x.place) for x in stated if type(x.statement) is line.SetLine)
+
     def _reread(self) -> Network:
-        network = self._model(x.parsed() for x in walk(self._lines) if x.subjects).network()
+        if self.document.reports or self.network.families.grown:
+            network = self.needs().network(self._model(self._statements()))
+        else:
+            network = self._model(self._statements()).network()
         nodes = list(map(self._restored, zip(network.variables, network.cpds)))
         variables, cpds = [x for x, _ in nodes], [cpd for _, cpd in nodes]
         return network.changed(variables=variables, cpds=cpds, parents=network.parents)
@@ -253,6 +291,18 @@ class Draft:
         local = {name: node for name, node in nodes.items() if not node[1].after}
         checked(pieces.among_roots(network.variables, local, params, utilities))
         return network
+
+
+def _indices_of(written: Written) -> set[Value]:
+    """The names and whole numbers that stand among a statement's indices, or in its tests."""
+    indices = (
+        x for tree in trees_in(written.statement) for atom in atoms(tree) for x in atom.indices
+    )
+    tests = (clause.of for clause in written.clauses if not clause.targets)
+    found: set[Value] = set()
+    for word in words_of(*indices, *tests):
+        found.add(int(word.value) if isinstance(word, Number) else quote_index(unquote(str(word))))
+    return found - targets_of(written.clauses)
 
 
 def _respelled(old: Variable, new: Variable) -> Variable:

@@ -32,8 +32,11 @@ from probkb.logic.words import listed, quote
 from probkb.model.building.builder import Model, Node
 from probkb.model.building.expansion import sets_of
 from probkb.model.collector import uncollected
+from probkb.model.memory.declaring import attached, is_inside
+from probkb.model.memory.mentions import Mentions
 from probkb.model.network import Network
 from probkb.model.variables.families import Families
+from probkb.model.variables.names import folded
 from probkb.queries.query import listed_parts, resolve
 
 
@@ -41,9 +44,13 @@ from probkb.queries.query import listed_parts, resolve
 def edited(document: Document, statements: str | Model) -> tuple[Document, Edit]:
     """The document with these statements, which override what they have in common with it."""
     require_type(statements, str | Model, "an edit is .kb text or a Model")
-    text = statements if isinstance(statements, str) else _text_of(statements, document.network)
-    written, typed = _read(text)
+    if isinstance(statements, Model):
+        statements = _text_of(statements, _with_reported(document, document.reports.topics))
+    written, typed = _read(statements)
     whole = any(x.has_indices or type(x.statement) is line.SetLine for x in written)
+    whole = whole or bool(
+        document.reports and Mentions(document.reports, {}).add_statements(written).reported
+    )
     draft = Draft(document, whole)
     network = document.network
 
@@ -54,8 +61,7 @@ def edited(document: Document, statements: str | Model) -> tuple[Document, Edit]
     _replace_namesakes(draft, named, typed)
     sets = network.families.sets
     if own._sets:
-        stated = [each.parsed() for each in draft.lines_about("set")]
-        sets = sets_of((x.statement, x.place) for x in stated if type(x.statement) is line.SetLine)
+        sets = draft.sets()
         if any(x not in sets[name] for name, own in network.families.sets.items() for x in own):
             _keep_members_whole(draft, network, sets)
         _quote_in_clauses(draft, network.families.names() - Families(sets).names() - sets.keys())
@@ -64,6 +70,9 @@ def edited(document: Document, statements: str | Model) -> tuple[Document, Edit]
     texts = [typed[each.number] for each in rest]
     rest = [each._replace(number=i) for i, each in enumerate(rest)]
     params = {**network.params, **own._params}
+    if document.reports:
+        mentions = Mentions(document.reports, sets).add_statements(rest)
+        network = _with_reported(document, mentions.reported)
     new = pieces_of(rest, sets, network.names.exact, params)
     if network.families.timeline:
         said = [name for each in new for name in each.names]
@@ -76,7 +85,22 @@ def edited(document: Document, statements: str | Model) -> tuple[Document, Edit]
     _keep_states(network, made.nodes, new, texts)
     _override(draft, network, sets, made.nodes, new, texts)
     after = draft.finished()
-    return after, compared(document.network, after.network, network, list(made.nodes))
+    return after, _compared(document, after, network, list(made.nodes))
+
+
+def _with_reported(document: Document, keys: Iterable[str]) -> Network:
+    """The network with those of these variables that only the reports have so far."""
+    outside = [key for key in keys if not is_inside(document.network, key)]
+    return attached(document.network, document.reports, outside)[0] if outside else document.network
+
+
+def _compared(old: Document, new: Document, longer: Network, restated: Sequence[str]) -> Edit:
+    """A variable that has reports is there before and after, even if it leaves the network."""
+    edit, topics = compared(old.network, new.network, longer, restated), old.reports.topics
+    added, removed = (
+        [x for x in own if folded(x) not in topics] for own in (edit.added, edit.removed)
+    )
+    return replace(edit, added=tuple(added), removed=tuple(removed))
 
 
 def _read(text: str) -> tuple[list[Written], list[str]]:
@@ -88,9 +112,11 @@ def _read(text: str) -> tuple[list[Written], list[str]]:
             above += words.lstrip()
             continue
         written.append(each := parse_statement(place, len(written)))
-        if isinstance(each.statement, line.TellLine | line.ExpectLine | line.IncludeLine):
+        if isinstance(
+            each.statement, line.TellLine | line.RememberLine | line.ExpectLine | line.IncludeLine
+        ):
             raise ModelError(
-                "an edit changes the model: it takes no tell, expect or include", place
+                "an edit changes the model: it takes no tell, remember, expect or include", place
             )
         typed.append(above + words.strip())
         above = ""
@@ -322,6 +348,9 @@ def _require_same_states(network: Network, node: Node, first: Piece) -> None:
 def without(document: Document, variables: Iterable[object]) -> tuple[Document, Edit]:
     """The document without these variables, on which nothing else may depend."""
     listing = listed_parts(variables, network := document.network)
+    mentions = Mentions(document.reports, network.families.sets).add(listing)
+    if reported := [document.reports.topics[key].name for key in mentions.reported]:
+        raise ModelError(f"there are reports about {listed(map(quote, reported))}: forget those")
     families = {  # those that are named whole, as in `Up[*, *]`
         network.members.family(atom.family)
         for part in listing
@@ -348,7 +377,9 @@ def without(document: Document, variables: Iterable[object]) -> tuple[Document, 
         if kind == "family" and name in families:  # Even a rule without members goes.
             draft.replace(each.line, [])
     after = draft.finished()
-    edit = compared(document.network, after.network, network, [])
+    if not (len(after.network) or after.reports):
+        raise ModelError("that would leave the model empty: a model needs a variable")
+    edit = _compared(document, after, network, [])
     return after, edit if edit.removed else replace(edit, removed=names)
 
 

@@ -16,7 +16,7 @@ from probkb.explain.cells import Cells, joint_table
 from probkb.explain.derivation import Derivation, Step, prose
 from probkb.explain.elimination import Elimination
 from probkb.explain.enumeration import MOST_TERMS, Enumeration
-from probkb.explain.influence import Influence, after_do, influences, part_of
+from probkb.explain.influence import Influence, after_do, bearing, influences, part_of
 from probkb.explain.notation import P
 from probkb.logic.questions import leaves, operation
 from probkb.logic.sentences import conjuncts, joined, negation
@@ -161,7 +161,7 @@ class Explanation(Result):
 def explain(query: Query, method: str | None = None) -> Explanation:
     """The working for the query's question. Its first list, if any, is an order of elimination."""
     first_out = _elimination_order(query, method)
-    answer = ask(query)
+    answer, query = ask(query), bearing(query)
     steps = [_forcing(query.do)] if query.do else []
     query = after_do(query)
     question = query.question

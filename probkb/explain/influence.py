@@ -17,8 +17,9 @@ from probkb.errors import ModelError, TooLarge
 from probkb.logic.arithmetic import evaluate
 from probkb.logic.questions import leaves, map_terms
 from probkb.logic.sentences import atoms, both, conjuncts
-from probkb.logic.tree import Branch, Expr, Is, Number, Probability, Question, Sentence
+from probkb.logic.tree import TRUE, Branch, Expr, Is, Number, Probability, Question, Sentence
 from probkb.model.facts import Fact
+from probkb.model.memory.declaring import ReportFact, told_only
 from probkb.model.network import Network
 from probkb.model.numeric.exact import ExactValue, to_sympy
 from probkb.model.numeric.numbers import Exact
@@ -65,6 +66,33 @@ def part_of(query: Query, leaf: Expr | Fraction) -> Query:
     if isinstance(leaf, Probability):
         return query.about(leaf)
     return Query(query.beliefs, leaf if isinstance(leaf, Expr) else Number(leaf), exact=query.exact)
+
+
+def bearing(query: Query) -> Query:
+    """The query without the reports that are d-separated from all that it asks.
+
+    A memory may hold thousands of those, and together they change nothing.
+    """
+    beliefs, network = query.beliefs, query.network
+    is_jeffrey = any(fact.kind == "probability" for fact in beliefs.facts)  # It uses them all.
+    if is_jeffrey or len(told_only(beliefs.facts)) == len(beliefs.facts):
+        return query
+    terms = {leaf for leaf in leaves(query.question or TRUE) if isinstance(leaf, Probability)}
+    near = {v for term in terms for v in _reached(after_do(query.about(term)), term)}
+    facts = [
+        fact
+        for fact in beliefs.facts
+        if not (isinstance(fact, ReportFact) and near.isdisjoint(network.mentioned(fact.sentence)))
+    ]
+    return replace(query, beliefs=beliefs.with_facts(facts))
+
+
+def _reached(query: Query, term: Probability) -> dict[int, None]:
+    """The variables that an open path leads to from the term's own, the nearest first."""
+    network = query.network
+    graph = EvidenceGraph(network, [*query.beliefs.facts, *map(Fact, _conjuncts(term))])
+    asked = network.mentioned(term.sentence)
+    return dict.fromkeys([*asked, *(v for v, _ in graph.open_paths(asked)), *network.decisions])
 
 
 def influences(query: Query, question: Question) -> list[Influence]:
@@ -141,11 +169,8 @@ def _left_out(
     """
     query, term = after_do(query.about(term)), Probability(term.sentence, term.given)
     beliefs, exact = query.beliefs, query.exact
-    network, condition = beliefs.network, _conjuncts(term)
-    graph = EvidenceGraph(network, [*beliefs.facts, *map(Fact, condition)])
-    asked = network.mentioned(term.sentence)
-    reached = dict.fromkeys([*asked, *(v for v, _ in graph.open_paths(asked)), *network.decisions])
-    nearness = {v: i for i, v in enumerate(reached)}
+    network = beliefs.network
+    nearness = {v: i for i, v in enumerate(_reached(query, term))}
     # Jeffrey's rule is worked out from all that came before it, however far away.
     jeffrey = max((i for i, fact in enumerate(pieces) if fact.kind == "probability"), default=-1)
     found, distances = {}, {}

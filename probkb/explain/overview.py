@@ -16,6 +16,7 @@ from probkb.display.report import Chance, Report, left_out
 from probkb.engine import Beliefs
 from probkb.logic.words import listed
 from probkb.model.formulas.utilities import Utility
+from probkb.model.memory.declaring import ReportFact, told_only
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import SMALLEST, Numbers, exact_text
 from probkb.model.variables.variable import BOOLEAN
@@ -58,10 +59,11 @@ def overview(beliefs: Beliefs, most: int | None = None) -> list[Report]:
         (name, "no value" if value is None else exact_text(value))
         for name, value in network.params.items()
     ]
-    lists: dict[str, Sequence[tuple[object, object]]] = {
+    lists: dict[str, Sequence[tuple[object, ...]]] = {
         "Params": params,
         "Utilities": list(map(_utility, network.utilities)),
-        "Facts": [(i, str(fact)) for i, fact in enumerate(beliefs.facts)],
+        "Facts": [(i, str(fact)) for i, fact in enumerate(told_only(beliefs.facts))],
+        "Reports": [(str(fact),) for fact in beliefs.facts if isinstance(fact, ReportFact)],
     }
     for title, every in lists.items():
         if every[:most]:

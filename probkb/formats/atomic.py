@@ -44,12 +44,41 @@ def replacing(path: Path) -> Iterator[Path]:
                 held.close()
             temporary.replace(target)
     except OSError as error:
-        raise ProbKBError(f"cannot write {path}: {error.strerror or error}") from error
+        raise _cannot_write(path, error) from error
     finally:
         with suppress(OSError):
             temporary.unlink()
     with suppress(OSError):  # not every system can flush a folder
         _flush(target.parent, os.O_RDONLY)
+
+
+def append(path: Path, line: bytes, most: int) -> bool:
+    """Add a line to a file that ends in a line end and has room. False if there is no such file.
+
+    The line is on disk when this returns. Only a kill can leave a part of it behind.
+    """
+    try:
+        with open(path, "r+b", buffering=0) as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(size - 1, 0))
+            if file.read(1) != b"\n" or size + len(line) > most:
+                return False
+            try:
+                while line:
+                    line = line[file.write(line) :]
+                os.fsync(file.fileno())
+            except BaseException:
+                file.truncate(size)
+                raise
+    except FileNotFoundError:
+        return False
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+    return True
+
+
+def _cannot_write(path: Path, error: OSError) -> ProbKBError:
+    return ProbKBError(f"cannot write {path}: {error.strerror or error}")
 
 
 def sweep(folder: Path) -> None:

@@ -23,17 +23,19 @@ from probkb.logic.tree import (
 )
 from probkb.model.building.resolution import resolved
 from probkb.model.facts import Fact
+from probkb.model.memory.store import NO_REPORTS, Reports
 from probkb.model.network import Network
 
 
 @dataclass(frozen=True)
 class Expectation:
-    """An `expect` line, with the facts told above it. Its `claim` is not yet resolved."""
+    """An `expect` line, with the facts and reports above it. Its `claim` is not yet resolved."""
 
     claim: Claim
     facts: tuple[Fact, ...]
     place: Place
     clauses: Clauses = ()
+    reports: Reports = field(default=NO_REPORTS, compare=False)
 
     def with_params(self, values: Mapping[str, Fraction]) -> Expectation:
         """The same line, with numbers in the place of some params."""
@@ -77,10 +79,14 @@ class Expectation:
 
 @dataclass(frozen=True)
 class Document:
-    """`script` is the `.kb` text that it came from. Saving brings that up to date with the rest."""
+    """`script` is the `.kb` text that it came from. Saving brings that up to date with the rest.
+
+    Of the variables that only `reports` declare, the network has those that other lines need.
+    """
 
     network: Network
     facts: tuple[Fact, ...] = ()
     expectations: tuple[Expectation, ...] = ()
     fact_places: tuple[Place, ...] = ()
     script: Script | None = field(default=None, compare=False, repr=False)
+    reports: Reports = field(default=NO_REPORTS, compare=False, repr=False)

@@ -12,6 +12,7 @@ from probkb.formats.document import Document
 from probkb.logic.words import listed, quote, quote_state
 from probkb.model.cpds import uniform
 from probkb.model.histories import require_recall
+from probkb.model.memory.declaring import attached, merged
 from probkb.model.network import Network
 from probkb.model.variables.intervals import levels_of
 from probkb.model.variables.variable import IntervalVariable, Variable
@@ -39,6 +40,8 @@ def fitted(document: Document, holds: Holds, drop: Iterable[str]) -> tuple[Docum
     drop = {drop} if isinstance(drop, str) else set(drop)
     if unknown := sorted(drop.difference(KINDS)):
         raise ModelError(f"{unknown[0]!r} cannot be dropped: choose from {listed(KINDS)}")
+    if document.reports and ("facts" in drop or not holds.everything):
+        document = _with_reports_as_facts(document)
     network, notices = document.network, []
     if not holds.everything:
         _refuse(document, holds, drop)
@@ -70,8 +73,15 @@ def fitted(document: Document, holds: Holds, drop: Iterable[str]) -> tuple[Docum
     return replace(document, network=network), notices
 
 
+def _with_reports_as_facts(document: Document) -> Document:
+    """Without its reports, a file has to state the variables that they declared."""
+    network, facts = attached(document.network, document.reports, document.reports.topics)
+    return Document(network, tuple(merged(document.facts, facts)), document.expectations)
+
+
 def _refuse(document: Document, holds: Holds, drop: set[str]) -> None:
-    network = document.network
+    if not len(network := document.network):
+        raise ModelError(f"{holds.title} cannot hold a model without variables: save a .kb file")
     if network.continuous:
         raise ModelError(
             f"{holds.title} cannot hold the continuous variable "

@@ -17,8 +17,10 @@ from types import ModuleType
 
 from probkb.errors import ModelError, ParseError, Place, ProbKBError, TooLarge
 from probkb.formats.document import Document
-from probkb.formats.script import Include, real_path
+from probkb.formats.script import Include, Script, line_end, real_path, split
 from probkb.formats.source import ENCODINGS, Encoding, Source
+from probkb.logic.statements import RememberLine, parse_statement
+from probkb.model.memory.report import SourceReport
 
 MAX_BYTES = 256 << 20
 # Each extension, and the module of this package that knows its format.
@@ -55,11 +57,57 @@ def is_kb(path: Path) -> bool:
 
 def read_file(path: Path, root: Path | None = None, copy: Path | None = None) -> Document:
     """The model in a file, or in a `copy` of it. No file outside `root` is opened."""
-    text, encoding = _decoded(_unpacked(copy or path, root))
+    data = _unpacked(copy or path, root)
+    torn = _torn_report(data) if is_kb(path) else b""
+    text, encoding = _decoded(data.removesuffix(torn))
     document = read_text(text, format_of(path), path, root)
     if document.script is None:
         return document
-    return replace(document, script=replace(document.script, encoding=encoding))
+    script = replace(document.script, encoding=encoding, torn=torn.decode(errors="replace"))
+    return replace(document, script=script)
+
+
+def _torn_report(data: bytes) -> bytes:
+    """The last line, if it is a report that was being appended when its writer was killed.
+
+    It is found before decoding, since half of a character would make the file seem not to be UTF-8.
+    """
+    last = data[max(data.rfind(b"\n"), data.rfind(b"\r")) + 1 :]
+    written = last.rstrip(b"\0")  # A power cut can leave zeros in the place of what was to come.
+    if b"\0" in data[:4] or not b"remember ".startswith(
+        written[:9]
+    ):  # UTF-16 is never appended to.
+        return b""
+    with suppress(ProbKBError):
+        ((_, place),) = list(split(last.decode(errors="replace"), "")) or [("", None)]
+        statement = place and parse_statement(place).statement
+        if not isinstance(statement, RememberLine) or statement.at:
+            return b""
+    return last
+
+
+def append_report(path: Path, script: Script | None, report: SourceReport) -> bool:
+    """Add a line to a `.kb` file, unless the file would have to be written anew to take it."""
+    from probkb.formats.atomic import append
+
+    if path.suffix.lower() == ".gz" or (script and script.encoding.codec != "utf-8"):
+        return False
+    return append(
+        path, (report.text + line_end(script.lines if script else ())).encode(), MAX_BYTES
+    )
+
+
+def keep_lines(path: Path, is_kept: Callable[[str], bool]) -> bool:
+    """Take some lines out of a `.kb` file, and any torn report. False if nothing had to go."""
+    from probkb.formats.atomic import replacing
+
+    data = _unpacked(path, None)
+    text, encoding = _decoded(data.removesuffix(torn := _torn_report(data)))
+    kept = "".join(filter(is_kept, (line for line, _ in split(text, str(path)))))
+    if torn or kept != text:
+        with replacing(path) as temporary:
+            temporary.write_bytes(encoding.mark + kept.encode(encoding.codec))
+    return kept != text
 
 
 def read_text(
@@ -73,10 +121,9 @@ def read_text(
         from probkb.formats import kb
 
         folder = root if root and not path else Path()
-        document = kb.read(text, path, folder, lambda file: text_in(file, root))
-    else:
-        format = "xmlbif" if format == "bif" and _XML.match(text) else format
-        document = _read(_module(format).read, text, place.source)
+        return kb.read(text, path, folder, lambda file: text_in(file, root))
+    format = "xmlbif" if format == "bif" and _XML.match(text) else format
+    document = _read(_module(format).read, text, place.source)
     if not len(document.network):
         raise ModelError("the model is empty: it has no variables", place)
     return document

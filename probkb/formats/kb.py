@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 from probkb.errors import ModelError, Place, TooLarge, UnknownName, located
 from probkb.formats.document import Document, Expectation
-from probkb.formats.script import Include, Line, Script, Subject, real_path, split
+from probkb.formats.script import Include, Line, Script, Subject, real_path, split, walk
 from probkb.logic import statements as line
 from probkb.logic.calls import is_term
 from probkb.logic.claims import QuestionResolver, has_measure
@@ -19,6 +21,9 @@ from probkb.model.building.expansion import passes
 from probkb.model.building.resolution import resolved
 from probkb.model.collector import uncollected
 from probkb.model.facts import Fact, make_fact
+from probkb.model.memory.needs import Needs
+from probkb.model.memory.report import read_report
+from probkb.model.memory.store import NO_REPORTS, Reports
 from probkb.model.network import Network
 from probkb.model.numeric.entries import is_rest, number_of
 
@@ -33,9 +38,12 @@ def read(
     model = Model(path.name.removesuffix(".gz").removesuffix(".kb") if path else "")
     real = real_path(path) if path else None
     seen = {real}
-    later: list[Written] = []  # `tell` and `expect` lines wait until the whole model is known.
+    reports = NO_REPORTS
+    # `tell` and `expect` lines wait until the whole model is known, each with the reports above it.
+    later: list[tuple[Written, Reports]] = []
 
     def lines_of(text: str, path: Path | None, depth: int) -> tuple[Line, ...]:
+        nonlocal reports
         lines = []
         for own, place in split(text, str(path or "")):
             if place is None:
@@ -46,12 +54,16 @@ def read(
                 file = (path.parent if path else Path()) / statement.path
                 lines.append(Line(own, include(file, place, depth)))
             elif isinstance(statement, line.TellLine | line.ExpectLine):
-                later.append(written)
+                later.append((written, reports))
                 lines.append(Line(own, place))
+            elif isinstance(statement, line.RememberLine):
+                with located(place):
+                    reports = reports.plus(read_report(written, own, reports.end))
+                lines.append(Line(own, range(reports.end - 1, reports.end)))
             else:
                 model._state(written)
                 lines.append(Line(own, subjects(written)))
-        return tuple(lines)
+        return _with_runs_joined(lines) if reports else tuple(lines)
 
     def include(file: Path, place: Place, depth: int) -> Include:
         with located(place):
@@ -65,23 +77,39 @@ def read(
         return found._replace(lines=lines_of(inner, file, depth + 1))
 
     lines = lines_of(text, path, 0)
-    network = model.network()
+    if reports:
+        stated = [each.parsed() for each in walk(lines) if each.subjects]
+        stated += [each for each, _ in later if isinstance(each.statement, line.TellLine)]
+        network = Needs(stated, reports).network(model)
+    else:
+        network = model.network()
     facts: dict[Place, list[Fact]] = {}
     told: list[Fact] = []
     expectations = []
-    for statement, clauses, place, _ in later:
+    for (statement, clauses, place, _), above in later:
         if isinstance(statement, line.TellLine):
             with located(place):
-                network, facts[place] = facts_of(network, statement, clauses)
+                network, own = facts_of(network, statement, clauses)
+            facts[place] = [replace(fact, after=above.end) for fact in own] if above else own
             told += facts[place]
         elif isinstance(statement, line.ExpectLine):
             with located(place):
                 _refuse_numbers(statement.claim)
-            expectations.append(Expectation(statement.claim, tuple(told), place, clauses))
+            expectations.append(Expectation(statement.claim, tuple(told), place, clauses, above))
     lines = _with_facts(lines, facts) if facts else lines
     script = Script(lines, network, real_path(path.parent if path else folder), real)
     places = tuple(place for place, own in facts.items() for _ in own)
-    return Document(network, tuple(told), tuple(expectations), places, script)
+    return Document(network, tuple(told), tuple(expectations), places, script, reports)
+
+
+def _with_runs_joined(lines: list[Line]) -> tuple[Line, ...]:
+    joined: list[Line] = []
+    for is_report, group in groupby(lines, lambda each: isinstance(each.says, range)):
+        run = list(group)
+        if is_report and isinstance(first := run[0].says, range):
+            run = [Line("".join(each.text for each in run), range(first[0], first[0] + len(run)))]
+        joined += run
+    return tuple(joined)
 
 
 def _refuse_numbers(claim: Claim) -> None:
@@ -110,13 +138,17 @@ def _with_facts(lines: tuple[Line, ...], facts: dict[Place, list[Fact]]) -> tupl
 
 def read_fact(network: Network, text: str) -> Fact:
     """What may follow `tell`: a sentence, perhaps with a likelihood or a probability."""
+    return facts_of(network, parse_fact(text), ())[1][0]
+
+
+def parse_fact(text: str) -> line.TellLine:
     statement, clauses, *_ = parse_statement(Place(text=f"tell {text}"))
     assert isinstance(statement, line.TellLine)
     if clauses and statement.manner:
         raise ModelError(f"each {statement.manner} is a fact of its own: tell them one at a time")
     if clauses:
         statement = statement._replace(sentence=Each((statement.sentence,), clauses))
-    return facts_of(network, statement, ())[1][0]
+    return statement
 
 
 def subjects(written: Written) -> tuple[Subject, ...]:

@@ -20,6 +20,8 @@ from probkb.formats.script import (
     real_path,
     walk,
 )
+from probkb.model.memory.declaring import ReportedPrior, declared_in
+from probkb.model.memory.store import Reports
 from probkb.model.network import Network
 from probkb.model.variables.graph import components
 
@@ -35,7 +37,7 @@ def write(
     changes, added = model_changes(lines, script.network, document.network)
     notices: list[str] = []
     told, rest = _fact_changes(lines, document, notices)
-    changes |= told
+    changes |= told | _report_changes(lines, document.reports)
     merged = _to_merge(script, path, changes, text_now, notices)
 
     ending = line_end(script.lines)
@@ -52,7 +54,9 @@ def write(
         else:
             pieces.append(line.text if line.text.endswith(("\r", "\n")) else line.text + ending)
     text = "".join(pieces) + ended([*added, *rest])
-    return text if script.lines[-1].text.endswith(("\r", "\n")) else _unended(text), notices
+    # A report is appended only to a file that ends in a line end.
+    is_ended = document.reports or all(x.text.endswith(("\r", "\n")) for x in script.lines[-1:])
+    return text if is_ended else _unended(text), notices
 
 
 def _unended(text: str) -> str:
@@ -67,11 +71,11 @@ def _merged_rows(line: Line, changes: Changes) -> list[str]:
 
 def model_changes(lines: list[Line], old: Network, new: Network) -> tuple[Changes, list[str]]:
     """A changed subject is stated anew at its first line. Also the statements of new subjects."""
-    if new is old:
+    if new is old or _stated(new) == _stated(old):
         return {}, []
     if old.families.written and new.families.written is old.families.written:
         return _param_changes(lines, old, new), []
-    before, after = kb_writer.statements(old), kb_writer.statements(new)
+    before, after = (kb_writer.statements(x, x.derived(declared_in)) for x in (old, new))
     stale = {subject for subject in before if before[subject] != after.get(subject)}
     # A variable's position is that of its first line, so a new order moves them all.
     moved = [n for n in new.names.names if n in old.names.exact] != [
@@ -104,6 +108,24 @@ def model_changes(lines: list[Line], old: Network, new: Network) -> tuple[Change
         rows = [kb_writer.readable(row) for subject in ready for row in waiting.pop(subject)]
         changes[id(line)] = line.comments() + rows
     return changes, [kb_writer.readable(row) for rows in waiting.values() for row in rows]
+
+
+def _stated(network: Network) -> tuple[object, ...]:
+    """All that statements have given a network, which reports and questions leave as it is."""
+    nodes = zip(network.variables, network.cpds)
+    stated = [node for node in nodes if type(node[1]) is not ReportedPrior]
+    return stated, network.params, network.utilities
+
+
+def _report_changes(lines: list[Line], reports: Reports) -> Changes:
+    """A forgotten report goes with its comment, which may well name its source."""
+    runs = [(line, line.says) for line in lines if isinstance(line.says, range)]
+    texts = {report.number: report.text for report in reports.log} if runs else {}
+    return {
+        id(line): [_unended(texts[number]) for number in numbers if number in texts]
+        for line, numbers in runs
+        if not all(map(texts.__contains__, numbers))
+    }
 
 
 def _param_changes(lines: list[Line], old: Network, new: Network) -> Changes:
@@ -147,7 +169,9 @@ def _fact_changes(
             for told in line.says:
                 fact = facts[kept] if kept < len(facts) else None
                 # Of two equal lines, the one that was retracted goes.
-                kept += fact is told or (id(fact) not in written and fact == told)
+                kept += fact is told or (
+                    id(fact) not in written and fact == told and fact.after == told.after
+                )
             if kept - start < len(line.says):
                 changes[id(line)] = line.comments() + [f"tell {fact}" for fact in facts[start:kept]]
         elif isinstance(line.says, Place):
@@ -170,7 +194,8 @@ def _fact_changes(
                 f"so it is now {fate}"
             )
     others = tuple(each for each in document.expectations if id(each) not in placed)
-    return changes, kb_writer.told(replace(document, expectations=others), kept)
+    reported = max((line.says.stop for line in lines if isinstance(line.says, range)), default=0)
+    return changes, kb_writer.told(replace(document, expectations=others), kept, reported)
 
 
 def _to_merge(

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
-from itertools import groupby
+from itertools import filterfalse, groupby, takewhile
+from math import inf
 
 from probkb.errors import Place, TooLarge
 from probkb.formats.document import Document, Expectation
@@ -18,20 +19,30 @@ from probkb.logic.tree import Each, Expr, Pair
 from probkb.logic.words import in_quotes, quote
 from probkb.model.building.statements import is_whole_row
 from probkb.model.formulas.utilities import Utility, as_written
+from probkb.model.memory.declaring import declared_in
+from probkb.model.memory.store import Reports
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import exact_text
 from probkb.model.variables.families import member_of
+from probkb.model.variables.names import folded
 
 HOLDS = Holds("a .kb file", everything=True)
 
 
 def write(document: Document) -> str:
     lines = "".join(f"{line}\n" for line in told(document))
-    return document.network.derived(_model) + (lines and "\n" + lines)
+    model = model_text(document.network, document.reports)
+    return model + "\n" * bool(model and lines) + lines
 
 
-def statements(network: Network) -> dict[Subject, list[str]]:
-    """The statements that give each param, each variable, and the utilities."""
+def model_text(network: Network, reports: Reports) -> str:
+    """The statements, but for those of the variables that these reports declare."""
+    declared = [x for x in network.derived(declared_in) if folded(x) in reports.topics]
+    return _model(network, declared) if declared else network.derived(_model)
+
+
+def statements(network: Network, but: Iterable[str] = ()) -> dict[Subject, list[str]]:
+    """The statements that give each param, each variable `but` these, and the utilities."""
     found = {
         Subject("param", name): [
             f"param {name}" if value is None else f"param {name} = {exact_text(value)}"
@@ -40,7 +51,7 @@ def statements(network: Network) -> dict[Subject, list[str]]:
     }
     for name, values in network.families.sets.items():
         found[Subject("set", name)] = [f"set {name} = {set_text(values)}"]
-    for name in network.names.names:
+    for name in filterfalse(set(but).__contains__, network.names.names):
         found[Subject("variable", name)] = stated(network, name)
     if utilities := list(map(_utility, as_written(network.utilities))):
         found[Subject("utility")] = utilities
@@ -51,19 +62,19 @@ def _utility(utility: Utility) -> str:
     return f"U({utility.sentence}) = {utility.amount or exact_text(utility.value)}"
 
 
-def _model(network: Network) -> str:
-    found = _as_written(network) if network.families.written else statements(network)
+def _model(network: Network, but: Iterable[str] = ()) -> str:
+    found = (_as_written if network.families.written else statements)(network, but)
     paragraphs = groupby(found.items(), lambda s: s[0].kind in ("param", "set") or s[0])
     texts = ("\n".join(readable(s) for _, each in group for s in each) for _, group in paragraphs)
-    return "\n\n".join(texts) + "\n"
+    return "\n".join(f"{text}\n" for text in texts)
 
 
-def _as_written(network: Network) -> dict[Subject, list[str]]:
+def _as_written(network: Network, but: Iterable[str]) -> dict[Subject, list[str]]:
     """As `statements`, but the members of a family give way to the statement that made them."""
     waiting = {each.place.text: each for each in network.families.written}
     repeated = set(waiting)
     found: dict[Subject, list[str]] = {}
-    for subject, lines in statements(network).items():
+    for subject, lines in statements(network, but).items():
         places: list[Place | None] = [None] * len(lines)
         if subject.kind == "utility":
             places = [utility.place for utility in as_written(network.utilities)]
@@ -133,9 +144,18 @@ def stated(network: Network, name: str) -> list[str]:
     return network.cpds[v].statements(network, v, _head(network, network.variables[v].name))
 
 
-def told(document: Document, start: int = 0) -> list[str]:
-    """The facts from `start` on, with each `expect` line below those that it was written under."""
+def told(document: Document, start: int = 0, first_report: int = 0) -> list[str]:
+    """The facts from `start` on and the reports from this number on, in the order that they came.
+
+    Each `expect` line stands below the facts that it was written under.
+    """
     facts = document.facts
+    reports = list(takewhile(lambda each: each.number >= first_report, document.reports.log))
+
+    def reports_before(number: float) -> Iterator[str]:
+        while reports and reports[-1].number < number:
+            yield reports.pop().text.rstrip("\r\n")
+
     below: dict[int, list[str]] = {}
     stale = []
     for expectation in document.expectations:
@@ -145,7 +165,8 @@ def told(document: Document, start: int = 0) -> list[str]:
             stale.append("# " + expect_line(expectation).replace("\n", "\n# "))
     lines = below.get(start, [])
     for count, fact in enumerate(facts[start:], start + 1):
-        lines += [f"tell {fact}", *below.get(count, ())]
+        lines += [*reports_before(fact.after), f"tell {fact}", *below.get(count, ())]
+    lines += reports_before(inf)
     if stale:
         lines += ["# These were expected under facts that have since been retracted:", *stale]
     return list(map(readable, lines))

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from probkb.errors import ParseError, Place
 from probkb.formats.source import Encoding
-from probkb.logic.statements import Written, parse_statement
+from probkb.logic.sentences import atoms
+from probkb.logic.statements import Written, parse_statement, trees_in
 from probkb.logic.words import QUOTED
 from probkb.model.facts import Fact
 from probkb.model.network import Network
+from probkb.model.variables.names import folded
 
 LINE_END = re.compile(r"\r\n?|\n")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
@@ -39,18 +42,19 @@ class Include(NamedTuple):
     is_edited: bool = False  # here, so that the `lines` are no longer the file's
 
 
-_NOT_OF_THE_MODEL = list, Place, Include, type(None)
+_NOT_OF_THE_MODEL = list, range, Place, Include, type(None)
 
 
 class Line(NamedTuple):
     """One statement with its comments and line ends, or else one blank or comment line.
 
     `says` is the subjects of a model's statement, the facts of a `tell`, the place of an
-    `expect`, an included file, or None for trivia.
+    `expect`, an included file, or None for trivia. A run of `remember` lines is one Line, which
+    says the numbers of its reports, so that a large memory makes no edit slow.
     """
 
     text: str
-    says: tuple[Subject, ...] | list[Fact] | Place | Include | None = None
+    says: tuple[Subject, ...] | list[Fact] | range | Place | Include | None = None
 
     def comments(self) -> list[str]:
         rows = LINE_END.split(self.text)
@@ -76,9 +80,30 @@ class Script:
     folder: Path  # the real folder in which its includes were looked for
     path: Path | None = None  # the real file, unless it was given as text
     encoding: Encoding = Encoding()  # noqa: RUF009 (a tuple)
+    torn: str = ""  # the last line of the file, if it was set aside as a report that was cut short
+
+    @property
+    def notice(self) -> str:
+        """What to say of a `torn` line."""
+        return (
+            f"The last line of {self.path and self.path.name} is a report that was cut short, so "
+            f"it is set aside: {self.torn!r:.200}."
+        )
+
+    @cached_property
+    def open_families(self) -> set[str]:
+        """The families that a `*` or a clause runs through, so that a new member may matter."""
+        lines = (x for x in walk(self.lines) if x.subjects or isinstance(x.says, list))
+        return families_in(x.parsed() for x in lines if "*" in x.text or "for" in x.text)
 
     def includes(self) -> list[Include]:
         return [line.says for line in walk(self.lines) if isinstance(line.says, Include)]
+
+
+def families_in(statements: Iterable[Written]) -> set[str]:
+    """The folded names of the families that these statements mention."""
+    trees = (tree for each in statements for tree in trees_in(each.statement))
+    return {folded(atom.family) for tree in trees for atom in atoms(tree) if atom.indices}
 
 
 def real_path(path: Path) -> Path:

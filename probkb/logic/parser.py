@@ -93,7 +93,7 @@ class Parser(Cursor):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self.depth = 0  # how many calls are open
-        self.stop_words: Container[str] = ()  # They end a sentence, as "likelihood" does.
+        self.stop_words: tuple[str, ...] = ()  # They end a sentence, as "likelihood" does.
         self._measures = 0  # how many P terms, statistics and independences have been read
         self._lists: Container[int] = ()  # where the independence claims start
         self._is_arithmetic = True  # False in a claim that has no P term

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from probkb.errors import ParseError, Place, ProbKBError, located
 from probkb.logic.nesting import MAX_LENGTH
@@ -111,6 +111,24 @@ class TellLine(NamedTuple):
         return f"tell {self.sentence} {self.manner} {' : '.join(map(str, self.weights))}".rstrip()
 
 
+class RememberLine(NamedTuple):
+    """The `source` and the time are text, and empty where they are left out."""
+
+    sentence: Sentence
+    confidence: Expr | None = None
+    source: str = ""
+    at: str = ""
+
+    def __str__(self) -> str:
+        parts = {
+            "remember": self.sentence,
+            "confidence": self.confidence,
+            "source": self.source and in_quotes(self.source),
+            "at": self.at and in_quotes(self.at),
+        }
+        return " ".join(f"{word} {part}" for word, part in parts.items() if part)
+
+
 class ExpectLine(NamedTuple):
     claim: Claim
 
@@ -133,6 +151,7 @@ Statement: TypeAlias = (
     | ParamLine
     | SetLine
     | TellLine
+    | RememberLine
     | ExpectLine
     | IncludeLine
 )
@@ -251,12 +270,15 @@ class _StatementParser(Parser):
             return self._decision()
         if self.accept("tell"):
             return self._tell()
+        if self.accept("remember"):
+            return self._remember()
         if self.accept("expect"):
             return ExpectLine(self.claim([FOR]))
         if self.accept("include"):
             return self._include()
         raise self.unexpected(
-            "a statement: P(…) = …, X := …, U(…) = …, set, param, decide, tell, expect or include"
+            "a statement: P(…) = …, X := …, U(…) = …, set, param, decide, tell, remember, expect "
+            "or include"
         )
 
     def _definition(self) -> DefinitionLine:
@@ -285,6 +307,14 @@ class _StatementParser(Parser):
             return TellLine(sentence, manner, (self._braces(),))
         first = self.number()
         return TellLine(sentence, manner, (first, self.number()) if self.accept(":") else (first,))
+
+    def _remember(self) -> RememberLine:
+        """The parts after the sentence come in any order."""
+        self.stop_words = "confidence", "source", "at"
+        sentence, parts = self.sentence([FOR]), dict[str, Any]()
+        while (word := self.tokens[self.i].lower()) not in parts and self.accept(*self.stop_words):
+            parts[word] = self.number() if word == "confidence" else unquote(self.word()[0])
+        return RememberLine(sentence, **parts)
 
     def _include(self) -> IncludeLine:
         at = self.starts[self.i]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -31,6 +31,7 @@ class Fact:
     kind: Literal["hard", "likelihood", "probability"] = "hard"
     weights: tuple[Fraction, ...] = ()
     states: tuple[str, ...] = ()
+    after: int = field(default=0, compare=False, kw_only=True)  # so many reports came before it
 
     def __post_init__(self) -> None:
         """What can be checked without a network. `checked_fact` does the rest."""

@@ -11,9 +11,12 @@ from probkb.errors import ImpossibleEvidence, ModelError, located
 from probkb.formats.document import Expectation
 from probkb.logic.claims import QuestionResolver
 from probkb.logic.questions import leaves
+from probkb.logic.statements import ExpectLine, Written
 from probkb.logic.tree import Claim, Connective, Independence, Number
 from probkb.model.building.expansion import passes
 from probkb.model.building.resolution import covering, resolved
+from probkb.model.memory.declaring import attached, merged, reported_in
+from probkb.model.memory.mentions import Mentions
 from probkb.model.network import Network
 from probkb.proofs.checks import Check, Checks
 from probkb.proofs.claims import check_form, groups, sides
@@ -46,8 +49,15 @@ def check_expectation(network: Network, expectation: Expectation, limits: Limits
 
     with located(place):
         network = covering(network, (fact.sentence for fact in expectation.facts))
+        facts = expectation.facts
+        if reports := expectation.reports:
+            line = Written(ExpectLine(claim), expectation.clauses)
+            mentions = Mentions(reports, network.families.sets).add_statements([line])
+            keys = [*reported_in(network, reports), *mentions.reported]
+            network, reported = attached(network, reports, keys)
+            facts = tuple(merged(facts, reported))
         network, claims = resolved(network, each_pass)
-        beliefs = Beliefs(network.numeric, expectation.facts, limits)
+        beliefs = Beliefs(network.numeric, facts, limits)
         passed, detail = True, f"{len(claims):,} cases"
         try:
             for each in claims:

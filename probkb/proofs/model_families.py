@@ -20,6 +20,7 @@ from probkb.logic.tree import Probability
 from probkb.logic.words import number_text
 from probkb.model.building.validation import checked
 from probkb.model.cpds import TabularCPD
+from probkb.model.facts import Fact
 from probkb.model.formulas.conditions import row_count
 from probkb.model.network import Network
 from probkb.model.numeric.exact import Ratio, exact_entries
@@ -50,7 +51,9 @@ class _Networks(ParametricFamily):
         return IntervalMeasure(beliefs, values), ExactMeasure(beliefs, values)
 
     def document(self, point: Point) -> Document:
-        return Document(self.network(point), self.beliefs.facts)
+        # A report is written as the plain fact that it weighs as.
+        facts = (Fact(x.sentence, x.kind, x.weights, x.states) for x in self.beliefs.facts)
+        return Document(self.network(point), tuple(facts))
 
 
 class AnyParams(_Networks):

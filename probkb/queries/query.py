@@ -132,17 +132,30 @@ def resolve(
     others: Sequence[object] = (),
     claims: Sequence[object] = (),
     lists_nothing: bool = False,
+    whole: bool | None = None,
 ) -> Query:
     """The query that a call's arguments make, as a user gave them.
 
     With `is_single`, the question must be one probability. Each of the `lists` is a name, a
     pattern, text with commas, or a collection of those. `others` are single probabilities. An
     answer that `lists_nothing` of the variables may use steps in time that nothing mentions yet.
+
+    Of the variables that only reports declare, the query has those that it mentions. It has them
+    all if it is about the `whole` model, as by default is one without a question, claim or list.
     """
     horizon = beliefs if isinstance(beliefs, Horizon) else Horizon(beliefs)
     asked = None if question is ABSENT else as_question(question)
     seen, done = as_condition(given), None if do is None else as_condition(do)
     names = [listed_parts(each, horizon.ahead.network) for each in lists] if lists else ()
+    other_trees = list(map(as_question, others)) if others else []
+    claim_trees = list(map(as_claim, claims)) if claims else []
+    if horizon.reports:
+        trees = [asked, seen, done, *chain(*names), *other_trees, *claim_trees]
+        horizon.require_known(trees)
+        if not (asked or any(names) or claims) if whole is None else whole:
+            horizon = horizon.whole
+        else:
+            horizon = horizon.reaching(trees, alone=asked is not None)
     if horizon.last is None and not (others or claims):
         # Most calls name only declared variables and states, which leaves nothing to resolve.
         is_plain = horizon.ahead.network.derived(NetworkScope).is_plain
@@ -150,7 +163,6 @@ def resolve(
             listed = names and [conjuncts(both(*own)) for own in names]
             term = asked and Probability(asked, seen)
             return Query(horizon.ahead, term, seen, done, exact, listed)
-    other_trees, claim_trees = list(map(as_question, others)), list(map(as_claim, claims))
 
     def work(by: QuestionResolver) -> Query:
         def read(typed: object, tree: Expr | None, resolver: Callable[..., Expr]) -> Any:
@@ -175,10 +187,10 @@ def resolve(
     network, query = resolved(start.network, work, at_values=not (exact or others or claims))
     query.beliefs = on(start, network)
     if query.question is not None:
-        whole = conditioned(query.question, query.given) if query.given else query.question
-        query.question, query.as_read = _single(whole) if is_single else whole, (whole, query.do)
-        if isinstance(whole, Probability):
-            query.given, query.do = whole.given, both(query.do, whole.do)
+        full = conditioned(query.question, query.given) if query.given else query.question
+        query.question, query.as_read = _single(full) if is_single else full, (full, query.do)
+        if isinstance(full, Probability):
+            query.given, query.do = full.given, both(query.do, full.do)
     for term in (x for tree in (query.question, *query.others) if tree for x in leaves(tree)):
         if isinstance(term, Conditional) and network.params:
             network.mentioned(term)  # A param is refused here, while it is still known as one.

@@ -17,6 +17,7 @@ from probkb.logic.words import listed, number_in
 from probkb.model.building.resolution import covering
 from probkb.model.facts import Fact, checked_fact, make_fact
 from probkb.model.formulas.binding import bind
+from probkb.model.memory.declaring import ReportFact, told_only
 from probkb.model.network import Network
 
 
@@ -47,9 +48,9 @@ def tell_all(beliefs: Beliefs, facts: Sequence[Fact], places: Sequence[Place] = 
         raise
 
 
-def retract(beliefs: Beliefs, at: int) -> Beliefs:
+def retract(beliefs: Beliefs, fact: Fact) -> Beliefs:
     """Without one fact. Fewer facts cannot clash, but they can reopen a decision."""
-    rest = beliefs.with_facts(beliefs.facts[:at] + beliefs.facts[at + 1 :])
+    rest = beliefs.with_facts([each for each in beliefs.facts if each is not fact])
     if beliefs.network.decisions or beliefs.network.continuous:
         rest.support()
     return rest
@@ -61,7 +62,7 @@ def withdraw(beliefs: Beliefs, assumed: Fact) -> Beliefs:
     if at is None:
         return beliefs
     try:
-        return retract(beliefs, at)
+        return retract(beliefs, assumed)
     except ModelError:
         rest = beliefs.with_facts(beliefs.facts[:at])
         for fact in beliefs.facts[at + 1 :]:
@@ -73,9 +74,10 @@ def withdraw(beliefs: Beliefs, assumed: Fact) -> Beliefs:
 def position(beliefs: Beliefs, which: object) -> int:
     """Where a fact stands, given its position, itself, or its sentence. The latest match wins.
 
-    Failing that, a variable's name stands for the one fact that is about it alone.
+    Failing that, a variable's name stands for the one fact that is about it alone. Reports have no
+    position.
     """
-    facts = beliefs.facts
+    beliefs = Beliefs(beliefs.network, facts := told_only(beliefs.facts))
     if isinstance(which, Integral) and not isinstance(which, bool):
         if -len(facts) <= int(which) < len(facts):
             return int(which) % len(facts)
@@ -111,7 +113,10 @@ def only_about(beliefs: Beliefs, sentence: Sentence) -> list[int]:
         return set(network.mentioned(sentence))
 
     own = variables(sentence)
-    return [at for at, fact in enumerate(beliefs.facts) if set() < variables(fact.sentence) <= own]
+    facts = enumerate(beliefs.facts)
+    return [
+        at for at, x in facts if type(x) is not ReportFact and set() < variables(x.sentence) <= own
+    ]
 
 
 def _as_fact(network: Network, which: object) -> Fact:

@@ -20,6 +20,7 @@ from probkb.queries.query import Query, resolve
 
 if TYPE_CHECKING:
     from probkb.editing.summary import Edit
+    from probkb.memory.remembering import Remembered
 
 _AFFORDABLE = 1e9  # operations: nobody asked for this, so it may take only a second
 _ROUNDING = 1e-9
@@ -66,6 +67,13 @@ class ModelChange(Change):
     """Statements added or variables removed, with what each of those steps did."""
 
     edits: Sequence[Edit]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportChange(Change):
+    """One more report, with what it has done."""
+
+    reply: Remembered
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import re
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from copy import copy
 from pathlib import Path
+from typing import Any
 
 from probkb import api
 from probkb.engine import Limits
 from probkb.errors import ModelError, ProbKBError
-from probkb.formats.kb import read_fact
+from probkb.formats.kb import parse_fact, read_fact
+from probkb.formats.script import split
 from probkb.knowledge_base import KnowledgeBase
-from probkb.logic.words import listed
+from probkb.logic.convert import SentenceLike
+from probkb.logic.words import how_many, listed
 from probkb.model.facts import make_fact
+from probkb.model.memory.declaring import declared_in, is_declared
+from probkb.model.memory.report import SourceReport
 from probkb.queries import revision
 from probkb.queries.guards import pointing
-from probkb.workspace.changes import Change, FactChange, ModelChange
-from probkb.workspace.history import History
+from probkb.workspace.changes import Change, FactChange, ModelChange, ReportChange
+from probkb.workspace.history import History, without_reports
 
 
 class Workspace:
@@ -39,11 +45,16 @@ class Workspace:
     @property
     def kb(self) -> KnowledgeBase:
         if self.loaded is None:
-            raise ModelError(f"no model is loaded: {self._how_to_load()}")
+            raise ModelError(f"no model is loaded: {self.how_to_load()}")
         return self.loaded
 
-    def _how_to_load(self) -> str:
-        return f"type load and a file, or {listed(api.examples())}"
+    @property
+    def kb_or_empty(self) -> KnowledgeBase:
+        """No model is needed to remember, recall or edit: an empty memory stands in."""
+        return api.loads("", limits=self.limits) if self.loaded is None else self.loaded
+
+    def how_to_load(self) -> str:
+        return f"remember something, or type load and a file, or {listed(api.examples())}"
 
     # ---- Preparing a change
 
@@ -52,21 +63,37 @@ class Workspace:
         return self._new_model(kb, keep_facts, Path(self.root or "", os.path.expanduser(model)))
 
     def define(self, text: str, keep_facts: bool = False) -> Change:
+        """Reports that are kept are read with the text, so that its rules can mention them."""
+        if not any(place for _, place in split(text, "")):
+            raise ModelError("the model is empty: give a statement, such as P(Rain) = 0.3")
+        if keep_facts:
+            text += "".join(f"\n{x.text.rstrip()}" for x in self.kb_or_empty.horizon.reports)
         return self._new_model(api.loads(text, limits=self.limits, root=self.root), keep_facts)
 
     def _new_model(self, kb: KnowledgeBase, keep_facts: bool, file: Path | None = None) -> Change:
-        facts = self.facts_not_in(kb)
         if keep_facts:
-            _tell_again(kb, facts)
-        return Change(kb, file, () if keep_facts else facts, "load" if file else "define")
+            _remember_again(kb, self._reports_not_in(kb))
+            _tell_again(kb, self._facts_not_in(kb))
+        return Change(
+            kb, file, () if keep_facts else self.lost_in(kb), "load" if file else "define"
+        )
 
-    def facts_not_in(self, kb: KnowledgeBase) -> list[str]:
+    def lost_in(self, kb: KnowledgeBase) -> list[str]:
+        """The facts that another knowledge base lacks, and how many reports."""
+        count = len(self._reports_not_in(kb))
+        return [how_many(count, "report")] * bool(count) + self._facts_not_in(kb)
+
+    def _facts_not_in(self, kb: KnowledgeBase) -> list[str]:
         own = set(kb.facts)
-        return [str(fact) for fact in (self.loaded.facts if self.loaded else ()) if fact not in own]
+        return [str(fact) for fact in self.kb_or_empty.facts if fact not in own]
+
+    def _reports_not_in(self, kb: KnowledgeBase) -> list[SourceReport]:
+        own = {report.text.strip() for report in kb.horizon.reports.log}
+        return [x for x in self.kb_or_empty.horizon.reports if x.text.strip() not in own]
 
     def edit(self, text: str = "", remove: Sequence[str] = ()) -> ModelChange:
         """Add statements, and then remove variables, as one change."""
-        kb = copy(self.kb)
+        kb = copy(self.kb_or_empty)
         edits = [kb.edit(text)] if text.strip() or not remove else []
         if remove:
             edits.append(kb.remove(*remove))
@@ -83,7 +110,7 @@ class Workspace:
 
         With `replace`, the facts that are only about its variables go.
         """
-        kb = copy(self.kb)
+        _reach(kb := copy(self.kb), fact)
         before = kb.beliefs
         if likelihood is None and probability is None:
             told = read_fact(kb.network, fact)
@@ -106,20 +133,49 @@ class Workspace:
         gone = kb.retract(position)
         return FactChange(kb, call="retract", before=before, fact=gone, position=position)
 
+    def remember(
+        self, sentence: SentenceLike, confidence: Any, source: str | None, at: str | None
+    ) -> ReportChange:
+        kb = copy(self.kb_or_empty)
+        reply = kb.remember(sentence, confidence, source, at)
+        return ReportChange(kb, call="remember", reply=reply)
+
     # ---- Taking effect
 
     def commit(self, change: Change) -> None:
-        old = self.loaded
-        with nullcontext() if old is None else self.history.recording(change.call, old):
-            self._become(change.kb)
+        report = change.reply.report if isinstance(change, ReportChange) else None
+        old = self.loaded if change.call in ("load", "define") else self.kb_or_empty
+        with nullcontext() if old is None else self.history.recording(change.call, old, report):
+            self._become(change.kb, report)
         if change.file is not None:
             self._own_files.add(os.path.realpath(change.file))
 
-    def undo(self) -> None:
-        self._become(self.history.last()[1])
+    def undo(self, earlier: KnowledgeBase | None = None) -> None:
+        """A caller that already has the `earlier` state from the history may pass it."""
+        self._become(earlier or self.history.last(self.kb_or_empty)[1])
         self.history.pop()
 
-    def _become(self, kb: KnowledgeBase) -> None:
+    def forget(self, name: str | None, source: str | None) -> tuple[int, list[str]]:
+        """Remove reports at once, also from the history, so that `undo` cannot bring them back.
+
+        Returns how many the knowledge base had, and the statements that it has gained instead.
+        """
+        from probkb.memory.forgetting import Selection
+
+        selection, old = Selection(name, source), self.kb_or_empty
+        kb = without_reports(old, selection)
+        if count := len(old.horizon.reports) - len(kb.horizon.reports):
+            self._become(kb)
+        stated = [x for x in old.network.derived(declared_in) if _is_stated_in(kb, x)]
+        were, are = (
+            script and script.lines for script in (old.document.script, kb.document.script)
+        )
+        if not self.history.erase(selection, were != are) and not count:
+            raise selection.nothing_in(old.horizon.reports)
+        return count, stated
+
+    def _become(self, kb: KnowledgeBase, added: SourceReport | None = None) -> None:
+        """`added` is the one report by which it differs, if that is all."""
         self.loaded = kb
 
     def would_overwrite(self, path: Path) -> bool:
@@ -133,13 +189,36 @@ class Workspace:
         return notices
 
 
+def _is_stated_in(kb: KnowledgeBase, name: str) -> bool:
+    return name in kb.network.names.exact and not is_declared(kb.network, name)
+
+
+def _reach(kb: KnowledgeBase, fact: str) -> None:
+    """Bring the reported variables that a fact's text mentions into the network."""
+    if kb.horizon.reports:
+        kb.horizon.require_known(trees := [parse_fact(fact).sentence])
+        kb.beliefs = kb.horizon.reaching(trees).beliefs
+
+
+def _remember_again(kb: KnowledgeBase, reports: list[SourceReport]) -> None:
+    if reports:
+        from probkb.editing.draft import Draft
+
+        every = kb.horizon.reports
+        for report in reports:
+            every = every.plus(dataclasses.replace(report, number=every.end))
+        kb.restore(Draft(dataclasses.replace(kb.document, reports=every), whole=True).finished())
+
+
 def _tell_again(kb: KnowledgeBase, facts: list[str]) -> None:
     """From their text, since states may have changed their order. One check does, if all fit."""
     with suppress(ProbKBError):
-        kb.beliefs = revision.tell_all(kb.beliefs, [read_fact(kb.network, f) for f in facts])
-        return
+        if not kb.horizon.reports:
+            kb.beliefs = revision.tell_all(kb.beliefs, [read_fact(kb.network, f) for f in facts])
+            return
     for fact in facts:
         try:
+            _reach(kb, fact)
             kb.tell(read_fact(kb.network, fact))
         except ProbKBError as error:
             error.place = None

@@ -63,7 +63,7 @@ def test_a_whole_diagnosis(tmp_path):
     kb.save(tmp_path / "outside.kb")
 
     async def diagnose(call):
-        assert "no model" in await call.error("describe")
+        assert "no model" in await call.error("ask", question="Starts")
         assert (await call("load", model="car.kb"))["variable_count"] == len(kb.variables)
         assert (await call("describe", search="headl"))["variables"][0]["name"] == "Headlights"
         for position, fact in enumerate(["not Starts", "Sound = silence", "Headlights = off"]):
@@ -277,7 +277,7 @@ def test_a_blank_optional_argument_is_not_given(blank):
             for tool in (await client.list_tools()).tools:
                 assert tool.annotations.read_only_hint or tool.annotations.destructive_hint
                 if set(tool.input_schema.get("required", ())) <= set(needed.get(tool.name, ())):
-                    if tool.name in ("edit", "undo"):
+                    if tool.name in ("edit", "undo", "forget"):
                         continue
                     own = needed.get(tool.name, {})
                     padded = dict.fromkeys(tool.input_schema["properties"], blank) | own

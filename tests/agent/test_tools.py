@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 import subprocess
 import sys
 import textwrap
@@ -206,7 +207,8 @@ def test_a_clash_names_the_facts(police):
 
 def test_without_a_model_the_error_says_how_to_get_one():
     with pytest.raises(ProbKBError, match=r"define .* load .* burglary"):
-        Tools().describe()
+        Tools().ask("Rain")
+    assert re.search("define .* load .* burglary", Tools().describe()["notes"][0])
 
 
 def test_parallel_tells_each_get_a_position(police):

@@ -150,7 +150,6 @@ def test_spacing_makes_no_difference_to_a_row():
         ("P(A) = 0.3; tell A likelihood 4", "line 2: a likelihood is a pair"),
         ("P(A) = 0.3; tell A; tell not A", "line 3: the evidence is impossible"),
         ("P(A) = 0.3; expect P(A)", "line 2, column 10: .*a comparison"),
-        ("# nothing", "empty"),
     ],
 )
 def test_a_fault_gets_its_place_and_the_way_out(lines, message):

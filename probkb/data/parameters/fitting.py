@@ -47,7 +47,7 @@ from probkb.model.variables.variable import Variable
 if TYPE_CHECKING:
     from distributed import Client
 
-LINES_LEFT_OUT = "the model's tell and expect lines are left out"
+LINES_LEFT_OUT = "the model's tell, remember and expect lines are left out"
 _MOST_NOTICES, _MOST_ROWS = 10, 5
 
 

@@ -22,6 +22,7 @@ from probkb.logic import tree
 from probkb.logic.arithmetic import settled, tidy
 from probkb.logic.calls import is_term
 from probkb.logic.convert import SentenceLike, as_sentence
+from probkb.logic.indices import Set
 from probkb.logic.parser import Parser, parse
 from probkb.logic.resolver import Resolver
 from probkb.logic.sentences import has_patterns
@@ -145,7 +146,9 @@ class Model:
             case line.UtilityLine(sentence, value):
                 self.utility(sentence, value)
             case _:
-                raise ModelError("tell, expect and include belong in a .kb file: see probkb.loads")
+                raise ModelError(
+                    "tell, remember, expect and include belong in a .kb file: see probkb.loads"
+                )
 
     def _add_probability(self, head: Sentence, given: Sentence | None, row: Expr) -> None:
         if not isinstance(head, Name):
@@ -333,16 +336,20 @@ class Model:
             self._utilities.append(Utility(sentence, Fraction(0), self.place, amount))
         return self
 
-    @uncollected()
     def network(self) -> Network:
         """The finished network, or an error that says which line is wrong."""
-        sets = sets_of(self._sets)
+        return self._network({})
+
+    @uncollected()
+    def _network(self, grown: Mapping[str, Set], index_names: Iterable[str] = ()) -> Network:
+        """Reports may add values to the sets, and names that can stand among indices."""
+        sets = sets_of(self._sets, grown)
         repeated = tuple(each for each in self._waiting if each.clauses)
-        families = Families(sets, repeated, timeline_of(repeated, sets))
+        families = Families(sets, repeated, timeline_of(repeated, sets), grown=grown)
         instances: Iterable[Instance] = ()
         last = 0
         if self._waiting:
-            expansion = Expansion(families, self._declared, self._params)
+            expansion = Expansion(families, self._declared, self._params, index_names)
             last, instances = expansion.add(self._waiting), expansion.instances()
         variables, cpds, utilities = self._parts(instances, ())
         families = replace(families, least=Extent(last, len(variables), len(utilities)), last=last)

@@ -90,8 +90,10 @@ class Probe(QuestionResolver):
         return [member_name(family, ["_" if value == STAR else value for value in pattern])]
 
 
-def sets_of(written: Iterable[tuple[line.SetLine, Place | None]]) -> dict[str, Set]:
-    """Each set's values. A set may use those above it."""
+def sets_of(
+    written: Iterable[tuple[line.SetLine, Place | None]], grown: Mapping[str, Set] | None = None
+) -> dict[str, Set]:
+    """Each set's values, followed by any that it has `grown` by. A set may use those above it."""
     sets: dict[str, Set] = {}
     loops = Loops(sets)
     for (name, values), place in written:
@@ -100,6 +102,9 @@ def sets_of(written: Iterable[tuple[line.SetLine, Place | None]]) -> dict[str, S
                 raise ModelError(f"the set {name} is declared twice: keep one")
             loops.names |= listed_names(values)
             sets[name] = set_value(values, Bindings(loops))
+            if grown and name in grown:
+                _require_few(len(sets[name]))
+                sets[name] = dict.fromkeys([*sets[name], *grown[name]])
     return sets
 
 
@@ -186,14 +191,16 @@ class Expansion(ParamScope):
     """Statements are written out in two passes: all their heads first, so that `*` finds them."""
 
     def __init__(
-        self, families: Families, declared: Collection[str], params: Collection[str]
+        self,
+        families: Families,
+        declared: Collection[str],
+        params: Collection[str],
+        index_names: Iterable[str] = (),
     ) -> None:
         super().__init__(params)
         self._timeline, self._names = families.timeline, dict.fromkeys(declared)
-        self.sets, self.index_names = (
-            families.sets,
-            families.names() | Members(declared).index_names(),
-        )
+        self.sets = families.sets
+        self.index_names = families.names().union(Members(declared).index_names(), index_names)
         self._resolver = Resolver(self)
         self.passes: list[Pass] = []
         self._promised = 0  # steps of inner loops that are yet to run

@@ -88,6 +88,7 @@ class Families:
     timeline: Timeline | None = None
     least: Extent = Extent()  # noqa: RUF009 (a tuple)
     last: int = 0
+    grown: Mapping[str, Set] = field(default_factory=dict)  # the sets' values that reports added
 
     def names(self) -> set[str]:
         """The names that the sets list."""
@@ -118,9 +119,11 @@ class Members:
     def family(self, name: str) -> str | None:
         return None if (found := self._names.find(name)) is None else self._names.names[found]
 
+    def indices(self) -> set[Value]:
+        return {x for own in self.families.values() for indices in own.values() for x in indices}
+
     def index_names(self) -> set[str]:
-        every = (indices for own in self.families.values() for indices in own.values())
-        return {index for indices in every for index in indices if isinstance(index, str)}
+        return {index for index in self.indices() if isinstance(index, str)}
 
     def matching(self, name: str, pattern: Sequence[Value]) -> list[str]:
         family = self.family(name)

@@ -111,10 +111,10 @@ class Graph:
 
 
 def reachable(
-    start: Iterable[int], links: Sequence[Sequence[int]] | Callable[[int], Iterable[int]]
-) -> set[int]:
+    start: Iterable[T], links: Sequence[Sequence[T]] | Callable[[T], Iterable[T]]
+) -> set[T]:
     """These nodes, and all that a path leads to. `links` gives each node's next nodes."""
-    next_nodes = links if callable(links) else links.__getitem__
+    next_nodes: Any = links if callable(links) else links.__getitem__
     found = set(start)
     waiting = list(found)
     while waiting:

@@ -1,0 +1,1 @@
+"""`remember`, `recall` and `forget`. What a report means is in `model/memory/`."""
