@@ -614,7 +614,7 @@ class KnowledgeBase(Result):
         """
         from probkb.model.parameters import free_parameters
 
-        return free_parameters(self.network)
+        return free_parameters(self.query().network)
 
     @property
     def joint_parameters(self) -> int:
@@ -625,7 +625,7 @@ class KnowledgeBase(Result):
         """
         from probkb.model.parameters import joint_parameters
 
-        return joint_parameters(self.network)
+        return joint_parameters(self.query().network)
 
     def reorder(self, order: Iterable[Name]) -> KnowledgeBase:
         """The same joint distribution and facts, factored in another order.

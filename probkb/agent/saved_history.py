@@ -7,7 +7,6 @@ import re
 import shutil
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 
@@ -15,12 +14,11 @@ from probkb.agent.saving import confined, included
 from probkb.engine import Limits
 from probkb.errors import ParseError, ProbKBError, TooLarge
 from probkb.formats.atomic import replacing, sweep
-from probkb.formats.files import keep_lines, read_file, text_in, write_file
+from probkb.formats.files import read_file, read_text, rewrite, text_in, write_file
 from probkb.formats.script import Line
 from probkb.knowledge_base import KnowledgeBase
-from probkb.logic.statements import RememberLine
-from probkb.model.memory.report import SourceReport, read_report
-from probkb.workspace.history import History, HistoryStep, IsGone, without_reports
+from probkb.model.memory.report import IsGone, SourceReport, read_report
+from probkb.workspace.history import History, HistoryStep
 
 _STEP = re.compile(r"([1-9][0-9]*)-([a-z]+)\.kb")
 
@@ -87,19 +85,17 @@ class SavedHistory(History):
             temporary.write_bytes(data)
         return file
 
-    def erase(self, is_gone: IsGone, has_restated: bool) -> bool:
+    def erase(self, is_gone: IsGone) -> bool:
         """Each file loses the lines of those reports. Nobody can tell whose a torn line was."""
-        super().erase(is_gone, has_restated)
-        for step in (x for x in self.steps if has_restated and x.call != "remember"):
-            with suppress(ProbKBError):  # Its rules may well need the same new statements.
-                self._write(step, without_reports(self._recall(step), is_gone))
-                self._copy(step).unlink(missing_ok=True)
+        from probkb.memory.forgetting import Eraser
+
+        super().erase(is_gone)
         sweep(self.folder)
         for file in self.folder.glob("torn-*.txt"):
             file.unlink()
-        is_kept = cache(partial(_is_kept, is_gone))  # The files have most of their lines in common.
-        files = filter(Path.is_file, self.folder.glob("*.kb"))
-        return sum(keep_lines(self._ready(file), is_kept) for file in files) > 0
+        eraser = Eraser(is_gone, lambda text: read_text(text, "kb", self._state, self._root))
+        files = sorted(filter(Path.is_file, self.folder.glob("*.kb")))
+        return sum(rewrite(self._ready(file), eraser.erased) for file in files) > 0
 
     def _keep_report(self, step: HistoryStep, report: SourceReport, before: KnowledgeBase) -> None:
         if step.number == 1 and len(before.network):  # The first state is kept for good.
@@ -166,13 +162,3 @@ class SavedHistory(History):
 
     def _confine(self, path: Path) -> None:
         confined(path, self._root, "keep the history in")
-
-
-def _is_kept(is_gone: IsGone, text: str) -> bool:
-    with suppress(ProbKBError):
-        if (
-            "remember" in text.lower()
-            and type((own := Line(text).parsed()).statement) is RememberLine
-        ):
-            return not is_gone(read_report(own, text, 0))
-    return True

@@ -11,7 +11,7 @@ from probkb.agent.saved_history import SavedHistory, reopened
 from probkb.agent.saving import confined, included
 from probkb.errors import ProbKBError, extra
 from probkb.formats.atomic import sweep
-from probkb.formats.files import append_report, is_kb, keep_lines, text_now, write_file
+from probkb.formats.files import append_report, is_kb, rewrite, text_now, write_file
 from probkb.knowledge_base import KnowledgeBase
 from probkb.model.memory.report import SourceReport
 from probkb.workspace.changes import Change
@@ -105,7 +105,7 @@ class SavedMemory(Memory):
             file = self.history.keep_torn(script.torn).relative_to(self.root)
             self.notice = f"{script.notice} It is kept in {file.as_posix()}."
             self.saving_notices = [self.notice]
-            keep_lines(self.path, lambda line: True)
+            rewrite(self.path, str)
             version = _version(self.path)
         self._watch(kb, version)
         self.loaded = kb

@@ -58,7 +58,7 @@ def is_kb(path: Path) -> bool:
 def read_file(path: Path, root: Path | None = None, copy: Path | None = None) -> Document:
     """The model in a file, or in a `copy` of it. No file outside `root` is opened."""
     data = _unpacked(copy or path, root)
-    torn = _torn_report(data) if is_kb(path) else b""
+    torn = _torn_report(data) if path.suffix.lower() == ".kb" else b""
     text, encoding = _decoded(data.removesuffix(torn))
     document = read_text(text, format_of(path), path, root)
     if document.script is None:
@@ -97,17 +97,17 @@ def append_report(path: Path, script: Script | None, report: SourceReport) -> bo
     )
 
 
-def keep_lines(path: Path, is_kept: Callable[[str], bool]) -> bool:
-    """Take some lines out of a `.kb` file, and any torn report. False if nothing had to go."""
+def rewrite(path: Path, change: Callable[[str], str]) -> bool:
+    """Change the text of a `.kb` file, and take out any torn report. True if the text changed."""
     from probkb.formats.atomic import replacing
 
     data = _unpacked(path, None)
     text, encoding = _decoded(data.removesuffix(torn := _torn_report(data)))
-    kept = "".join(filter(is_kept, (line for line, _ in split(text, str(path)))))
-    if torn or kept != text:
+    if (new := change(text)) != text or torn:
+        data = encoding.mark + new.encode(encoding.codec)
         with replacing(path) as temporary:
-            temporary.write_bytes(encoding.mark + kept.encode(encoding.codec))
-    return kept != text
+            temporary.write_bytes(data)
+    return new != text
 
 
 def read_text(

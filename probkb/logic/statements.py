@@ -24,14 +24,24 @@ from probkb.logic.tree import (
     Clauses,
     Each,
     Expr,
+    Is,
     Name,
+    Not,
     Number,
     Pair,
     Row,
     Sentence,
     with_clauses,
 )
-from probkb.logic.words import KEYWORDS, in_quotes, numeral, quote_state, unquote
+from probkb.logic.words import (
+    KEYWORDS,
+    PLAIN_MEMBER,
+    WORD,
+    in_quotes,
+    numeral,
+    quote_state,
+    unquote,
+)
 
 MAX_STATES = 100_000
 _MAY_HAVE_INDICES = re.compile(r"[\[∈∉]|(?i: in )|for").search  # It spares most lines a walk.
@@ -42,6 +52,10 @@ _DECIMAL = r"[0-9]++(?:\.[0-9]++)?(?:e-[0-9]++)?"
 _PLAIN_LINE = re.compile(
     rf"P\((?P<inside>{_LITERAL}(?: \| {_LITERAL}(?:, {_LITERAL}){{,30}})?)\) = "
     rf"(?P<row>{_DECIMAL}|\{{{_STATE}: {_DECIMAL}(?:, {_STATE}: {_DECIMAL})*+\}})"
+).fullmatch
+_PLAIN_REPORT = re.compile(
+    rf"remember (not )?({PLAIN_MEMBER}|{WORD})(?: = ({_STATE}))? confidence ({_DECIMAL})"
+    r'(?: source "([^"\\\n]*+)")? at "([-+:.\w]++)"'
 ).fullmatch
 _LITERALS = re.compile(_LITERAL).finditer
 _ENTRIES = re.compile(rf"({_STATE}): ([^,}}]+)").findall
@@ -190,7 +204,7 @@ def heads(statement: Statement) -> list[Atom]:
 
 def parse_statement(place: Place, number: int = 0) -> Written:
     """The statement that is the text of this place."""
-    if plain := _plain_line(place.text):
+    if plain := _plain_line(place.text) or _plain_report(place.text):
         return Written(plain, (), place, number)
     try:
         parser = _StatementParser(place.text)
@@ -217,6 +231,15 @@ def _plain_line(text: str) -> ProbabilityLine | None:
     except ProbKBError:
         return None
     return ProbabilityLine(head, joined(And, given) if given else None, row) if row else None
+
+
+def _plain_report(text: str) -> RememberLine | None:
+    """A report of one atom as probkb writes it, if the text is one. A memory is nearly all such."""
+    if not (found := _PLAIN_REPORT(text)) or found[2].lower() in KEYWORDS:
+        return None
+    is_denied, name, state, confidence, source, at = found.groups("")
+    atom = Is(name, (unquote(state),)) if state else Name(name)
+    return RememberLine(Not((atom,)) if is_denied else atom, _plain_number(confidence), source, at)
 
 
 @lru_cache(maxsize=1 << 12)

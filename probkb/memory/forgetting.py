@@ -2,20 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from probkb.editing.draft import Draft
 from probkb.editing.indices import Substitution, targets_of
-from probkb.errors import ModelError, ProbKBError, UnknownName, require_type
+from probkb.errors import ModelError, Place, ProbKBError, UnknownName, require_type
 from probkb.formats.document import Document
+from probkb.formats.files import write_text
 from probkb.formats.kb_writer import stated
+from probkb.formats.script import families_in, split
 from probkb.logic.members import indices_in
-from probkb.logic.statements import Written, heads
+from probkb.logic.statements import RememberLine, Written, heads, parse_statement, trees_in
 from probkb.logic.tree import Name, Text
 from probkb.logic.words import in_quotes, listed, unquote
 from probkb.model.memory.declaring import declaration, declared_in
-from probkb.model.memory.report import SourceReport, index_values, values_in, words_in
-from probkb.model.memory.store import Reports, matcher
+from probkb.model.memory.mentions import Mentions
+from probkb.model.memory.report import (
+    IsGone,
+    SourceReport,
+    index_values,
+    read_report,
+    values_in,
+    words_in,
+)
+from probkb.model.memory.store import NO_REPORTS, Reports, matcher
 from probkb.model.network import Network
 from probkb.model.variables.families import Families, Members
 from probkb.model.variables.names import Names, folded
@@ -79,6 +91,54 @@ def forgotten(document: Document, gone: list[SourceReport]) -> Document:
     except ProbKBError as error:
         error.message = f"without these reports, {error.message}. Edit or retract that first"
         raise
+
+
+class Eraser:
+    """Takes reports out of the texts of earlier states, which have most of their lines in common.
+
+    Dropping lines is quick. A text is `read` as a model only if a statement may need those lines.
+    """
+
+    def __init__(self, is_gone: IsGone, read: Callable[[str], Document]) -> None:
+        self._is_gone, self._read = is_gone, read
+        self._lines: dict[str, SourceReport | Written | None] = {}  # None for a line that stays
+
+    def erased(self, text: str) -> str:
+        kept, gone, statements = [], [], []
+        for own, place in split(text, ""):
+            if own not in self._lines:
+                self._lines[own] = place and self._said(own, place)
+            if isinstance(said := self._lines[own], SourceReport):
+                gone.append(said)
+            else:
+                kept.append(own)
+                statements += [said] if said else []
+        if any(_may_need(statement, gone) for statement in statements):
+            with suppress(ProbKBError):  # If it cannot do without them, they go all the same.
+                document = self._read(text)
+                return write_text(
+                    forgotten(document, list(filter(self._is_gone, document.reports)))
+                )
+        return "".join(kept)
+
+    def _said(self, text: str, place: Place) -> SourceReport | Written | None:
+        with suppress(ProbKBError):
+            if not isinstance((written := parse_statement(place)).statement, RememberLine):
+                return written
+            return report if self._is_gone(report := read_report(written, text, 0)) else None
+        return None
+
+
+def _may_need(written: Written, reports: list[SourceReport]) -> bool:
+    """Whether a statement names a variable of the reports, or runs through its family."""
+    mentions = Mentions(NO_REPORTS, {}).add(trees_in(written.statement))
+    is_open = mentions.starred or "for" in written.place.text
+    families = families_in([written]) if is_open else ()
+    return any(
+        key in mentions.names or key in mentions.words or key.partition("[")[0] in families
+        for report in reports
+        for key in report.keys
+    )
 
 
 def _state_orphans(draft: Draft) -> None:

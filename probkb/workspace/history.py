@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from operator import is_
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from probkb.errors import ModelError
 from probkb.knowledge_base import KnowledgeBase
-from probkb.model.memory.report import SourceReport
+from probkb.model.memory.report import IsGone, SourceReport
 
 OF_FACTS = ("tell", "retract", "remember")
-
-IsGone: TypeAlias = Callable[[SourceReport], bool]
 
 
 class HistoryStep(NamedTuple):
@@ -70,11 +68,8 @@ class History:
             raise ModelError("there is nothing to undo")
         return self.steps[-1], self._recall(self.steps[-1])
 
-    def erase(self, is_gone: IsGone, has_restated: bool) -> bool:
-        """Take some reports out of each earlier state. True if a file had any.
-
-        `has_restated` says that the current model could do without them only by new statements.
-        """
+    def erase(self, is_gone: IsGone) -> bool:
+        """Take some reports out of each earlier state. True if a file had any."""
         for step in self._replaced:
             self._erased.setdefault(step, []).append(is_gone)
         return False

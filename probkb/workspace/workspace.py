@@ -167,10 +167,7 @@ class Workspace:
         if count := len(old.horizon.reports) - len(kb.horizon.reports):
             self._become(kb)
         stated = [x for x in old.network.derived(declared_in) if _is_stated_in(kb, x)]
-        were, are = (
-            script and script.lines for script in (old.document.script, kb.document.script)
-        )
-        if not self.history.erase(selection, were != are) and not count:
+        if not self.history.erase(selection) and not count:
             raise selection.nothing_in(old.horizon.reports)
         return count, stated
 

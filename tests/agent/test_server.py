@@ -133,7 +133,7 @@ def test_a_whole_diagnosis(tmp_path):
     async def session():
         async with serving(tmp_path, "--root", "car") as call:
             tools = (await call.client.list_tools()).tools
-            assert len(tools) == 16 and all(tool.description for tool in tools)
+            assert len(tools) == 19 and all(tool.description for tool in tools)
             sent = [x.model_dump(mode="json", by_alias=True, exclude_none=True) for x in tools]
             assert len(json.dumps(sent)) / 4 < 3500  # tokens
             changing = {tool.name for tool in tools if not tool.annotations.read_only_hint}

@@ -253,3 +253,18 @@ def test_a_large_family_does_not_flood_the_screen(folder, capsys, line):
     dialogue.load("many.kb")
     dialogue.obey(line)
     assert 1 < len(capsys.readouterr().out.splitlines()) < 130
+
+
+def test_a_memory_needs_no_model(piped):
+    status, out, errors = piped(
+        "remember Lives[alice] = berlin source email\n"
+        'remember Lives[alice] = paris confidence 80% source "a # b"  # a comment\n'
+        "remember Tall[bo]\nundo\nrecall alice\n"
+        'forget source "a # b"\nLives[alice] = berlin\nremember Alice works at Acme'
+    )
+    assert (
+        "Disagrees with: Lives[alice] = berlin" in out and "1 variable, 0 facts, 2 reports" in out
+    )
+    assert "(contested)" in out and "0.642857" in out
+    assert out.endswith("Forgot 1 report. P(Lives[alice] = berlin) = 0.9")
+    assert status == 2 and "WorksAt[alice] = acme" in errors

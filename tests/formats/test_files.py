@@ -150,8 +150,6 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
 @pytest.mark.parametrize(
     ("name", "data", "words"),
     [
-        ("x.kb", b"", "empty"),
-        ("x.kb", b"# nothing yet\n", "empty"),
         ("x.bif", b"network x {}", "empty"),
         ("x.docx", b"P(A) = 0.5", "format is unknown"),
         ("kb", b"P(A) = 0.5", "format is unknown"),
@@ -159,7 +157,7 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
         ("x.xml", b"<html></html>", "expected a <BIF>"),
         ("x.net", bytes(range(256)), "x.net"),
     ],
-    ids=range(8),
+    ids=range(6),
 )
 def test_files_that_hold_no_model(name, data, words, tmp_path):
     (tmp_path / name).write_bytes(data)

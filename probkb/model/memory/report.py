@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from fractions import Fraction
 from numbers import Real
+from typing import TypeAlias
 
 from probkb.errors import ModelError, ParseError, Place, ProbKBError, TooLarge, require_type
 from probkb.logic.indices import STAR, Value, member_name
@@ -16,7 +17,7 @@ from probkb.logic.scope import Scope
 from probkb.logic.sentences import atoms, names_in
 from probkb.logic.statements import RememberLine, Written, parse_statement
 from probkb.logic.tree import Atom, Each, Expr, In, Is, Name, Not, Number, Sentence
-from probkb.logic.words import number_text, unquote
+from probkb.logic.words import number_text, quote, unquote
 from probkb.model.numeric.entries import number_of
 from probkb.model.variables.families import member_of
 from probkb.model.variables.names import folded
@@ -65,6 +66,9 @@ class SourceReport:
 
     def __repr__(self) -> str:
         return f"<Report {self}>"
+
+
+IsGone: TypeAlias = Callable[[SourceReport], bool]  # It says which reports to forget.
 
 
 def literal_of(sentence: Sentence) -> Name | Is | None:
@@ -119,7 +123,7 @@ def read_report(written: Written, text: str, number: int) -> SourceReport:
     if not (keys := tuple(sorted(set(map(folded, names_in(sentence)))))):
         raise ModelError(f"{sentence} is about no variable. {FORM}")
     confidence, at = _confidence(statement.confidence), _time(statement.at)
-    searched = folded(" ".join([*keys, *values_in(sentence), statement.source, "."]))
+    searched = " ".join([*keys, *map(folded, [*values_in(sentence), statement.source])])
     return SourceReport(sentence, confidence, statement.source, at, number, text, keys, searched)
 
 
@@ -129,6 +133,8 @@ def _spelled(part: Expr) -> Sentence:
         raise _not_written_out(part)
     if not isinstance(part, Atom):
         return part.map(_spelled)
+    if not part.indices and quote(part.variable) == part.variable:
+        return part
     if STAR in (values := index_values(part)):
         raise _not_written_out(part)
     return part.renamed(member_name(part.family, values) if values else part.variable)
