@@ -137,7 +137,8 @@ def test_a_whole_diagnosis(tmp_path):
             sent = [x.model_dump(mode="json", by_alias=True, exclude_none=True) for x in tools]
             assert len(json.dumps(sent)) / 4 < 3500  # tokens
             changing = {tool.name for tool in tools if not tool.annotations.read_only_hint}
-            assert changing == {"load", "define", "edit", "undo", "save", "tell", "retract"}
+            believing = {"remember", "forget", "tell", "retract"}
+            assert changing == {"load", "define", "edit", "undo", "save", *believing}
             await diagnose(call)
             await make_bad_calls(call)
 
