@@ -76,7 +76,7 @@ class SavedMemory(Memory):
 
     def forget(self, name: str | None, source: str | None) -> tuple[int, list[str]]:
         self._require_open()
-        self.notice = ""  # It may quote a torn line.
+        self.notice, self.saving_notices = "", []  # They may quote a torn line.
         return super().forget(name, source)
 
     def keep_for_redo(self) -> Path:

@@ -249,7 +249,7 @@ class Tools:
                 variables, any sentence (see ask).
             confidence: Above 0, and at most 1 (certain).
             source: Who or what says so.
-            at: When it was said, in ISO 8601. By default, now.
+            at: When it was said (not when it applies), in ISO 8601. By default, now.
         """
         change = self._memory.remember(sentence, confidence, source, at)
         reply = summaries.remembered(change.reply)

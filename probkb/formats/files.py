@@ -74,9 +74,8 @@ def _torn_report(data: bytes) -> bytes:
     """
     last = data[max(data.rfind(b"\n"), data.rfind(b"\r")) + 1 :]
     written = last.rstrip(b"\0")  # A power cut can leave zeros in the place of what was to come.
-    if b"\0" in data[:4] or not b"remember ".startswith(
-        written[:9]
-    ):  # UTF-16 is never appended to.
+    is_utf_16 = b"\0" in data[:4]  # Such a file is never appended to.
+    if is_utf_16 or not b"remember ".startswith(written[:9]):
         return b""
     with suppress(ProbKBError):
         ((_, place),) = list(split(last.decode(errors="replace"), "")) or [("", None)]

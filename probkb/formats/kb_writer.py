@@ -16,7 +16,7 @@ from probkb.logic.nesting import MAX_LENGTH
 from probkb.logic.questions import filled, unbound
 from probkb.logic.statements import ProbabilityLine, UtilityLine, Written
 from probkb.logic.tree import Each, Expr, Pair
-from probkb.logic.words import in_quotes, quote
+from probkb.logic.words import in_quotes, quote, unquote
 from probkb.model.building.statements import is_whole_row
 from probkb.model.formulas.utilities import Utility, as_written
 from probkb.model.memory.declaring import declared_in
@@ -120,7 +120,10 @@ def _head(network: Network, name: str) -> str:
     if not (name.endswith("]") and quote(name) == name and (member := member_of(name))):
         return quote(name)
     known = network.derived(_listed)
-    indices = [in_quotes(x) if isinstance(x, str) and x not in known else x for x in member.indices]
+    indices = [
+        in_quotes(unquote(x)) if isinstance(x, str) and x not in known else x
+        for x in member.indices
+    ]
     return member_name(member.family, indices)
 
 

@@ -18,7 +18,7 @@ QUOTED = r"""\x22(?:[^\x22\\\n]|\\.)*\x22|'(?:[^'\\\n]|\\.)*'|“[^”\n]*”|�
 WORD = r"[^\W\d][\w\u0300-\u036f\u0900-\u0e7f]*"
 WORD_PATTERN = re.compile(WORD)
 INDEX = rf"-?[0-9]{{1,18}}|{WORD}|{QUOTED}"
-_PLAIN_INDEX = rf"(?:0|-?[1-9][0-9]{{0,17}}|{WORD})"
+_PLAIN_INDEX = rf'(?:0|-?[1-9][0-9]{{0,17}}|{WORD}|"(?!{WORD}")[^"\\\n]+")'
 PLAIN_MEMBER = rf"{WORD}\[{_PLAIN_INDEX}(?:, {_PLAIN_INDEX})*\]"
 _PLAIN_MEMBER = re.compile(PLAIN_MEMBER)
 UNSIGNED = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -116,7 +116,7 @@ def quote(name: str) -> str:
     plain = name.isidentifier() and name.replace("_", "a").isalnum()
     if plain and name.lower() not in _QUOTED_WORDS:
         return name
-    return name if _PLAIN_MEMBER.fullmatch(name) else in_quotes(name)
+    return name if _PLAIN_MEMBER.fullmatch(name) and name.isprintable() else in_quotes(name)
 
 
 def in_quotes(name: str) -> str:

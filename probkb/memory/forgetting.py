@@ -52,7 +52,7 @@ class Selection:
             self._matches = matcher(typed.family, index_values(typed))
 
     def __call__(self, report: SourceReport) -> bool:
-        if self.source not in (None, report.source):
+        if self.source is not None and folded(self.source) != folded(report.source):
             return False
         if self._matches:
             return any(map(self._matches, report.keys))
@@ -67,9 +67,12 @@ class Selection:
         """The error for a selection that finds no report."""
         sources = sorted({report.source for report in reports.log})
         advice = "give a variable, or one word of it, as recall shows them"
-        if self.source not in (None, *sources):
-            near = listed(map(in_quotes, Names(sources).nearest(self.source or "") or sources))
+        keys = set(map(folded, sources))
+        if self.source is not None and folded(self.source) not in keys:
+            near = listed(map(in_quotes, Names(sources).nearest(self.source) or sources))
             advice = f"the sources include {near}"
+        elif self.source is None and self._word in keys:
+            advice = "that is a source, so give it as the source"
         about = "" if self.name is None else f" about {self.name}"
         by = "" if self.source is None else f" from {in_quotes(self.source)}"
         return UnknownName(f"there is no report{about}{by}" + f": {advice}" * bool(reports))
@@ -143,11 +146,13 @@ def _may_need(written: Written, reports: list[SourceReport]) -> bool:
 
 def _state_orphans(draft: Draft) -> None:
     """Write out the prior of each variable that loses its last report while the model needs it."""
-    needs = draft.needs()
+    mentions = draft.needs().mentions
     for name in draft.network.derived(declared_in):
         key = folded(name)
-        if key in needs.mentions.names and key not in draft.document.reports.topics:
-            variable, cpd = declaration(name, (), needs.values(key))
+        if key in mentions.names and key not in draft.document.reports.topics:
+            states = set(map(folded, draft.network.variable(name).states))
+            named = [x for x in mentions.values[key] if folded(x) in states]
+            variable, cpd = declaration(name, (), named)
             draft.add(stated(Network([variable], [cpd]), name))
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from fractions import Fraction
 from typing import Any
 
@@ -18,7 +17,7 @@ from probkb.logic.convert import as_sentence
 from probkb.logic.indices import value_text
 from probkb.logic.sentences import names_in
 from probkb.logic.tree import Probability
-from probkb.logic.words import listed, quote, quote_state
+from probkb.logic.words import listed, number_in, quote, quote_state
 from probkb.memory.recall import brief, can_all_hold
 from probkb.model.facts import make_fact
 from probkb.model.memory.declaring import ReportFact, fact_of, is_declared, is_inside
@@ -97,9 +96,10 @@ def report_of(
     """The report that `remember`'s arguments describe. Only one atom may name what is unknown."""
     with showing_the_form():
         sentence = as_sentence(said)
-        network = horizon.reaching([sentence], alone=True).ahead.network
         try:
             if not is_about_one_name(sentence):
+                horizon.require_known([sentence])
+                network = horizon.reaching([sentence], alone=True).ahead.network
                 sentence = make_fact(network, sentence).sentence
         except UnknownName as error:
             if not is_about_one_name(sentence, signs=True):
@@ -115,7 +115,7 @@ def remembered(
     earlier = before.reports.in_place_of(report)
     if earlier and earlier.at > report.at:
         # It must still make sense, since `forget` may bring it back.
-        trial = replace(report, confidence=Fraction(1, 2), at=datetime.max.replace(tzinfo=UTC))
+        trial = replace(report, confidence=Fraction(1, 2), at=earlier.at)
         remembered(before, script, document, trial)
         after = replace(before, reports=before.reports.plus(report))
         return after, script, Remembered(report, outdated_by=earlier)
@@ -135,7 +135,7 @@ def _with_report(
 ) -> tuple[Horizon, Script | None]:
     """A report costs as little as it can: nothing, one fact, or building the model again."""
     reports, network = before.reports.plus(report), before.ahead.network
-    for name in set(names_in(report.sentence)).intersection(network.params):
+    if name := next((x for x in names_in(report.sentence) if x in network.params), None):
         raise ModelError(f"{name} is a param: change its number with edit, or choose another name")
     if _changes_model(before, script, reports, report):
         from probkb.editing.draft import Draft
@@ -155,7 +155,12 @@ def _with_report(
         facts = horizon.ahead.facts
         rest = [x for x in facts if not (isinstance(x, ReportFact) and x.report is earlier)]
         horizon = replace(horizon, ahead=horizon.ahead.with_facts(rest))
-    return replace(horizon.told(fact_of(horizon.ahead.network, report)), reports=reports), script
+    try:
+        horizon = horizon.told(fact_of(horizon.ahead.network, report))
+    except UnknownName as error:
+        error.message += " (to add a value, edit the statement that gives its probability)"
+        raise
+    return replace(horizon, reports=reports), script
 
 
 def _changes_model(
@@ -201,11 +206,10 @@ def _news(
             close += map(quote, close_names(name, before.reports, old))
         elif not is_inside(old, key) or is_declared(old, name):
             known = _values(before.reports, key)
-            for value in (
-                x for x in values_in(report.sentence) if known and folded(x) not in known
-            ):
+            unknown = [x for x in values_in(report.sentence) if known and folded(x) not in known]
+            for value in unknown:
                 new.append(f"{quote(name)} = {quote_state(value)}")
-                near = Names(list(known.values())).nearest(value)
+                near = _close_values(value, list(known.values()))
                 close += [f"{quote(name)} = {quote_state(x)}" for x in near]
     if grown is not old.families.grown:
         sets = old.families.sets
@@ -213,3 +217,10 @@ def _news(
             f"{value_text(x)} in {own}" for own in grown for x in grown[own] if x not in sets[own]
         ]
     return tuple(new), tuple(close)
+
+
+def _close_values(value: str, known: list[str]) -> list[str]:
+    """Values are words, so 20.0 is close to 20 but not the same, as version 1.10 is not 1.1."""
+    if (amount := number_in(value)) is None:
+        return Names(known).nearest(value)
+    return [x for x in known if number_in(x) == amount]

@@ -149,7 +149,7 @@ def resolve(
     names = [listed_parts(each, horizon.ahead.network) for each in lists] if lists else ()
     other_trees = list(map(as_question, others)) if others else []
     claim_trees = list(map(as_claim, claims)) if claims else []
-    if horizon.reports:
+    if horizon.reports or not horizon.ahead.network.variables:
         trees = [asked, seen, done, *chain(*names), *other_trees, *claim_trees]
         horizon.require_known(trees)
         if not (asked or any(names) or claims) if whole is None else whole:

@@ -128,6 +128,8 @@ class Session:
     def retract(self, fact: str) -> Change:
         told = [harmless(str(each)) for each in self.workspace.kb.facts]
         if fact not in told:
+            if fact in (harmless(str(each)) for each in self.workspace.kb.query().beliefs.facts):
+                raise ModelError(f"{fact} is a report, which only forget removes")
             raise ModelError(f"{fact} is no longer a fact: reload the page")
         return self.workspace.retract(told.index(fact))
 

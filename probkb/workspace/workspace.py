@@ -18,7 +18,7 @@ from probkb.formats.kb import parse_fact, read_fact
 from probkb.formats.script import split
 from probkb.knowledge_base import KnowledgeBase
 from probkb.logic.convert import SentenceLike
-from probkb.logic.words import how_many, listed
+from probkb.logic.words import listed
 from probkb.model.facts import make_fact
 from probkb.model.memory.declaring import declared_in, is_declared
 from probkb.model.memory.report import SourceReport
@@ -79,9 +79,8 @@ class Workspace:
         )
 
     def lost_in(self, kb: KnowledgeBase) -> list[str]:
-        """The facts that another knowledge base lacks, and how many reports."""
-        count = len(self._reports_not_in(kb))
-        return [how_many(count, "report")] * bool(count) + self._facts_not_in(kb)
+        """The facts that another knowledge base lacks, and then the lines of such reports."""
+        return self._facts_not_in(kb) + [x.text.strip() for x in self._reports_not_in(kb)]
 
     def _facts_not_in(self, kb: KnowledgeBase) -> list[str]:
         own = set(kb.facts)
@@ -158,7 +157,7 @@ class Workspace:
     def forget(self, name: str | None, source: str | None) -> tuple[int, list[str]]:
         """Remove reports at once, also from the history, so that `undo` cannot bring them back.
 
-        Returns how many the knowledge base had, and the statements that it has gained instead.
+        Returns how many the knowledge base had, and the variables that have gained a prior instead.
         """
         from probkb.memory.forgetting import Selection
 

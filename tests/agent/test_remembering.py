@@ -109,13 +109,19 @@ def test_forgetting_reaches_what_was_undone_replaced_or_kept(tmp_path, start):
         tools.remember("Lives[ann] = rome", source="secret")
         tools.edit("Roman := Lives[ann] = rome")
         tools.tell("Roman"), tools.undo()
-        assert "1 report" in tools.load("burglary")["notes"][0]
+        assert "remember Lives[ann] = rome" in tools.load("burglary")["notes"][0]
         assert tools.forget(source="secret")["forgotten"] == 0
         with pytest.raises(ProbKBError, match="no report"):
             tools.forget(source="secret")
     assert b"secret" not in everything(tmp_path)
     with start() as tools:
         assert tools.undo()["undone"] == "load" and tools.ask("Roman")["value"] == 0.5
+
+
+def test_undo_quotes_the_report_that_it_takes_back():
+    tools = Tools()
+    tools.remember("A", 0.8, "chat"), tools.remember("B", 0.7, "mail")
+    assert 'remember B confidence 0.7 source "mail"' in tools.undo()["notes"][0]
 
 
 @pytest.mark.parametrize("call", ["load", "define"])

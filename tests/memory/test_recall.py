@@ -65,7 +65,7 @@ def test_explain_names_sources_and_leaves_out_the_rest():
         ("alice", None, [0, 1, 2, 3]),
         ("Likes", None, [0, 4]),
         ("Likes[*, tea]", None, [0, 4]),
-        (None, "chat", [0, 3, 4]),
+        (None, " Chat", [0, 3, 4]),
     ],
 )
 def test_forgetting_is_as_if_they_were_never_said(name, source, gone):
@@ -76,7 +76,12 @@ def test_forgetting_is_as_if_they_were_never_said(name, source, gone):
 
 @pytest.mark.parametrize(
     ("name", "source", "words"),
-    [(None, None, "say what"), ("zed", None, "no report about zed"), (None, "emial", '"email"')],
+    [
+        (None, None, "say what"),
+        ("zed", None, "no report about zed"),
+        (None, "emial", '"email"'),
+        ("Email", None, "that is a source"),
+    ],
 )
 def test_forgetting_nothing_is_an_error(name, source, words):
     with pytest.raises(ProbKBError, match=words):
@@ -105,6 +110,7 @@ CALLS = {
     "log_P": lambda kb: kb.log_P(A, do=B),
     "entails": lambda kb: kb.entails(A),
     "distribution": lambda kb: dict(kb.distribution("Lives[alice]", A)),
+    "posteriors": lambda kb: sorted(kb.posteriors()) + sorted(kb.posteriors(exact=True)),
     "worlds": lambda kb: len(list(kb.worlds())),
     "most_probable": lambda kb: dict(kb.most_probable()[0]),
     "sample": lambda kb: len(kb.sample(3)),

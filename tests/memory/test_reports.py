@@ -105,13 +105,15 @@ def test_a_lone_report_is_believed_at_its_confidence(sentence):
 def test_a_sources_latest_report_replaces_its_earlier_ones():
     kb = memory()
     assert kb.remember(*EXAMPLE[1]).p == approx(9 / 14)
-    reply = kb.remember("lives[Alice] = rome", 0.9, "email")
+    reply = kb.remember("lives[Alice] = rome", 0.9, "Email")
     assert str(reply.replaced.sentence) == "Lives[alice] = berlin"
     assert kb.variables["Lives[alice]"] == ("paris", "rome", "other")
     late = kb.remember("Lives[alice] = oslo", 0.9, "email", at="2001-01-01")
     assert late.outdated_by == reply.report and late.p is None
     assert reloaded(kb).P("Lives[alice] = rome") == approx(9 / 14)
     assert len(kb.recall("lives")[0].history) == 3
+    last = kb.remember("A", at=datetime.max.replace(tzinfo=UTC)).report
+    assert kb.remember("not A").outdated_by == last
 
 
 @pytest.mark.parametrize(
@@ -167,6 +169,45 @@ def test_rules_and_priors_come_later():
         kb.remove("Likes[alice, tea]")
     assert kb.remove("German").removed == ("German",)
     assert reloaded(kb).variables["Lives[alice]"] == ("paris", "rome", "other")
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("", "flu"), ("", "Flu"), ("P(Rain) = 0.5", "rain"), ("", "tired")]
+)
+def test_a_value_may_be_named_like_a_true_or_false_variable(text, value):
+    kb = memory([("Tired", 0.5), (f"Dx = {value}", 0.9, "a"), ("Dx = cold", 0.9, "b")], text)
+    kb.edit(f"Flu := Dx = {value}")
+    kb.forget(source="a")
+    assert reloaded(kb).P("Flu") == approx(0.05)
+    kb.forget(source="b")
+    assert reloaded(kb).P("Flu") == approx(0.5)
+
+
+def test_a_rule_may_compare_two_reported_variables():
+    kb = memory([("Home = x", 1), ("Work = x", 0.8), ("Where = home", 0.9)])
+    kb.edit("Near := Home = work\nIn := Where = home")
+    kb.remember("Where = park")
+    assert (reloaded(kb).P("Near"), kb.P("In")) == approx((0.8, 0.05))
+
+
+def test_values_are_words_until_a_prior_makes_them_numbers():
+    kb = memory([("Age = 25", 0.9)])
+    assert kb.remember("Age = 25.0", source="form").close == ("Age = 25",)
+    with pytest.raises(UnknownName, match="Age is never 30"):
+        kb.P("Age in 30..40")
+    kb.forget(source="form"), kb.edit("P(Age) = {21..40}")
+    assert kb.P("Age in 30..40") == approx(11 / 28)
+
+
+@pytest.mark.parametrize("index", ["Bo Li", "a, b", "x]y", "*", "5", " a ", "a # b", "a\\b", "é'"])
+def test_an_index_in_quotes(index):
+    name = f'Lives["{index.replace(chr(92), 2 * chr(92))}"]'
+    kb = memory([(f"{name} = rome", 0.8)])
+    assert "\\" in index or kb.source().startswith(f"remember {name} = rome")
+    kb.edit(f"Roman := {name} = rome")
+    assert reloaded(kb).P("Roman") == approx(0.8)
+    assert copy.copy(kb).forget(index) == kb.forget(name)
+    assert list(reloaded(kb).variables) == ["Roman", name]
 
 
 def test_a_star_reaches_later_reports():
@@ -330,8 +371,11 @@ def test_text_stays_text(text, tmp_path):
         (["A", 0.9, "s" * 10_000], "10,000 characters"),
         (["Lives[alice]"], "cannot both"),
         (["Likes[alice, tea] = often"], "cannot both"),
+        (["Lives[alice] = true"], "cannot both"),
+        *(([f"Down[{x}]"], "in quotes") for x in ["10.0.0.1", "2024-12-25", "007", "web-1"]),
+        (["Likes[alice, tea] or Likes[dave, tea]"], r"no variable Likes\[dave, tea\]"),
         (["Lives[alice] = other"], "nobody has reported"),
-        (["Sky = green"], "its states are"),
+        (["Sky = green"], "its states are.*edit the statement"),
         (["Sky = green", 0.9, "eye", "2001-01-01"], "its states are"),
         (["f"], "is a param"),
         (["sky"], "differ only in case"),

@@ -57,7 +57,7 @@ def all_marginals(network: Network, graph: FactorGraph, limits: Limits, goal: Go
 def _for_any_observations(network: Network) -> tuple[Program | None, Ints]:
     """One plan, and so one circuit, for whichever variables are observed, where that is cheap."""
     nothing = ints(network.sizes)
-    if len(network) > _SMALL_NETWORK or max(network.sizes) > MANY_STATES:
+    if len(network) > _SMALL_NETWORK or max(network.sizes, default=0) > MANY_STATES:
         return None, nothing
     graph = FactorGraph(network.derived(factors_of))
     graph.marginals = range(len(network))
@@ -98,7 +98,7 @@ def _cover(network: Network, graph: FactorGraph) -> list[tuple[int, ...]]:
         return whole, [leaves]
 
     waiting = set(graph.marginals)
-    if len(waiting) < len(graph.marginals) or max(waiting) >= len(network):
+    if len(waiting) < len(graph.marginals) or max(waiting, default=0) >= len(network):
         return []
     leaves = [v for v in graph.marginals if waiting.isdisjoint(network.children[v])]
     floor = cost([]) if len(leaves) > 1 else 0

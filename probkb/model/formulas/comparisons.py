@@ -29,7 +29,7 @@ from probkb.logic.formula import (
 from probkb.logic.models import find_model
 from probkb.logic.questions import operation
 from probkb.logic.sentences import names_in
-from probkb.logic.tree import Call, Compare, Expr, Name, Sentence, Text
+from probkb.logic.tree import Call, Compare, Expr, Name, Number, Sentence, Text
 from probkb.logic.words import listed, quote_state
 from probkb.model.budget import require_memory
 from probkb.model.formulas.terms import (
@@ -125,9 +125,9 @@ class Comparer:
         first, second = (
             self._cases(normal(x, self._network.variable, True)) for x in (left, right)
         )
-        if isinstance(right, Text) and right.word not in first:
+        if isinstance(right, Text | Number) and (word := next(iter(second))) not in first:
             states = listed(map(quote_state, first))
-            raise UnknownName(f"{left} is never {right}: it is one of {states}", name=right.word)
+            raise UnknownName(f"{left} is never {right}: it is one of {states}", name=word)
         return any_of([self._both(f, second[word]) for word, f in first.items() if word in second])
 
     def _cases(self, term: Term) -> Cases:

@@ -109,11 +109,11 @@ def declaration(name: str, current: Iterable[SourceReport], named: Iterable[str]
             f"{OTHER} stands for the values of {quote(name)} that nobody has reported: "
             "report which values it does not have, or choose another word"
         )
-    if is_bare:
+    if is_bare or values.keys() & BOOLEAN:
+        word = next(values[x] for x in values if x not in BOOLEAN)
         raise ModelError(
             f"{quote(name)} cannot both be true or false, and have a value such as "
-            f"{listed(map(quote_state, values.values()), 3)}: keep to the form of its other "
-            "reports, or forget those"
+            f"{quote_state(word)}: keep to the form of its other reports, or forget those"
         )
     states = [own[key] for own in (values, rest) for key in sorted(own)]
     return Variable(name, (*states, OTHER)), _prior(len(values), len(rest) + 1)

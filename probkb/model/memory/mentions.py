@@ -10,8 +10,15 @@ from probkb.logic.indices import STAR, Bindings, Set, bindings, cost, member_nam
 from probkb.logic.members import Expander, indices_in
 from probkb.logic.mentions import words_in
 from probkb.logic.scope import Scope
-from probkb.logic.statements import Written, heads, trees_in
-from probkb.logic.tree import Atom, Clauses, Each, Expr, Is
+from probkb.logic.statements import (
+    DefinitionLine,
+    ProbabilityLine,
+    Statement,
+    Written,
+    heads,
+    trees_in,
+)
+from probkb.logic.tree import Atom, Clauses, Connective, Each, Expr, Is, Name, Row
 from probkb.logic.words import unquote
 from probkb.model.memory.store import Reports
 from probkb.model.variables.names import folded
@@ -35,6 +42,7 @@ class Mentions:
         self.words: set[str] = set()  # the keys of all else that could be a name, such as a state
         self.starred: set[str] = set()  # the families that have a `*`
         self.defined: set[str] = set()  # the keys of the statements' heads
+        self.valued: set[str] = set()  # those of them that may be more than true or false
 
     @property
     def reported(self) -> list[str]:
@@ -53,7 +61,9 @@ class Mentions:
             with suppress(ProbKBError):
                 trees, defined = trees_in(statement), heads(statement)
                 for at in self._passes(clauses, self._expander.start):
-                    self.defined.update(key for head in defined for key in self._keys(head, at))
+                    keys = [key for head in defined for key in self._keys(head, at)]
+                    self.defined.update(keys)
+                    self.valued.update(() if _is_true_or_false(statement) else keys)
                     for tree in trees:
                         self._add(tree, at)
         return self
@@ -85,3 +95,13 @@ class Mentions:
             name = member_name(atom.family, values)
         self.names[key := folded(name)] = name
         return [key]
+
+
+def _is_true_or_false(statement: Statement) -> bool:
+    """Whether its form alone shows that it gives no variable words as states."""
+    match statement:
+        case ProbabilityLine(Name(), _, row):
+            return not isinstance(row, Row)
+        case DefinitionLine(_, Is() | Connective()):
+            return True
+    return False

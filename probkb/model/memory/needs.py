@@ -28,6 +28,7 @@ from probkb.model.building.builder import Model
 from probkb.model.building.expansion import sets_of, timeline_of
 from probkb.model.memory.declaring import declaration
 from probkb.model.memory.mentions import Mentions
+from probkb.model.memory.report import values_in
 from probkb.model.memory.store import Reports
 from probkb.model.network import Network
 from probkb.model.variables.families import Members, flattened, member_of
@@ -58,13 +59,24 @@ class Needs:
         is_step = self._timeline is not None and self._timeline.step_of(key) is not None
         return is_step or key in self.mentions.defined
 
-    def values(self, key: str) -> list[str]:
-        """The states that statements or facts name. A variable is none, as B is not in `A = B`."""
-        named = self.mentions.values.get(key, ())
-        return [x for x in named if not (self.is_defined(folded(x)) or self._is_reported(x))]
+    def _values(self, key: str) -> list[str]:
+        """The states that statements or facts name.
 
-    def _is_reported(self, name: str) -> bool:
-        return folded(name) in self._reports.topics
+        In `A = B`, B is a variable if one so named has values, and no report gave it as A's value.
+        """
+        named = self.mentions.values.get(key, ())
+        return [x for x in named if not self._has_values(folded(x)) or self._was_said(key, x)]
+
+    def _has_values(self, key: str) -> bool:
+        if self.is_defined(key):
+            return key in self.mentions.valued or key.endswith("]")
+        return any(values_in(report.sentence, key) for report in self._reports.current(key))
+
+    def _was_said(self, key: str, value: str) -> bool:
+        every = self._reports.topics[key].every
+        return any(
+            folded(x) == folded(value) for own in every for x in values_in(own.sentence, key)
+        )
 
     def network(self, model: Model) -> Network:
         """The network of the model that has these statements."""
@@ -72,7 +84,7 @@ class Needs:
         for key in self.mentions.reported:
             if not self.is_defined(key):
                 name = reports.topics[key].name
-                variable, cpd = declaration(name, reports.current(key), self.values(key))
+                variable, cpd = declaration(name, reports.current(key), self._values(key))
                 model._node(variable, lambda cpd=cpd: cpd)  # type: ignore[misc]
         indices = Members(self.mentions.names.values()).index_names()
         return model._network(self.grown, {x for x in indices if reports.keys_with(x)})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from probkb.logic.members import Expander, indices_in
 from probkb.logic.scope import Scope
 from probkb.logic.sentences import atoms, names_in
 from probkb.logic.statements import RememberLine, Written, parse_statement
-from probkb.logic.tree import Atom, Each, Expr, In, Is, Name, Not, Number, Sentence
+from probkb.logic.tree import EVERY, Atom, Each, Expr, In, Is, Name, Not, Number, Sentence, Text
 from probkb.logic.words import number_text, quote, unquote
 from probkb.model.numeric.entries import number_of
 from probkb.model.variables.families import member_of
@@ -26,6 +27,7 @@ USUAL_CONFIDENCE = 0.9
 MAX_CHARACTERS = 10_000  # of a report's line
 FORM = 'Write a report as WorksAt[alice] = acme, Likes[alice, tea] or not Sick["Bo Li"]'
 _ANY_NAMES = Expander(Scope())  # In a report, a name among indices stands for itself.
+_IS_WHOLE = re.compile("0|-?[1-9][0-9]*").fullmatch
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,11 @@ class SourceReport:
     def literal(self) -> Name | Is | None:
         """The one atom that it asserts or denies, if it is that simple."""
         return literal_of(self.sentence)
+
+    @property
+    def slot(self) -> tuple[str, ...]:
+        """Of the reports with the same source and variables, only the latest counts."""
+        return folded(self.source), *self.keys
 
     def to_json(self) -> dict[str, str | float]:
         return {
@@ -141,7 +148,14 @@ def _spelled(part: Expr) -> Sentence:
 
 
 def index_values(atom: Atom) -> list[Value]:
-    return _ANY_NAMES.values(atom, indices_in(atom), _ANY_NAMES.start)
+    """Nothing is worked out here, or the date in `Due[2027-01-03]` would become 2023."""
+    for index in (indices := indices_in(atom)):
+        if not (index is EVERY or isinstance(index, Name | Text) or _IS_WHOLE(str(index))):
+            raise ModelError(
+                f"an index of {atom.variable} is no name or plain whole number: put it in quotes, "
+                'as in Due["2027-01-03"]'
+            )
+    return _ANY_NAMES.values(atom, indices, _ANY_NAMES.start)
 
 
 def _not_written_out(part: Expr) -> ModelError:
@@ -150,8 +164,9 @@ def _not_written_out(part: Expr) -> ModelError:
 
 def words_in(name: str) -> list[str]:
     """The family and indices of a variable's name, without quotes. Any other name is one word."""
-    member = member_of(name)
-    return [member.family, *(unquote(str(x)) for x in member.indices)] if member else [name]
+    if not (member := member_of(name)):
+        return [name]
+    return [member.family, *(unquote(str(x)).strip() for x in member.indices)]
 
 
 def values_in(sentence: Sentence, key: str | None = None) -> list[str]:

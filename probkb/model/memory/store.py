@@ -26,7 +26,7 @@ in_order = attrgetter("number")
 
 
 class Topic(NamedTuple):
-    """The reports about one variable. `current` has the latest for each source and set of keys."""
+    """The reports about one variable. `current` has the latest report in each `slot`."""
 
     name: str
     every: List[SourceReport]  # the newest first
@@ -55,7 +55,7 @@ class Reports:
         return next((own for own in topic.every if own == report), None) if topic else None
 
     def plus(self, report: SourceReport) -> Reports:
-        topics, words, slot = self.topics, self.words, (report.source, *report.keys)
+        topics, words, slot = self.topics, self.words, report.slot
         for key in report.keys:
             if (topic := topics.get(key)) is None:
                 name = next(x for x in names_in(report.sentence) if folded(x) == key)
@@ -85,7 +85,7 @@ class Reports:
     def in_place_of(self, report: SourceReport) -> SourceReport | None:
         """The current report of the same source about the same variables."""
         topic = self.topics.get(report.keys[0])
-        return topic.current.get((report.source, *report.keys)) if topic else None
+        return topic.current.get(report.slot) if topic else None
 
     def keys_with(self, word: str) -> List[str]:
         """The variables that have a word as their name, family or index, the newest first."""

@@ -10,6 +10,8 @@ from fractions import Fraction
 from probkb.errors import UnknownName
 from probkb.logic.words import listed, number_text, quote, quote_state
 
+_SPACES = re.compile(r'("[^"]*")|^\s+|(?<=,)\s+|(?<!\s)\s++(?=[,\]])')
+
 
 def folded(name: str) -> str:
     """The name without what people vary: case, padding, and how an accent is encoded."""
@@ -18,9 +20,9 @@ def folded(name: str) -> str:
 
 
 def unspaced(name: str) -> str:
-    """`Up[east,1]` for `Up[east, 1]`."""
+    """`Up[east,1]` for `Up[east, 1]`. An index in quotes stays as it is."""
     family, bracket, indices = name.partition("[")
-    return family + bracket + re.sub(r"^\s+|(?<=,)\s+|(?<!\s)\s++(?=[,\]])", "", indices)
+    return family + bracket + _SPACES.sub(r"\1", indices)
 
 
 class Names:
