@@ -12,6 +12,7 @@ from probkb.editing.overriding import (
     Old,
     Overriding,
     Piece,
+    make_room,
     old_statements,
     pieces_of,
     rewrite,
@@ -83,9 +84,14 @@ def edited(document: Document, statements: str | Model) -> tuple[Document, Edit]
     others = [each for each in network.variables if each.name not in names]
     made = pieces.parts(Model(), [each.instance for each in new], others, params)
     _keep_states(network, made.nodes, new, texts)
+    filled = {each.written.number for each in new}
+    empty = [each for each in rest if each.number not in filled]
+    rules = make_room(draft, empty) if empty else {}
     _override(draft, network, sets, made.nodes, new, texts)
     after = draft.finished()
-    return after, _compared(document, after, network, list(made.nodes))
+    edit = _compared(document, after, network, list(made.nodes))
+    added, changed = ([x for x in rules if rules[x] is was] for was in (False, True))
+    return after, replace(edit, added=(*edit.added, *added), changed=(*edit.changed, *changed))
 
 
 def _with_reported(document: Document, keys: Iterable[str]) -> Network:

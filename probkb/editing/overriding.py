@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import NamedTuple
 
 from probkb.editing import pieces, rewriting
 from probkb.editing.draft import UTILITY, Draft
 from probkb.editing.indices import names_among, respelled, steps_of
 from probkb.errors import ModelError
+from probkb.formats.kb import subjects
 from probkb.formats.kb_writer import stated
 from probkb.formats.script import Line, Subject
 from probkb.logic import statements as line
@@ -18,7 +20,7 @@ from probkb.logic.indices import Bindings, Set
 from probkb.logic.models import find_model
 from probkb.logic.sentences import conjuncts, negation
 from probkb.logic.statements import Written, heads
-from probkb.logic.tree import OTHERWISE, TRUE, Call, Name, Sentence
+from probkb.logic.tree import OTHERWISE, TRUE, Call, Expr, Name, Sentence
 from probkb.logic.words import quote
 from probkb.model.building.expansion import Instance
 from probkb.model.cpds import kind_of
@@ -227,6 +229,39 @@ def _left_for_later_members(old: Written, new: Sequence[Piece]) -> list[Written]
             test = rewriting.reach(rule, old)
             return [] if test is TRUE else [rewriting.guarded(old, negation(test))]
     return None
+
+
+def make_room(draft: Draft, rules: Sequence[Written]) -> dict[str, bool]:
+    """Old rules give way to new ones that have no members yet, as over an empty set.
+
+    Without a member, conditions can be compared only by their words. The result names what each
+    rule is about, and says whether an old one gave way to it.
+    """
+    lines = draft.lines([x for rule in rules for x in subjects(rule)])
+    old = [each.parsed() for each in lines]
+    tests: dict[int, dict[Expr, None]] = {}  # by old line, for the passes that it loses
+    found: dict[str, bool] = {}
+    for rule in rules:
+        fellows = (x for each in rules if (x := rewriting.aligned(each, rule)))
+        cases = {_given(x.statement) for x in fellows if rewriting.reach(x, rule) is TRUE}
+        is_whole = cases > {OTHERWISE} or any(x is TRUE or negation(x) in cases for x in cases)
+        alike = {i: x for i, each in enumerate(old) if (x := rewriting.aligned(rule, each))}
+        beaten = [i for i, x in alike.items() if is_whole or _parts(x) == _parts(old[i])]
+        name = ", ".join(map(str, heads(rule.statement))) or f"U({_given(rule.statement)})"
+        if not beaten and any(rewriting.reach(x, old[i]) is TRUE for i, x in alike.items()):
+            raise ModelError(
+                f"{name} has no members yet, so its conditions can be compared only by words: give "
+                "a condition as it is written, or all the rows, the last with otherwise",
+                rule.place,
+            )
+        found[name] = bool(beaten)
+        for i in beaten:
+            tests.setdefault(i, {})[rewriting.reach(alike[i], old[i])] = None
+    for i, own in tests.items():
+        left = [] if TRUE in own else [reduce(rewriting.guarded, map(negation, own), old[i])]
+        draft.replace(lines[i], left)
+    draft.settle()
+    return found
 
 
 def _what_is_left(

@@ -16,6 +16,7 @@ from probkb.model.network import Network
 class Edit(Result):
     """Variables by name, and the rest as `param f`, `set Site` or `U(sentence)`.
 
+    A rule that has no members yet is named by its head, as in `Up[s]`.
     The arcs are (parent, child), for the children that were there before and still are.
     """
 

@@ -267,6 +267,59 @@ def test_which_sets_grow(text, sentence, prior):
     assert reloaded(kb).P(sentence) == approx(prior)
 
 
+RULES = """P(W) = {a: 0.2, b: 0.3, c: rest}
+P(Old[p]) = 0.3 for p in Person
+P(Sick[p] | W = a) = 0.1 for p in Person
+P(Sick[p] | W = b) = 0.2 for p in Person
+P(Sick[p] | otherwise) = 0.3 for p in Person
+Frail[p] := Old[p] and Sick[p] for p in Person
+P(Up[p, 0]) = 0.5 for p in Person
+P(Up[p, t] | Up[p, t-1]) = 0.9 for p in Person for t in 1..
+P(Up[p, t] | not Up[p, t-1]) = 0.2 for p in Person for t in 1..
+decide Go in {yes, no}
+U(Go, Sick[p]) = 5 for p in Person
+"""
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "P(Old[p]) = 0.6 for p in Person",
+        "P(Old[x]) = 0.6 for x in Person if x != 'bo'",
+        "P(Old[x]) = 0.6 for x in Person if x != 'al'",
+        "P(Sick[x] | W = b) = 0.7 for x in Person",
+        "P(Sick[p] | otherwise) = 0.7 for p in Person",
+        "P(Sick[p]) = noisy_or(Old[p]: 0.5, true: 0.1) for p in Person",
+        "P(Sick[p] | Old[p]) = 0.7 for p in Person\nP(Sick[x] | not Old[x]) = 0.4 for x in Person",
+        "P(Frail[p] | W = a) = 0.7 for p in Person\nP(Frail[p] | otherwise) = 0 for p in Person",
+        "Frail[p] := Old[p] or Sick[p] for p in Person",
+        "P(Up[p, 0]) = 0.1 for p in Person",
+        "P(Up[p, t] | Up[p, t-1]) = 0.6 for p in Person for t in 1..",
+        "U(Sick[x], Go) = 7 for x in Person",
+    ],
+)
+def test_a_rule_is_edited_alike_before_and_after_its_set_has_members(edit):
+    answers = []
+    for members in ("", "bo"):
+        kb = probkb.loads(f"set Person = {{{members}}}\n{RULES}")
+        kb.edit(edit)
+        kb.remember("Old[bo]", 0.7)
+        kb = reloaded(kb)
+        asked = [kb.P(x) for x in ("Old[bo]", "Sick[bo]", "Frail[bo]", "Up[bo, 2]")]
+        answers.append([*asked, kb.decide().utility])
+    assert answers[0] == approx(answers[1])
+
+
+def test_an_edit_of_a_rule_without_members_says_what_it_did():
+    kb = probkb.loads("set Person = {}\n" + RULES)
+    edit = kb.edit("P(Old[p]) = 0.6 for p in Person\nP(Tall[p]) = 0.6 for p in Person")
+    assert (edit.added, edit.changed) == (("Tall[p]",), ("Old[p]",))
+    before = kb.source()
+    with pytest.raises(ModelError, match="has no members yet"):
+        kb.edit("P(Sick[p] | Old[p]) = 0.9 for p in Person")
+    assert kb.source() == before
+
+
 def test_a_newcomer_to_either_of_two_sets_is_refused():
     kb = probkb.loads(
         "set Old = {a}\nset Young = {b}\nP(S[p]) = 0.2 for p in Old\nP(S[p]) = 0.1 for p in Young"
