@@ -136,7 +136,8 @@ def split(text: str, source: str) -> Iterator[tuple[str, Place | None]]:
     for number, found in enumerate(_LINE.finditer(text, text.startswith("\ufeff")), 1):
         code = bare = found[1]
         if _HAS_EITHER(code):
-            code, bare = _QUOTED_OR_COMMENT.sub(r"\1", code), _QUOTED_OR_COMMENT.sub("", code)
+            bare = _QUOTED_OR_COMMENT.sub("", code)
+            code = _QUOTED_OR_COMMENT.sub(r"\1", code) if "#" in code else code
         first = first if pieces else number
         pieces.append(code)
         depth += bare.count("(") + bare.count("{") - bare.count(")") - bare.count("}")

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Container, Mapping, Sequence
 from fractions import Fraction
+from functools import lru_cache
 
 from probkb.errors import UnknownName
 from probkb.logic.words import listed, number_text, quote, quote_state
@@ -13,6 +14,7 @@ from probkb.logic.words import listed, number_text, quote, quote_state
 _SPACES = re.compile(r'("[^"]*")|^\s+|(?<=,)\s+|(?<!\s)\s++(?=[,\]])')
 
 
+@lru_cache(maxsize=1 << 10)  # Reading one report folds each of its words several times.
 def folded(name: str) -> str:
     """The name without what people vary: case, padding, and how an accent is encoded."""
     name = unicodedata.normalize("NFC", name).strip().casefold()
@@ -22,7 +24,7 @@ def folded(name: str) -> str:
 def unspaced(name: str) -> str:
     """`Up[east,1]` for `Up[east, 1]`. An index in quotes stays as it is."""
     family, bracket, indices = name.partition("[")
-    return family + bracket + _SPACES.sub(r"\1", indices)
+    return family + bracket + "".join(filter(None, _SPACES.split(indices)))
 
 
 class Names:
