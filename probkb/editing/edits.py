@@ -90,8 +90,9 @@ def edited(document: Document, statements: str | Model) -> tuple[Document, Edit]
     _override(draft, network, sets, made.nodes, new, texts)
     after = draft.finished()
     edit = _compared(document, after, network, list(made.nodes))
-    added, changed = ([x for x in rules if rules[x] is was] for was in (False, True))
-    return after, replace(edit, added=(*edit.added, *added), changed=(*edit.changed, *changed))
+    added = edit.added + tuple(name for name, was_there in rules.items() if not was_there)
+    changed = edit.changed + tuple(name for name, was_there in rules.items() if was_there)
+    return after, replace(edit, added=added, changed=changed)
 
 
 def _with_reported(document: Document, keys: Iterable[str]) -> Network:

@@ -226,9 +226,13 @@ def _left_for_later_members(old: Written, new: Sequence[Piece]) -> list[Written]
     for piece in {each.written.number: each for each in new}.values():
         rule = rewriting.aligned(piece.written, old)
         if rule and (piece.replaces_all or _parts(rule) <= _parts(old)):
-            test = rewriting.reach(rule, old)
-            return [] if test is TRUE else [rewriting.guarded(old, negation(test))]
+            return _outside(old, [rewriting.reach(rule, old)])
     return None
+
+
+def _outside(old: Written, tests: Collection[Expr]) -> list[Written]:
+    """The rule for the passes that meet none of these tests, unless one takes them all."""
+    return [] if TRUE in tests else [reduce(rewriting.guarded, map(negation, tests), old)]
 
 
 def make_room(draft: Draft, rules: Sequence[Written]) -> dict[str, bool]:
@@ -258,8 +262,7 @@ def make_room(draft: Draft, rules: Sequence[Written]) -> dict[str, bool]:
         for i in beaten:
             tests.setdefault(i, {})[rewriting.reach(alike[i], old[i])] = None
     for i, own in tests.items():
-        left = [] if TRUE in own else [reduce(rewriting.guarded, map(negation, own), old[i])]
-        draft.replace(lines[i], left)
+        draft.replace(lines[i], _outside(old[i], own))
     draft.settle()
     return found
 
