@@ -207,7 +207,7 @@ class KnowledgeBase(Result):
 
     def remove(self, *variables: Name) -> probkb.Edit:
         """Remove variables on which nothing else depends."""
-        from probkb.editing.edits import without
+        from probkb.editing.removing import without
 
         with self._lock:
             return self._become(*without(self.document, variables))

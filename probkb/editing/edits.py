@@ -1,4 +1,4 @@
-"""Adding statements to a model, and removing variables from it."""
+"""Adding statements to a model."""
 
 from __future__ import annotations
 
@@ -12,21 +12,22 @@ from probkb.editing.overriding import (
     Old,
     Overriding,
     Piece,
+    all_pieces,
+    by_name,
     make_room,
     old_statements,
     pieces_of,
     rewrite,
     split_joint_tables,
 )
-from probkb.editing.summary import Edit, compared
-from probkb.engine import Beliefs
+from probkb.editing.summary import Edit, summarised
 from probkb.errors import ModelError, require_type
 from probkb.formats import kb, kb_writer
 from probkb.formats.document import Document
 from probkb.formats.script import Line, split
 from probkb.logic import statements as line
 from probkb.logic.indices import Set
-from probkb.logic.sentences import atoms, names_in
+from probkb.logic.sentences import names_in
 from probkb.logic.statements import Written, heads, parse_statement, trees_in
 from probkb.logic.tree import EVERY, TRUE, Text
 from probkb.logic.words import listed, quote
@@ -37,8 +38,6 @@ from probkb.model.memory.declaring import attached, is_inside
 from probkb.model.memory.mentions import Mentions
 from probkb.model.network import Network
 from probkb.model.variables.families import Families
-from probkb.model.variables.names import folded
-from probkb.queries.query import listed_parts, resolve
 
 
 @uncollected()
@@ -89,7 +88,7 @@ def edited(document: Document, statements: str | Model) -> tuple[Document, Edit]
     rules = make_room(draft, empty) if empty else {}
     _override(draft, network, sets, made.nodes, new, texts)
     after = draft.finished()
-    edit = _compared(document, after, network, list(made.nodes))
+    edit = summarised(document, after, network, list(made.nodes))
     added = edit.added + tuple(name for name, was_there in rules.items() if not was_there)
     changed = edit.changed + tuple(name for name, was_there in rules.items() if was_there)
     return after, replace(edit, added=added, changed=changed)
@@ -99,15 +98,6 @@ def _with_reported(document: Document, keys: Iterable[str]) -> Network:
     """The network with those of these variables that only the reports have so far."""
     outside = [key for key in keys if not is_inside(document.network, key)]
     return attached(document.network, document.reports, outside)[0] if outside else document.network
-
-
-def _compared(old: Document, new: Document, longer: Network, restated: Sequence[str]) -> Edit:
-    """A variable that has reports is there before and after, even if it leaves the network."""
-    edit, topics = compared(old.network, new.network, longer, restated), old.reports.topics
-    added, removed = (
-        [x for x in own if folded(x) not in topics] for own in (edit.added, edit.removed)
-    )
-    return replace(edit, added=tuple(added), removed=tuple(removed))
 
 
 def _read(text: str) -> tuple[list[Written], list[str]]:
@@ -183,7 +173,9 @@ def _keep_members_whole(draft: Draft, network: Network, sets: Mapping[str, Set])
     """
     members = [name for name in network.names.names if name.endswith("]")]
     was, now = (old_statements(draft, network, x, members) for x in (network.families.sets, sets))
-    staying = _by_name(x for x in _pieces(now) if names_among(*x.written.clauses).isdisjoint(sets))
+    staying = by_name(
+        x for x in all_pieces(now) if names_among(*x.written.clauses).isdisjoint(sets)
+    )
     for old, new in zip(was, now):
         left = {str(each.at) for each in new.pieces}
         lost = [x for x in old.pieces if str(x.at) not in left and x.names[0] in staying]
@@ -240,11 +232,11 @@ def _override(
     new: Sequence[Piece],
     texts: Sequence[str],
 ) -> None:
-    rows = _by_name(new)
+    rows = by_name(new)
     utilities = [each for each in new if not each.names]
     split_joint_tables(draft, network, nodes)
     old = old_statements(draft, network, sets, nodes, bool(utilities))
-    existing = _by_name(_pieces(old))
+    existing = by_name(all_pieces(old))
     conditional = {
         name: own
         for name, own in rows.items()
@@ -260,8 +252,8 @@ def _override(
     if whole := [name for name in partial if not existing[name][0].is_row]:
         _write_as_rows(draft, network, sets, old, set(whole))
         old = old_statements(draft, network, sets, nodes, bool(utilities))
-        existing = _by_name(_pieces(old))
-    paid = [piece for piece in _pieces(old) if not piece.names]
+        existing = by_name(all_pieces(old))
+    paid = [piece for piece in all_pieces(old) if not piece.names]
     overriding.bind([*(x for name in partial for x in existing[name]), *paid, *utilities])
     for name in nodes.keys() & existing.keys():
         if name in partial:
@@ -289,18 +281,6 @@ def _override(
             draft.follow(old[heirs[number].written.number].line, [text])
         else:
             draft.add([text])
-
-
-def _by_name(every: Iterable[Piece]) -> dict[str, list[Piece]]:
-    found: dict[str, list[Piece]] = {}
-    for piece in every:
-        for name in piece.names:
-            found.setdefault(name, []).append(piece)
-    return found
-
-
-def _pieces(old: Iterable[Old]) -> list[Piece]:
-    return [piece for each in old for piece in each.pieces]
 
 
 def _write_as_rows(
@@ -348,63 +328,4 @@ def _require_same_states(network: Network, node: Node, first: Piece) -> None:
             f"the new rows of {quote(variable.name)} leave some cases to the old ones, which have "
             f"{listed(states) or 'a density'}: name the same states, or cover every case",
             first.instance.place,
-        )
-
-
-@uncollected()
-def without(document: Document, variables: Iterable[object]) -> tuple[Document, Edit]:
-    """The document without these variables, on which nothing else may depend."""
-    listing = listed_parts(variables, network := document.network)
-    mentions = Mentions(document.reports, network.families.sets).add(listing)
-    if reported := [document.reports.topics[key].name for key in mentions.reported]:
-        raise ModelError(f"there are reports about {listed(map(quote, reported))}: forget those")
-    families = {  # those that are named whole, as in `Up[*, *]`
-        network.members.family(atom.family)
-        for part in listing
-        for atom in atoms(part)
-        if set(atom.indices) == {EVERY}
-    }
-
-    # A `*` among steps must reach every step that differs, so the list is resolved twice.
-    network = pieces.far_enough(resolve(Beliefs(network), lists=[listing]).network, ())
-    if not (gone := list(dict.fromkeys(resolve(Beliefs(network), lists=[listing]).variables))):
-        raise ModelError("name the variables to remove")
-    _require_unused(document, network, set(gone))
-    names = network.names_of(gone)
-    draft = Draft(document, network.has_families and any(x.endswith("]") for x in names))
-    split_joint_tables(draft, network, names)
-    old = old_statements(draft, network, network.families.sets, names)
-    existing = _by_name(_pieces(old))
-    for name in names:
-        for piece in existing[name]:
-            piece.gone = True
-    rewrite(draft, old, network.families.sets)
-    for each in old:
-        kind, name = each.line.subjects[0]
-        if kind == "family" and name in families:  # Even a rule without members goes.
-            draft.replace(each.line, [])
-    after = draft.finished()
-    if not (len(after.network) or after.reports):
-        raise ModelError("that would leave the model empty: a model needs a variable")
-    edit = _compared(document, after, network, [])
-    return after, edit if edit.removed else replace(edit, removed=names)
-
-
-def _require_unused(document: Document, network: Network, gone: set[int]) -> None:
-    users = [
-        (network.quoted(v), list(sources))
-        for v, sources in enumerate(network.sources)
-        if v not in gone and not gone.isdisjoint(sources)
-    ]
-    for utility in network.utilities:
-        if not utility.is_continuation:
-            users.append((f"U({(utility.written or utility).sentence})", []))
-        users[-1][1].extend(network.mentioned(utility.sentence))
-    users += [(f"the fact {x}", network.mentioned(x.sentence)) for x in document.facts]
-    if left := [(user, used) for user, used in users if not gone.isdisjoint(used)]:
-        needed = sorted(gone.intersection(v for _, used in left for v in used))
-        raise ModelError(
-            f"{listed(map(network.quoted, needed))} cannot be removed while "
-            f"these depend on {'it' if len(needed) == 1 else 'them'}: "
-            f"{listed(user for user, _ in left)}. Edit, remove or retract those first"
         )

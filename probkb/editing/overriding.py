@@ -122,6 +122,20 @@ def old_statements(
     return old
 
 
+def by_name(every: Iterable[Piece]) -> dict[str, list[Piece]]:
+    """The pieces that give each variable."""
+    found: dict[str, list[Piece]] = {}
+    for piece in every:
+        for name in piece.names:
+            found.setdefault(name, []).append(piece)
+    return found
+
+
+def all_pieces(old: Iterable[Old]) -> list[Piece]:
+    """The pieces of all these lines, in order."""
+    return [piece for each in old for piece in each.pieces]
+
+
 def split_joint_tables(draft: Draft, network: Network, names: Collection[str]) -> None:
     """A joint table gives way to a table for each variable, so that one of them can change."""
     done: set[frozenset[Subject]] = set()

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from probkb.display.report import Report, Result, as_json
+from probkb.formats.document import Document
 from probkb.logic.words import listed
 from probkb.model.formulas.utilities import as_written
 from probkb.model.network import Network
+from probkb.model.variables.names import folded
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,16 @@ class Edit(Result):
         return as_json({kind: own for kind, own in vars(self).items() if own})
 
 
-def compared(old: Network, new: Network, longer: Network, restated: Sequence[str]) -> Edit:
+def summarised(old: Document, new: Document, longer: Network, restated: Sequence[str]) -> Edit:
+    """What an edit did. A variable that has reports stays, even if it leaves the network."""
+    edit, topics = _compared(old.network, new.network, longer, restated), old.reports.topics
+    added, removed = (
+        [x for x in own if folded(x) not in topics] for own in (edit.added, edit.removed)
+    )
+    return replace(edit, added=tuple(added), removed=tuple(removed))
+
+
+def _compared(old: Network, new: Network, longer: Network, restated: Sequence[str]) -> Edit:
     """How two networks differ. `longer` is the old one, with any steps that the edit mentions."""
     before, after = longer.names.exact, new.names.exact
     added = [name for name in after if name not in before]
