@@ -8,7 +8,7 @@ from importlib import import_module
 from sys import modules
 from typing import TYPE_CHECKING, ForwardRef
 
-__all__ = ["SympyBasic", "SympyExpr", "flint", "is_sympy", "mpmath", "sympy"]
+__all__ = ["SympyBasic", "SympyExpr", "flint", "is_sympy", "mpmath", "special", "sympy"]
 
 
 class _Deferred:
@@ -24,10 +24,12 @@ if TYPE_CHECKING:
     import flint
     import mpmath
     import sympy
+    from scipy import special
     from sympy import Basic as SympyBasic
     from sympy import Expr as SympyExpr
 else:
     flint, mpmath, sympy = map(_Deferred, ("flint", "mpmath", "sympy"))
+    special = _Deferred("scipy.special")
     # Types for aliases, which `typing.get_type_hints` looks up here when it is called.
     SympyBasic = ForwardRef("sympy.Basic", module=__name__)
     SympyExpr = ForwardRef("sympy.Expr", module=__name__)

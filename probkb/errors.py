@@ -107,6 +107,14 @@ class TooLarge(ProbKBError):
         self.memory = memory
 
 
+class NoExactMethod(TooLarge):
+    """A question that can be written, and estimated, but not answered exactly."""
+
+    def __init__(self, message: str, place: Place | None = None) -> None:
+        advice = "No exact method is at hand, but a probability can be sampled (kb.estimate, or --estimate)"
+        super().__init__(message if message.endswith(advice) else f"{message}. {advice}", place)
+
+
 @contextmanager
 def located(place: Place | None) -> Iterator[None]:
     """Give `place` to any error raised inside that does not know its line."""

@@ -272,7 +272,7 @@ class KnowledgeBase(Result):
     def log_P(self, sentence: SentenceLike, given: Given = None, *, do: Given = None) -> float:
         """The natural logarithm of the probability, right far below what a float can hold."""
         query = self.query(sentence, given, do, is_single=True, lists_nothing=True)
-        return probability.weights(query).log_probability
+        return probability.log_probability(query)
 
     def ask(
         self, question: SentenceLike, given: Given = None, *, do: Given = None, exact: bool = False

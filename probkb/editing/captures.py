@@ -59,6 +59,7 @@ def refuse_captures(
     """
     words_in = re.compile(rf"(?<![^\W\d])(?:{'|'.join(map(re.escape, words))})(?!\w)").findall
     before, after = NetworkScope(old), NetworkScope(new)
+    before.has_formulas = after.has_formulas = True
     after.sets, after.index_names = before.sets, before.index_names
     after.matching = before.matching  # type: ignore[method-assign]
     known = {*old.params, *old.params.fixed, "rest"}

@@ -143,7 +143,7 @@ def _text_of(model: Model, network: Network) -> str:
     for name, (_, cpd) in made.nodes.items():
         rows = kb_writer.stated(both, name)
         if name in spoken:
-            places = [c.place for c in cpd.conditions] if pieces.has_rows(cpd) else []
+            places = [c.place for c in cpd.conditions] if cpd.has_rows else []
             rows = [row for row, at in zip(rows, places) if not (at and at.text in lines)]
         lines += rows
     return "\n".join([*lines, *pieces.other_statements(model._params, utilities)])
@@ -217,7 +217,7 @@ def _keep_states(
                 comments = Line(texts[piece.written.number]).comments()
                 texts[piece.written.number] = "\n".join([*comments, str(row)])
     for name, (variable, cpd) in nodes.items():
-        if (v := network.names.exact.get(name)) is not None and pieces.has_rows(cpd):
+        if (v := network.names.exact.get(name)) is not None and cpd.has_rows:
             old = network.variables[v]
             found = [old.named(state) for state in variable.states]
             if len(found) == len(old.states) and set(found) == set(range(len(found))):
@@ -242,7 +242,7 @@ def _override(
         for name, own in rows.items()
         if name in existing
         and name in nodes
-        and pieces.has_rows(nodes[name][1])
+        and nodes[name][1].has_rows
         and any(each.given is not TRUE for each in own)
     }
     variables = [*network.variables, *(variable for variable, _ in nodes.values())]
@@ -323,7 +323,14 @@ def _write_as_rows(
 def _require_same_states(network: Network, node: Node, first: Piece) -> None:
     variable = node[0]
     v = network.names.exact.get(variable.name)
-    if v is not None and variable.states != (states := network.variables[v].states):
+    if v is None:
+        return
+    old, states = network.variables[v], network.variables[v].states
+    are_numbers = all(x.is_count or x.values for x in (old, variable))
+    is_part = variable.states and all(old.named(x) is not None for x in variable.states)
+    if not (
+        are_numbers or is_part or (variable.states, variable.is_count) == (states, old.is_count)
+    ):
         raise ModelError(
             f"the new rows of {quote(variable.name)} leave some cases to the old ones, which have "
             f"{listed(states) or 'a density'}: name the same states, or cover every case",

@@ -27,15 +27,22 @@ from probkb.engine.prepare import Beliefs
 from probkb.engine.running.program import SAFE
 from probkb.engine.weights import Gradients, Marginals, Weights
 from probkb.model.budget import listener
+from probkb.model.lowering.needs import ONLY_ASKED, Needs
 
 if TYPE_CHECKING:
     from probkb.engine.compiled import compile_marginals
-    from probkb.engine.search.importance import importance_sample
+    from probkb.engine.lowered import Lowered
+    from probkb.engine.search.importance import WeightSums, importance_sample, require_affordable
     from probkb.engine.search.mpe import heaviest
     from probkb.engine.search.sampling import exact_draws
+    from probkb.engine.search.simulation import Simulation
 else:
     # A plain probability needs none of these, so each is imported when it is first asked for.
     _HOMES = {
+        "Lowered": "lowered",
+        "Simulation": "search.simulation",
+        "WeightSums": "search.importance",
+        "require_affordable": "search.importance",
         "compile_marginals": "compiled",
         "exact_draws": "search.sampling",
         "heaviest": "search.mpe",
@@ -50,6 +57,7 @@ else:
 
 __all__ = [
     "HOLDS",
+    "ONLY_ASKED",
     "SAFE",
     "UNOBSERVED",
     "Axis",
@@ -59,7 +67,11 @@ __all__ = [
     "Gradients",
     "Inference",
     "Limits",
+    "Lowered",
     "Marginals",
+    "Needs",
+    "Simulation",
+    "WeightSums",
     "Weights",
     "compile_marginals",
     "conflict_text",
@@ -70,4 +82,5 @@ __all__ = [
     "jit",
     "listener",
     "require",
+    "require_affordable",
 ]

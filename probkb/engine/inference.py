@@ -26,7 +26,7 @@ from probkb.engine.passes.marginals import all_marginals
 from probkb.engine.planning.plan import Goal
 from probkb.engine.running.program import laid_out, program_for, weigh
 from probkb.engine.weights import Gradients, Marginals, Weights
-from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
+from probkb.errors import ImpossibleEvidence, ModelError, ProbKBError, TooLarge
 from probkb.logic import sentences
 from probkb.logic.formula import Atom, Formula, Gate, all_of, conjuncts, negate, sizes
 from probkb.logic.tree import Sentence
@@ -58,6 +58,8 @@ class Inference:
     what its densities were divided by. Results are floats, or exact numbers if `exact`. Asking for
     one raises ImpossibleEvidence if the evidence has probability 0.
     """
+
+    is_lowered = False  # Its network was made from formulas, and holds only under its evidence.
 
     def __init__(
         self, network: Network, evidence: Sequence[Evidence], limits: Limits, exact: bool
@@ -189,9 +191,9 @@ class Inference:
         }
 
     @property
-    def blocked(self) -> dict[int, ModelError]:
-        """Each variable at or below a table whose param has no value, with the error."""
-        found: dict[int, ModelError] = {}
+    def blocked(self) -> dict[int, ProbKBError]:
+        """Each variable at or below a table that has no numbers, with the error."""
+        found: dict[int, ProbKBError] = {}
         for v, numbers in self.network.derived(_unvalued).items():
             found |= dict.fromkeys(self.network.descendants([v]), numbers.error())
         return found
@@ -417,13 +419,22 @@ class Inference:
         """What a weight must be multiplied by to undo all scaling."""
         return prod([each.scale for each in self.evidence], start=self.scale)
 
+    def allows(self, evidence: Sequence[Evidence]) -> bool:
+        """Whether this evidence is possible, in the place of its own."""
+        return self.under(evidence).is_possible()
+
+    def indispensable(self, evidence: Sequence[Evidence]) -> set[int]:
+        """The positions of some of the evidence that is in every conflict."""
+        return indispensable(self.network, evidence, self.limits, self.exact)
+
+    def require_whole(self, what: str) -> None:
+        """Refuse to say what needs every possible world, if the rarest have been left out."""
+
     def impossible(self) -> ImpossibleEvidence:
         """The error for evidence of probability 0, with a minimal part of it that clashes."""
         evidence = self.all_evidence()
         clash = minimal_conflict(
-            evidence,
-            lambda some: not self.under(some).is_possible(),
-            lambda: indispensable(self.network, evidence, self.limits, self.exact),
+            evidence, lambda some: not self.allows(some), lambda: self.indispensable(evidence)
         )
         conflict = [each.fact for each in clash]
         after = self.after_text(conflict)

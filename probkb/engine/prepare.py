@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,16 +17,21 @@ from probkb.engine.inference import Inference
 from probkb.engine.limits import Limits
 from probkb.engine.told import Told
 from probkb.engine.weights import Weights
-from probkb.errors import ImpossibleEvidence
+from probkb.errors import ImpossibleEvidence, NoExactMethod
 from probkb.logic.arithmetic import tidy
 from probkb.logic.sentences import conjuncts
-from probkb.logic.tree import Sentence
+from probkb.logic.tree import Is, Sentence
 from probkb.logic.words import listed
-from probkb.model.facts import Fact
+from probkb.model.facts import Fact, sentences_of
 from probkb.model.intervention import intervene
+from probkb.model.lowering.helpers import compares_unlisted, has_many_states, implicit, is_too_wide
+from probkb.model.lowering.needs import EVERYTHING, ONLY_ASKED, Needs
 from probkb.model.network import Network
 from probkb.model.numeric.exact import to_exact, to_sympy
 from probkb.model.numeric.numbers import Exact, Logarithms, Number, logarithm
+
+if TYPE_CHECKING:
+    from probkb.model.lowering.normals import Normals
 
 _REMEMBERED_INTERVENTIONS = 16
 
@@ -57,25 +64,41 @@ class Beliefs:
         do: Sentence | None = None,
         exact: bool = False,
         deciding: bool = False,
+        needs: Needs = EVERYTHING,
     ) -> Inference:
         """The network and evidence for a question. Continuous variables are cut to fit `asked`.
 
         Evidence may depend on an open decision only when `deciding`; each option then weighs 1.
         """
         if do is not None:
-            return self.after(do).prepare(*asked, given=given, exact=exact, deciding=deciding)
-        if self.network.continuous:
-            inference = self._inference(self.evidence(exact), exact, asked, given)
+            after = self.after(do)
+            return after.prepare(*asked, given=given, exact=exact, deciding=deciding, needs=needs)
+        network = self.network
+        if network.continuous or (network.derived(_may_vary) and self.is_implicit(*asked, given)):
+            inference = self._inference(self.evidence(exact), exact, asked, given, needs)
         else:
             if exact not in self._prepared:
                 self._prepared[exact] = self._inference(self.evidence(exact), exact)
             inference = self._prepared[exact]
         if given is not None:
             inference = inference.assuming(given)
-        if self.network.decisions and not deciding:
+        if network.decisions and not deciding:
             for each in inference.all_evidence():
                 inference.bind(each.fact.cases()[0])
         return inference
+
+    def is_implicit(self, *sentences: Sentence | None) -> bool:
+        """Whether a question with these sentences needs formulas or comparisons to be worked out."""
+        network = self.network
+        every = [*filter(None, sentences), *(fact.sentence for fact in self.facts)]
+        every += [utility.sentence for utility in network.utilities]
+        if network.derived(implicit) or (network.continuous and compares_unlisted(network, *every)):
+            return True
+        return network.derived(has_many_states) and self._is_too_wide(every)
+
+    def _is_too_wide(self, sentences: Sequence[Sentence]) -> bool:
+        seen = (x for each in sentences for x in conjuncts(each) if isinstance(x, Is))
+        return is_too_wide(self.network, sentences, self.network.mentioned(*seen))
 
     def support(self, *asked: Sentence, given: Sentence | None = None) -> Inference:
         """`prepare`, only for what is possible, so that a param needs no value.
@@ -84,6 +107,8 @@ class Beliefs:
         density that has a param is taken to allow every value.
         """
         beliefs, network = self, self.network
+        if self.is_implicit(*asked, given):
+            return self.prepare(*asked, given=given, needs=ONLY_ASKED)
         if network.continuous and self.needs_symbols:
             from probkb.model.continuous.discretise import outline
 
@@ -123,20 +148,35 @@ class Beliefs:
 
     def checked(self) -> Beliefs:
         """These beliefs, if the facts can all hold. The last one's conjuncts clash one by one."""
-        if self.facts:
-            last = self.facts[-1]
-            inference = self.support()
-            unchecked = self.facts[max(self._possible, default=0) :]
-            rule_out = self.network.continuous or not all(
-                fact.weights and all(fact.weights) for fact in unchecked
-            )
-            if rule_out and not inference.is_possible():
-                if last.kind == "hard":
-                    earlier = self.with_facts(self.facts[:-1])
-                    inference = earlier.support(given=last.sentence)
-                raise inference.impossible()
+        if self.facts and self.readings() is None:
+            self.evidence(self.needs_symbols and not self.is_implicit())  # It may raise.
+            with suppress(NoExactMethod):  # Then only `estimate` can use them.
+                self._require_possible()
             self._possible.append(len(self.facts))
         return self
+
+    def _require_possible(self) -> None:
+        last, inference = self.facts[-1], self.support()
+        unchecked = self.facts[max(self._possible, default=0) :]
+        rule_out = self.network.continuous or not all(
+            fact.weights and all(fact.weights) for fact in unchecked
+        )
+        if rule_out and not inference.is_possible():
+            if last.kind == "hard":
+                inference = self.with_facts(self.facts[:-1]).support(given=last.sentence)
+            raise inference.impossible()
+
+    def readings(self, given: Sentence | None = None) -> tuple[Normals, dict[int, float]] | None:
+        """If the network is all Normals, and the evidence all readings of different ones: both."""
+        network = self.network
+        if len(network.continuous) < len(network) or any(fact.weights for fact in self.facts):
+            return None
+        from probkb.model.lowering.normals import normals_of
+
+        normals = None if self.needs_symbols else network.numeric.derived(normals_of)
+        told = (part for fact in self.facts for part in conjuncts(fact.sentence))
+        found = normals.readings([*told, *conjuncts(given)]) if normals else None
+        return (normals, found) if normals and found is not None else None
 
     def evidence(self, exact: bool) -> list[Evidence]:
         """The facts, each soft one with its weights."""
@@ -157,11 +197,22 @@ class Beliefs:
         exact: bool,
         asked: Sequence[Sentence] = (),
         given: Sentence | None = None,
+        needs: Needs = ONLY_ASKED,
     ) -> Inference:
         """The inference for `evidence`, which is that of the first so many facts."""
         network = self.network if exact else self.network.numeric
+        facts = [each.fact for each in evidence] if network.derived(_may_vary) else []
+        is_listed = not exact and any(network.variables[v].is_count for v in needs.listed)
+        if network.derived(_may_vary) and (
+            needs.moments or is_listed or self.is_implicit(*asked, given)
+        ):
+            from probkb.engine.lowered import lowered
+
+            sentences, certain = sentences_of(facts, asked, given)
+            if self._is_too_wide([*sentences, *certain]):
+                raise NoExactMethod("this compares too many large variables with one another")
+            return lowered(network, sentences, certain, needs, evidence, given, self.limits, exact)
         if network.continuous:
-            facts = [each.fact for each in evidence]
             network, log_scale = _discretised(network, facts, asked, given)
             inference = Inference(network, evidence, self.limits, exact)
             inference.scale = mpmath.exp(log_scale) if log_scale else 1
@@ -213,9 +264,12 @@ def _discretised(
     """The discrete network for a question, and the log of what its densities were divided by."""
     from probkb.model.continuous.discretise import discretise
 
-    certain = [part for fact in facts if fact.kind == "hard" for part in conjuncts(fact.sentence)]
-    others = [*asked, *(fact.sentence for fact in facts if fact.kind != "hard")]
-    return discretise(network, others, [*certain, *conjuncts(given)])
+    return discretise(network, *sentences_of(facts, asked, given))
+
+
+def _may_vary(network: Network) -> bool:
+    """Whether some questions may need tables of their own."""
+    return bool(network.continuous or network.derived(implicit) or network.derived(has_many_states))
 
 
 def _cases(inference: Inference, fact: Fact) -> tuple[Weights, list[Sentence]]:

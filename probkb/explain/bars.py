@@ -17,8 +17,8 @@ from probkb.engine import Beliefs, Inference
 from probkb.errors import TooLarge
 from probkb.logic.tree import And, Sentence, Threshold
 from probkb.logic.words import listed, number_text
-from probkb.model.continuous.densities import family_of
 from probkb.model.continuous.discretised import Discretised
+from probkb.model.distributions.families import family_of
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import SMALLEST
 from probkb.model.variables.variable import Variable

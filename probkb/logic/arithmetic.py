@@ -69,10 +69,13 @@ def settled(value: Any) -> Any:
 
 @singledispatch
 def function_of(x: Any, word: str) -> Any:
-    """`exp`, `log`, `log2`, `sqrt` or `floor` of a number; or `about`, for one that was rounded."""
+    """`exp`, `log`, `log2`, `sqrt` or `floor` of a number.
+
+    `about` marks a number that was rounded to 20 digits, and `roughly` one from floats.
+    """
     x = tidy(x)
     if is_fraction := hasattr(x, "denominator"):
-        value = None if word == "about" else rational_value(word, fraction_of(x, word))
+        value = None if word in ("about", "roughly") else rational_value(word, fraction_of(x, word))
         if not isinstance(x, int | Fraction):  # It is flint's, so the answer has to be exact.
             if value is None:
                 raise Irrational
@@ -164,6 +167,8 @@ def applied(word: str, x: Any) -> Any:
     """A function of one number."""
     if word == "factorial":
         return counted(word, fraction_of(x, word))
+    if word == "logistic":
+        return x**0 / (x**0 + function_of(x - x - x, "exp"))
     return extreme(x, x - x - x, word) if word == "abs" else function_of(x, word)
 
 

@@ -15,7 +15,19 @@ STATISTICS_USAGE = (
     "a statistic is of terms or variables: write E(X), Var(X), Cov(X, Y) or H(X, Y | Z); "
     'only I has a ";", and needs one: I(X; Y | Z)'
 )
-TERM_FUNCTIONS = "abs", "min", "max", "sum", "floor", "exp", "log", "sqrt", "factorial", "choose"
+TERM_FUNCTIONS = (
+    "abs",
+    "min",
+    "max",
+    "sum",
+    "floor",
+    "exp",
+    "log",
+    "sqrt",
+    "logistic",
+    "factorial",
+    "choose",
+)
 COUNTS = "atleast", "atmost", "exactly"
 
 

@@ -24,7 +24,16 @@ from probkb.logic.tree import Atom, Call, Clauses, Each, Expr
 from probkb.logic.words import WORD_PATTERN
 
 # A `*` inside one of these belongs to the call around it, as in `sum(abs(X[*]))`.
-FIXED_ARGUMENTS = {"abs": 1, "floor": 1, "exp": 1, "log": 1, "sqrt": 1, "factorial": 1, "choose": 2}
+FIXED_ARGUMENTS = {
+    "abs": 1,
+    "floor": 1,
+    "exp": 1,
+    "log": 1,
+    "sqrt": 1,
+    "logistic": 1,
+    "factorial": 1,
+    "choose": 2,
+}
 
 
 class Expander:

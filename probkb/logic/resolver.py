@@ -68,7 +68,7 @@ class Where(Enum):
 
     SENTENCE = "In a comparison or a definition, where `^` may have been meant as xor."
     TERM = "In a statistic or a utility."
-    NUMBER = "In a row, or outside any P( … ), where no variable has a value."
+    NUMBER = "In a row, or outside any P( … ). Only a scope that `has_formulas` has variables here."
 
 
 class Resolver(Expander):
@@ -301,8 +301,10 @@ class Resolver(Expander):
                 )
             case Atom() | Connective() | Comparison() | Call() | In() | Each() | Constant():
                 if where is Where.NUMBER:
+                    inside = "count" if self.scope.has_formulas else "P"
                     raise ParseError(
-                        f"{expr} is a sentence, and a number is needed here: put it inside P( … )",
+                        f"{expr} is a sentence, and a number is needed here: "
+                        f"put it inside {inside}( … )",
                         at=expr.place,
                     )
                 return self.one(expr, at)
@@ -316,13 +318,19 @@ class Resolver(Expander):
         if where is not Where.NUMBER:
             found = self._word(word := self.variable(name, at), at)
             return Name(word, name.at) if found is None or isinstance(found, Name) else found
-        if word in at:
+        if word in at and not word.endswith("]"):
             if type(at[word]) is not int:
                 raise ModelError(f"a number is needed here, but {word} is {value_text(at[word])}")
             return _constant(at[word])
-        if name.may_be_arithmetic and (pieces := pieces_of(word, at=name.at)) != [name]:
+        if name.may_be_arithmetic and (pieces := self._row_pieces(word, name.at)) != [name]:
             return self._run(pieces, at, where)
-        return Name(word, name.at)
+        return Name(self.variable(name, at) if self.scope.has_formulas else word, name.at)
+
+    def _row_pieces(self, word: str, at: int | None = None) -> list[Expr | str]:
+        """In a row, params win: `a-b` is a variable only if it cannot be their difference."""
+        pieces, scope = pieces_of(word, at=at), self.scope
+        is_done = all(x.variable in scope.params for x in pieces if isinstance(x, Name))
+        return pieces if is_done or not scope.has_formulas else self._pieces(word, at)
 
     def _pieces(self, word: str, at: int | None = None) -> list[Expr | str]:
         def is_variable(name: str) -> bool:
@@ -358,7 +366,7 @@ class Resolver(Expander):
         for item in items:
             pieces = [item]
             if isinstance(item, Name) and item.may_be_arithmetic:
-                cut = pieces_of if where is Where.NUMBER else self._pieces
+                cut = self._row_pieces if where is Where.NUMBER else self._pieces
                 pieces = cut(item.variable, at=item.at)
             elif isinstance(item, Call | Statistic) and self._is_product(item, at, where):
                 pieces = [Name(item.word, item.place), item.args[0]]
@@ -428,7 +436,7 @@ class Resolver(Expander):
         return If((branch(then), test, branch(otherwise)))
 
     def _test(self, test: Expr, at: Bindings) -> Expr:
-        """A condition on indices, params or probabilities, where no variable has a value."""
+        """A condition on indices, params or probabilities. In a row, it may be any sentence."""
         if isinstance(test, Connective):
             return test.map(partial(self._test, at=at))
         if isinstance(test, Comparison) and "≈" not in test.relations:
@@ -438,7 +446,7 @@ class Resolver(Expander):
                 sides = Comparison(tuple([self.number(x, at) for x in test.args]), test.relations)
                 return truth(_holds(sides)) if _is_closed(sides) else sides
         found = self.one(test, at)
-        if not _is_settled(found):
+        if not (_is_settled(found) or self.scope.has_formulas):
             raise ModelError(
                 f"{test} differs from world to world, and one number is needed here: "
                 "put the whole choice inside E( … ), or give each case a row of its own",

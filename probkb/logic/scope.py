@@ -31,6 +31,7 @@ class Scope:
     params: Collection[str] = ()
     param_values: Mapping[str, Fraction] = {}  # of the params that may stand in a term
     has_letters = True  # Outside P( … ), an undeclared name is a number.
+    has_formulas = False  # A row's numbers may mention variables.
 
     @property
     def is_numbered(self) -> bool:
@@ -67,7 +68,7 @@ class Scope:
             return ParseError(advice, at=call.at)
         message = (
             f"there is no function {call.word} here. Arithmetic has abs, min, max, sum, count, "
-            "floor, exp, log, sqrt, factorial and choose"
+            "floor, exp, log, sqrt, logistic, factorial and choose"
         )
         if not is_number:
             message += ", and a sentence has any, all, atleast, atmost and exactly"

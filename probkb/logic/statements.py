@@ -270,7 +270,7 @@ class _StatementParser(Parser):
     def statement(self) -> Statement:
         first, second = self.tokens[:2]
         if ":=" in self.tokens[1:3]:
-            return self._definition()
+            return DefinitionLine(self._head(":="), self.definition([FOR]))
         if second == "(" and first in ("P", "Pr", "U"):
             self.i = 2
             chain = self.chain(Mode.SENTENCE)
@@ -299,19 +299,21 @@ class _StatementParser(Parser):
             return ExpectLine(self.claim([FOR]))
         if self.accept("include"):
             return self._include()
+        if "~" in self.tokens[1:3]:  # This comes last, since `tell ~Rain` is a negation.
+            return ProbabilityLine(self._head("~"), None, self._row())
         raise self.unexpected(
-            "a statement: P(…) = …, X := …, U(…) = …, set, param, decide, tell, remember, expect "
-            "or include"
+            "a statement: P(…) = …, X ~ …, X := …, U(…) = …, set, param, decide, tell, remember, "
+            "expect or include"
         )
 
-    def _definition(self) -> DefinitionLine:
+    def _head(self, sign: str) -> Name:
         head = self.name()
         if head.variable.lower() in KEYWORDS and not head.is_quoted:
             raise ParseError(
                 f'"{head.variable}" is a keyword; quote it if it is a name', at=head.at
             )
-        self.expect(":=")
-        return DefinitionLine(head, self.definition([FOR]))
+        self.expect(sign)
+        return head
 
     def _decision(self) -> DecisionLine:
         head = self.name()

@@ -81,6 +81,7 @@ class Constant(Expr):
 
 TRUE, FALSE, OTHERWISE = Constant("true"), Constant("false"), Constant("otherwise")
 EVERY = Constant("*", "EVERY")  # an index that stands for each member
+REST = Constant("rest")  # in a resolved row, what the other entries leave of 1
 
 
 @node
@@ -106,6 +107,16 @@ class Text(Expr):
 
     def __str__(self) -> str:
         return in_quotes(self.word)
+
+
+@node
+class Param(Expr):
+    """A param in a resolved row, where each `Name` is a variable."""
+
+    name: Final[str]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Atom(Expr):

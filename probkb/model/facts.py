@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal
 
 from probkb.errors import ModelError
 from probkb.logic.convert import SentenceLike, as_sentence
-from probkb.logic.sentences import negation
+from probkb.logic.sentences import conjuncts, negation
 from probkb.logic.tree import Is, Name, Sentence
 from probkb.logic.words import listed, number_text, quote, quote_state, spelled
 from probkb.model.building.resolution import resolved, within_text
@@ -118,6 +118,15 @@ def make_fact(
     elif not any(weights):
         raise ModelError(f"the likelihoods of {sentence} are all 0: one must be positive")
     return Fact(sentence, kind, tuple(map(Fraction, weights)), states)
+
+
+def sentences_of(
+    facts: Sequence[Fact], asked: Sequence[Sentence], given: Sentence | None
+) -> tuple[list[Sentence], list[Sentence]]:
+    """What is asked or softly told, and the conjuncts of all that is certain."""
+    certain = [part for fact in facts if fact.kind == "hard" for part in conjuncts(fact.sentence)]
+    others = [*asked, *(fact.sentence for fact in facts if fact.kind != "hard")]
+    return others, [*certain, *conjuncts(given)]
 
 
 def checked_fact(network: Network, fact: Fact) -> Fact:

@@ -12,8 +12,9 @@ from typing import Any
 
 from probkb.deferred import sympy
 from probkb.errors import ModelError, Place, located
+from probkb.logic.tree import Expr
 from probkb.logic.words import listed
-from probkb.model.cpds import CPD, Decision, DensityCPD
+from probkb.model.cpds import CPD, Decision
 from probkb.model.cpds.unvalued import guarded
 from probkb.model.formulas.conditions import with_lines
 from probkb.model.formulas.utilities import Utility, with_params
@@ -22,7 +23,7 @@ from probkb.model.variables.families import Extent, Families
 from probkb.model.variables.graph import Graph
 from probkb.model.variables.variable import Variable
 
-_PARTS = "variables", "cpds", "params", "utilities", "name", "families"
+_PARTS = "variables", "cpds", "params", "utilities", "name", "families", "aliases"
 
 
 class Network(Graph):
@@ -41,13 +42,20 @@ class Network(Graph):
         name: str = "",
         families: Families | None = None,
         parents: Iterable[tuple[int, ...] | None] = (),
+        aliases: Mapping[Expr, Expr] | None = None,
     ) -> None:
         """`parents` may give those of the first variables, where they are known already."""
         super().__init__(variables, params)
         self.cpds, self.utilities = tuple(cpds), tuple(utilities)
-        self.name, self.families = name, families or Families()
+        self.name, self.families, self.aliases = name, families or Families(), aliases or {}
         self.decisions = tuple([v for v, t in enumerate(self.cpds) if type(t) is Decision])
-        self.continuous = tuple([v for v, t in enumerate(self.cpds) if type(t) is DensityCPD])
+        self.continuous = tuple(  # Counts without an end are among these, since they are cut alike.
+            [
+                v
+                for v, t in enumerate(self.cpds)
+                if not (self.sizes[v] or t.has_numbers or type(t) is Decision)
+            ]
+        )
         self.parents = tuple(
             [
                 cpd.parents_in(self, v) if known is None else known
@@ -62,7 +70,8 @@ class Network(Graph):
         self.order = self._topological_order()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Network, tuple(getattr(self, part) for part in _PARTS)
+        *parts, aliases = (getattr(self, part) for part in _PARTS)
+        return Network, (*parts, (), aliases)
 
     def changed(self, **changes: Any) -> Network:
         """A copy with some of the constructor's arguments changed."""
@@ -140,8 +149,8 @@ class Network(Graph):
         network = self.with_params(self.params.valued)
         if not network.params:
             return network
-        if any(network.cpds[v].params() for v in self.continuous):
-            self.param_values()  # raises: a density is cut into pieces before any question
+        if any(cpd.params() for cpd in network.cpds if not cpd.has_numbers):
+            self.param_values()  # raises: densities and formulas are worked out before any question
         return network.changed(cpds=map(guarded, network.cpds), params=None)
 
     def param_values(self) -> dict[str, Fraction]:

@@ -8,7 +8,7 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from probkb.engine import Axis, Inference, Weights
+from probkb.engine import Axis, Inference, Needs, Weights
 from probkb.errors import TooLarge
 from probkb.logic.calls import is_term
 from probkb.logic.sentences import joined, negation
@@ -71,7 +71,13 @@ class Table:
                 beliefs, network=Network(variables, [*network.cpds, *cpds], network.params)
             )
         sentences = [x for x in self._axes if x not in helpers and not isinstance(x, Name)]
-        inference = beliefs.prepare(*sentences, given=query.given, exact=query.exact)
+        about = [
+            *beliefs.network.mentioned(*self._axes),
+            *map(beliefs.network.index, helpers.values()),
+        ]
+        inference = beliefs.prepare(
+            *sentences, given=query.given, exact=query.exact, needs=Needs(about)
+        )
         axes: list[Axis] = []
         for axis in self._axes:
             if axis in sentences:

@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from probkb.deferred import mpmath
 from probkb.display.numbers import plain
-from probkb.engine import Inference
-from probkb.errors import ModelError
+from probkb.engine import ONLY_ASKED, Inference, Needs
+from probkb.errors import ModelError, NoExactMethod, ProbKBError
+from probkb.logic.tree import Name
 from probkb.model.continuous.discretised import Discretised
 from probkb.model.numeric.exact import to_exact, to_sympy
 from probkb.model.numeric.numbers import mapped
 from probkb.queries.query import Query
-from probkb.queries.results import Distribution, Normaliser, Posteriors, Value
+from probkb.queries.results import Distribution, Normaliser, Posteriors, SeparatePosteriors, Value
 from probkb.queries.spread import of_density
 
 
 def distribution(query: Query) -> Distribution:
     """The joint table of the query's variables."""
-    inference = query.prepare()
+    inference = query.prepare(needs=Needs(query.variables, query.variables))
     if not (axes := chosen(inference, query.variables)):
         raise ModelError("name at least one variable; for all of them, ask for posteriors")
     weights = inference.joint(axes)
@@ -35,12 +37,32 @@ def distribution(query: Query) -> Distribution:
 
 def posteriors(query: Query) -> Posteriors:
     """Every variable's distribution, from one backward pass."""
-    inference = query.prepare()
-    found = inference.marginals()
+    network = query.after.network
+    try:
+        inference = query.prepare(needs=Needs(None, network.continuous))
+        if inference.is_lowered:  # Its helpers are not shown.
+            own = [v for v in range(len(network)) if v not in inference.undecided]
+            found = inference.marginals(own)
+        else:
+            found = inference.marginals()
+    except NoExactMethod:
+        return _one_by_one(query)
     if query.exact:
         found = found._replace(probabilities=shown(inference, found.probabilities))
     header = Normaliser(partial(_header, inference, query, found.total, found.scale))
     return Posteriors(inference, found, header)
+
+
+def _one_by_one(query: Query) -> Posteriors:
+    """Thresholds on several tied Normals cannot be had in one pass, but each may be by itself."""
+    (inference := query.prepare(needs=ONLY_ASKED)).joint()  # It raises if the evidence is to blame.
+    found: dict[int, Distribution | ProbKBError] = {}
+    for v, variable in enumerate(query.network.variables):
+        try:
+            found[v] = distribution(replace(query, lists=[[Name(variable.name)]]))
+        except (NoExactMethod, ModelError) as error:
+            found[v] = error
+    return SeparatePosteriors(query.network, found, query.condition_text(bool(inference.evidence)))
 
 
 def chosen(inference: Inference, variables: Sequence[int]) -> Sequence[int]:

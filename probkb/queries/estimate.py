@@ -11,7 +11,7 @@ import numpy as np
 
 from probkb.display.numbers import number
 from probkb.display.report import Report, Result
-from probkb.engine import importance_sample
+from probkb.engine import ONLY_ASKED, Simulation, WeightSums, importance_sample, require_affordable
 from probkb.errors import TooLarge, whole_number
 from probkb.queries.query import Query
 from probkb.queries.sampling import generator
@@ -33,6 +33,9 @@ class Estimate(Result):
       weight.
     - Any other takes importance sampling from mini-buckets of up to 16,384 cells (Liu, Fisher and
       Ihler, 2015).
+
+    A model with formulas is simulated instead. If its evidence has no exact method, draws that do
+    not fit are rejected, and the rest are exact.
 
     With exact draws alone, the interval is Clopper and Pearson's. Mini-buckets give an upper bound
     on every weight, met or not, so an empirical Bernstein interval allows for rare causes that no
@@ -75,8 +78,10 @@ class Estimate(Result):
 
 def estimate(query: Query, samples: int, seed: int | None) -> Estimate:
     n, random = whole_number(samples, "the number of samples", FEWEST), generator(seed)
-    inference, formula = query.bound()
-    sums = importance_sample(inference, formula, n, random)
+    if query.after.is_implicit(query.sentence, query.given):
+        sums, kept = _simulated(query, n, random)
+    else:
+        sums, kept = importance_sample(*query.bound(), n, random), n
     total, squares = sum(sums.weights), sum(sums.squares)
     effective = round(total**2 / squares) if squares else 0
     if effective < FEWEST or total < _LIGHTEST:
@@ -85,8 +90,24 @@ def estimate(query: Query, samples: int, seed: int | None) -> Estimate:
     for side in (1, -1):  # the upper end is 1 minus the lower end for the sentence's negation
         (hits, misses), squared = sums.weights[::side], sums.squares[::side]
         test = _binomial_tail if sums.exact else partial(_betting_tail, squared)
-        ends.append(_lower(partial(test, n, hits, misses), hits / total))
+        ends.append(_lower(partial(test, kept, hits, misses), hits / total))
     return Estimate(str(query), sums.weights[0] / total, ends[0], 1 - ends[1], n, effective)
+
+
+def _simulated(query: Query, n: int, random: np.random.Generator) -> tuple[WeightSums, int]:
+    """The counts of the draws in which the sentence holds and fails, and how many were kept."""
+    beliefs, sentence = query.after, query.sentence
+    simulation = Simulation(beliefs, sentence, query.given)
+    require_affordable(n, len(simulation.order), beliefs.limits)
+    if not set(simulation.order).isdisjoint(beliefs.network.decisions):
+        beliefs.prepare(given=query.given, needs=ONLY_ASKED).require_decided(simulation.order)
+    try:
+        drawn = [simulation.holds(sentence, len(at)) for at in simulation.exact_blocks(n, random)]
+    except TooLarge:
+        drawn = [simulation.holds(sentence, len(x))[x] for x in simulation.kept_blocks(n, random)]
+    hits, kept = sum(map(np.count_nonzero, drawn)), sum(map(len, drawn))
+    counts = float(hits), float(kept - hits)
+    return WeightSums(counts, counts, True), kept
 
 
 def _lower(log_p_value: Callable[[float], float], share: float) -> float:

@@ -110,8 +110,8 @@ def _interval(exact: Fraction) -> ivmpf:
 @function_of.register
 def _(x: Bounded, word: str) -> Bounded:
     """Each function rises, so its values at the ends bound it."""
-    if word == "about":
-        return Bounded(x.exact, x.rest + _interval(x.exact) * iv.mpf([-1e-20, 1e-20]))
+    if error := {"about": 1e-20, "roughly": _LEAST_ERROR}.get(word):
+        return Bounded(x.exact, x.rest + _interval(x.exact) * iv.mpf([-error, error]))
     low, high = (x.exact + end for end in ends_of(x.rest))
     rational_value(word, high)  # may raise
     if word == "floor":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -12,7 +13,7 @@ from probkb.engine import Weights
 from probkb.errors import ImpossibleEvidence, ModelError
 from probkb.logic.arithmetic import check_size, evaluate
 from probkb.logic.sentences import conjuncts
-from probkb.logic.tree import TRUE, Expr, Name, Probability
+from probkb.logic.tree import TRUE, Call, Expr, Labelled, Name, Number, Probability
 from probkb.model import worlds
 from probkb.model.numeric.entries import value_of
 from probkb.model.numeric.exact import ExactValue, to_exact, to_sympy
@@ -36,6 +37,13 @@ def probability(query: Query) -> Any:
     return weights(query).probability
 
 
+def log_probability(query: Query) -> float:
+    inference, formula = query.bound()
+    if (found := inference.split(formula).log_probability) == -math.inf:
+        inference.require_whole("whether this is impossible, or only below 1e-325,")
+    return found
+
+
 def entails(query: Query) -> bool:
     """Whether no possible world is left in which the sentence fails."""
     network = query.after.network
@@ -43,7 +51,9 @@ def entails(query: Query) -> bool:
     if not all(isinstance(x, Fraction) for density in densities for x in density.parameters):
         network.param_values()  # It may raise: what a density allows can hinge on them.
     inference = query.after.support(query.sentence, given=query.given)
-    return not inference.split(inference.bind(query.sentence)).possible[1]
+    if is_certain := not inference.split(inference.bind(query.sentence)).possible[1]:
+        inference.require_whole("whether this is certain")
+    return is_certain
 
 
 def by_engine(query: Query, engine: str) -> Value:
@@ -90,6 +100,9 @@ def value(query: Query) -> Any:
             return probability(query)
         found = weights(query)
         return found.probability if found.cells[0] > 1e-300 else mpmath.exp(found.log_probability)
+    match question:
+        case Labelled((Call((Number(found),), "roughly"),)) if not query.exact:
+            return float(found)  # There is no arithmetic in which it could lose digits.
     check_size(question)
     try:
         if query.exact:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from probkb.engine import Beliefs, Inference
+from probkb.engine import ONLY_ASKED, Beliefs, Inference
 from probkb.errors import ModelError, ParseError
 from probkb.logic.claims import QuestionResolver
 from probkb.logic.convert import as_condition, as_question, as_sentence
@@ -85,16 +85,18 @@ class Query:
             found.append(self.network.index(part.variable))
         return found
 
-    def prepare(self, *asked: Sentence, deciding: bool = False) -> Inference:
+    def prepare(self, *asked: Sentence, **options: Any) -> Inference:
         """The engine, with the evidence entered and continuous variables cut to fit."""
-        return self.beliefs.prepare(
-            self.sentence, *asked, given=self.given, do=self.do, exact=self.exact, deciding=deciding
+        return self.after.prepare(
+            self.sentence, *asked, given=self.given, exact=self.exact, **options
         )
 
     def bound(self) -> tuple[Inference, Formula]:
         """The engine, and the sentence as its formula."""
         sentence = self.sentence
-        inference = self.beliefs.prepare(sentence, given=self.given, do=self.do, exact=self.exact)
+        inference = self.beliefs.prepare(
+            sentence, given=self.given, do=self.do, exact=self.exact, needs=ONLY_ASKED
+        )
         return inference, inference.bind(sentence)
 
     def about(self, term: Probability) -> Query:

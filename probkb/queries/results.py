@@ -17,13 +17,14 @@ from probkb.deferred import SympyBasic, SympyExpr, mpmath
 from probkb.display.numbers import json_number, number, plain, rank
 from probkb.display.report import Chance, Report, Result, as_json, left_out, numbers_repr
 from probkb.engine import Inference, Marginals
-from probkb.errors import ModelError, UnknownName
+from probkb.errors import ModelError, ProbKBError, UnknownName
 from probkb.logic.words import listed, quote, spelled
 from probkb.model.continuous.discretised import Discretised
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Floats
-from probkb.model.variables.variable import Variable
+from probkb.model.variables.variable import Counted, CountedTerm, Variable
 from probkb.queries.spread import Spread, of_density, of_states
+from probkb.queries.tails import with_tails_joined
 
 Name: TypeAlias = str | SympyBasic  # of a variable
 Value: TypeAlias = float | SympyExpr  # sympy if exact; an mpmath float past the range of floats
@@ -82,6 +83,10 @@ class Distribution(Result, Mapping[Any, Value]):
         logs: Floats | None = None,
         density: Callable[[], Spread | None] | None = None,
     ) -> None:
+        if any(type(variable) in (Counted, CountedTerm) for variable in variables):
+            whole = None if variables[1:] else of_states(variables[0].values or (), cells)
+            variables, cells = with_tails_joined(variables, cells)
+            self.spread, logs = whole, None
         self._variables, self._plain, self._density = variables, cells, density
         self._cells = cells if logs is None else with_rare(cells, logs - np.logaddexp.reduce(logs))
         self._header = header
@@ -171,8 +176,12 @@ class Posteriors(Result, Mapping[str, Distribution]):
         self._density: Callable[[int], Spread | None] = partial(of_density, inference)
         self._undecided = inference.undecided if inference.network.decisions else {}
         self._blocked = inference.blocked
+        self._unsolved: list[int] = []
         # `array` has every state of every variable, end to end.
         self._variables, self._starts, self.array, self._logs, _, _ = marginals
+
+    def _condition(self) -> str:
+        return self._header.alpha_and_condition[1]
 
     def __getitem__(self, name: Name) -> Distribution:
         network = self._network
@@ -195,7 +204,9 @@ class Posteriors(Result, Mapping[str, Distribution]):
 
     def __contains__(self, name: object) -> bool:
         v = self._network.names.find(spelled(name))
-        return v is not None and v not in self._undecided and v not in self._blocked
+        return v is not None and self._variables[
+            (i := bisect_left(self._variables, v)) : i + 1
+        ] in ([v], range(v, v + 1))
 
     def __iter__(self) -> Iterator[str]:
         return (self._network.variables[v].name for v in self._variables)
@@ -206,7 +217,7 @@ class Posteriors(Result, Mapping[str, Distribution]):
     def __getstate__(self) -> dict[str, object]:
         variables = self._network.variables
         spreads = {
-            v: self._density(v) for v in self._variables if type(variables[v]) is Discretised
+            v: self._density(v) for v in self._variables if isinstance(variables[v], Discretised)
         }
         return self.__dict__ | {"_density": spreads.get}
 
@@ -228,11 +239,36 @@ class Posteriors(Result, Mapping[str, Distribution]):
         if self._undecided:
             names = map(self._network.quoted, sorted(self._undecided))
             notes.append(f"Waiting on a decision: {listed(names)}")
-        title = "Posteriors" + self._header.alpha_and_condition[1]
+        if self._unsolved:
+            notes.append(f"Not worked out: {listed(map(self._network.quoted, self._unsolved))}")
+        title = "Posteriors" + self._condition()
         return [Report(title, ["Variable", "State", "P"], rows, notes)]
 
     def to_json(self) -> Any:
         return as_json(self)
+
+
+class SeparatePosteriors(Posteriors):
+    """Each was worked out by itself. Looking up one that has no exact method raises the reason."""
+
+    def __init__(
+        self, network: Network, found: Mapping[int, Distribution | ProbKBError], condition: str
+    ) -> None:
+        self._network, self._found, self._text, self._undecided = network, found, condition, {}
+        own = {v: x for v, x in found.items() if isinstance(x, Distribution)}
+        self._variables, self._unsolved = list(own), [v for v in found if v not in own]
+        self.array = np.array([p for each in own.values() for p in each.array])
+
+    def _condition(self) -> str:
+        return self._text
+
+    def __getitem__(self, name: Name) -> Distribution:
+        if isinstance(found := self._found[self._network.index(name)], ProbKBError):
+            raise found
+        return found
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__
 
 
 class World(Result, Mapping[str, str]):

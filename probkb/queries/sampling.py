@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probkb.display.report import Report, Result
-from probkb.engine import Limits, exact_draws
+from probkb.engine import ONLY_ASKED, Limits, exact_draws
 from probkb.errors import TooLarge, whole_number
 from probkb.logic.words import how_many
 from probkb.model.continuous.values import draw_within
@@ -21,7 +21,7 @@ from probkb.queries.query import Query
 
 
 class Samples(Result, Sequence[dict[str, Any]]):
-    """A dict from variables to states for each draw. A continuous variable has a float.
+    """A dict from variables to states for each draw. A continuous variable or a count has a number.
 
     It can be sliced. `columns` has a numpy array for each variable: pass it to `pandas.DataFrame`.
     `kb.score` and `probkb.fit` take the samples as they are. The same seed, model, evidence and
@@ -62,7 +62,7 @@ class Samples(Result, Sequence[dict[str, Any]]):
             return Samples(self._variables, drawn, len(range(self._n)[at]), self._condition)
         i = range(self._n)[at]
         return {
-            variable.name: variable.states[drawn[i]] if variable.points is None else float(drawn[i])
+            variable.name: variable.states[drawn[i]] if variable.points is None else drawn[i].item()
             for variable, drawn in zip(self._variables, self._drawn)
         }
 
@@ -99,12 +99,22 @@ def generator(seed: object) -> np.random.Generator:
 
 def sample(query: Query, n: int, seed: int | None) -> Samples:
     n, random = whole_number(n, "the number of samples", 0), generator(seed)
-    inference = query.prepare()
+    is_simulated = query.after.is_implicit(query.given)
+    inference = query.prepare(needs=ONLY_ASKED)
+    inference.require_decided(inference.network.decisions)
     network, limits = inference.network, inference.limits
-    inference.require_decided(network.decisions)
-    real = [variable.points is not None for variable in network.variables]
+    if is_simulated:
+        from probkb.engine import Simulation
+
+        simulation = Simulation(query.after, None, query.given)
+        network = simulation.network
+    variables = network.variables[: len(query.network)]
+    real = [variable.points is not None for variable in variables]
     kinds = [np.min_scalar_type(size - 1) for size in network.sizes]
-    kinds = [np.dtype(float) if is_real else kind for is_real, kind in zip(real, kinds)]
+    kinds = [
+        np.dtype(np.int64 if variable.is_whole else float) if is_real else kind
+        for variable, is_real, kind in zip(variables, real, kinds)
+    ]
     if (needed := n * sum(kind.itemsize for kind in kinds)) > max(limits.memory, Limits.memory):
         raise TooLarge(
             f"{n:,} samples of {len(network):,} variables do not fit in the memory limit: "
@@ -112,10 +122,21 @@ def sample(query: Query, n: int, seed: int | None) -> Samples:
             memory=needed,
         )
     drawn = [np.empty(n, kind) for kind in kinds]
-    for at, states in exact_draws(inference, n, random):
-        for v, column in enumerate(drawn):
-            column[at] = _values(network, v, states, len(at), random) if real[v] else states[v]
-    return Samples(network.variables, drawn, n, query.condition_text())
+    if is_simulated:
+        for at in simulation.exact_blocks(n, random):
+            for v, column in enumerate(drawn):
+                states = simulation.states[v]
+                is_forced = real[v] and v not in simulation.values
+                column[at] = (
+                    _values(network, v, simulation.states, len(at), random)
+                    if is_forced
+                    else simulation.values.get(v, states)
+                )
+    else:
+        for at, states in exact_draws(inference, n, random):
+            for v, column in enumerate(drawn):
+                column[at] = _values(network, v, states, len(at), random) if real[v] else states[v]
+    return Samples(variables, drawn, n, query.condition_text())
 
 
 def _values(

@@ -10,7 +10,7 @@ from probkb.deferred import mpmath
 from probkb.display.numbers import number, plain
 from probkb.engine import Inference
 from probkb.model.continuous.discretised import Discretised
-from probkb.model.continuous.moments import Moments
+from probkb.model.distributions.moments import Moments
 
 
 class Spread(NamedTuple):
@@ -28,6 +28,10 @@ def of_states(values: Iterable[Fraction], chances: Iterable[SupportsFloat]) -> S
 def of_density(inference: Inference, v: int) -> Spread | None:
     """A mixture, over the variable's rows and pieces, of densities cut to the piece."""
     network = inference.network
+    if inference.is_lowered:
+        from probkb.queries.mixtures import spread
+
+        return None if inference.exact else Spread(*spread(inference, v))
     variable, cases = network.variables[v], []
     assert isinstance(variable, Discretised)
     for formula, family in zip(network.cpds[v].formulas(network), variable.families):

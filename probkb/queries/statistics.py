@@ -32,9 +32,11 @@ from probkb.logic.tree import (
     Statistic,
     Threshold,
 )
+from probkb.model.continuous.discretise import expanded
 from probkb.model.continuous.discretised import Discretised
-from probkb.model.continuous.moments import Moments
+from probkb.model.distributions.moments import Moments
 from probkb.model.facts import Fact
+from probkb.model.formulas.linear import operands
 from probkb.model.formulas.terms import (
     addends,
     factored,
@@ -43,6 +45,7 @@ from probkb.model.formulas.terms import (
     normal,
     numbers_of,
 )
+from probkb.model.lowering.helpers import implicit
 from probkb.queries.cells import Table
 from probkb.queries.independence import independent
 from probkb.queries.precision import Terms, bounded
@@ -73,6 +76,11 @@ def _after(query: Query, asked: Statistic) -> Beliefs:
 
 def _moment(query: Query, asked: Statistic) -> Expr:
     """`E`, `Var` or `Cov`, as a sum over the cases of its terms."""
+    if _needs_mixture(beliefs := _after(query, asked), asked):
+        from probkb.queries.mixtures import statistic
+
+        found = statistic(beliefs, asked.word, asked.of, asked.given)
+        return Call((Number(Fraction(found)),), "roughly")
     variance = partial(_variance, query, asked)
     if asked.word == "E":  # A mean is the sum of the parts' means, however they depend.
         means = map(factored, addends(asked.of[0]))
@@ -83,6 +91,22 @@ def _moment(query: Query, asked: Statistic) -> Expr:
     x, y = asked.of
     parts = variance(operation(_TWO, "*", x) if x == y else total([x, y])), variance(x), variance(y)
     return operation(Arithmetic(parts, ("-", "-")), "/", _TWO)
+
+
+def _needs_mixture(beliefs: Beliefs, asked: Statistic) -> bool:
+    """One variable with densities of its own is done here, which keeps a rational answer exact."""
+    network = beliefs.network
+    if not network.continuous or all(network.variable(x).states for x in operands(*asked.of)):
+        return False
+    moving = [part for term in asked.of for part in addends(term) if not has_no_variable(part)]
+    unlisted = (x for x in moving if not all(network.variable(y).states for y in operands(x)))
+    is_alone = all(isinstance(factored(x)[1], Name) for x in unlisted)
+    is_single = asked.word == "E" or len(moving) == 1 == len(asked.of)
+    return (
+        bool(network.derived(implicit))
+        or not (is_alone and is_single)
+        or beliefs.is_implicit(asked.given)
+    )
 
 
 def _variance(query: Query, asked: Statistic, term: Expr) -> Expr:
@@ -142,7 +166,8 @@ def _certain(asked: Statistic, value: Fraction) -> Cases:
 
 def _pieces(beliefs: Beliefs, asked: Statistic, v: int) -> Cases:
     """Within one piece of the line and one row, nothing else says more about the value."""
-    variable, cpd = beliefs.prepare(given=asked.given).network.variables[v], beliefs.network.cpds[v]
+    variable = beliefs.prepare(given=asked.given).network.variables[v]
+    cpd = beliefs.network.derived(expanded).cpds[v]
     assert isinstance(variable, Discretised)
     for low, high in variable.bounds:
         if low == high:
@@ -201,7 +226,7 @@ def _axis(beliefs: Beliefs, written: Expr) -> Expr:
     variable = beliefs.network.variable(written.variable)
     if not variable.states:
         raise ModelError(
-            f"{written} is continuous, so it has no entropy: ask about {written} > 0, say"
+            f"{written} is {variable.sort}, so it has no entropy: ask about {written} > 0, say"
         )
     return Name(variable.name)
 

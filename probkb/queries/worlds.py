@@ -24,7 +24,7 @@ class Worlds(Result, Iterator[World]):
     """The worlds in which a sentence holds, in the order of a truth table."""
 
     def __init__(self, query: Query, impossible: bool = False) -> None:
-        inference, formula = query.bound()
+        formula = (inference := query.prepare()).bind(query.sentence)
         self._inference, network = inference, inference.network
         inference.require_decided(network.decisions)
         self._title = "Worlds" if query.sentence is TRUE else f"Worlds where {query.sentence}"

@@ -6,7 +6,7 @@ from pytest import approx
 
 import probkb
 from probkb.errors import ModelError
-from probkb.model.continuous.densities import FAMILIES, family_of
+from probkb.model.distributions.families import FAMILIES, family_of
 from tests.data.support import blanked
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -17,10 +17,10 @@ import sympy
 import probkb
 from probkb import Density, ImpossibleEvidence, KnowledgeBase, Model, ModelError, TooLarge
 from probkb.logic.convert import as_sentence
-from probkb.model.continuous.densities import FAMILIES
 from probkb.model.continuous.discretise import discretise, with_edges
-from probkb.model.continuous.distribution import ContinuousDistribution
 from probkb.model.continuous.values import draw_within, log_densities, piece_of
+from probkb.model.distributions.continuous import ContinuousDistribution
+from probkb.model.distributions.families import FAMILIES
 
 ILL, WELL = NormalDist(39, 0.7), NormalDist(36.8, 0.4)
 mp = mpmath.MPContext()
@@ -263,7 +263,7 @@ def test_an_unknown_family_lists_the_six():
 
 def test_the_list_of_families_is_light_to_import():
     program = (
-        "import sys, probkb.model.continuous.densities; "
+        "import sys, probkb.model.distributions.densities; "
         "assert not {'mpmath', 'sympy'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -12,12 +12,12 @@ from probkb.data.coding.readings import pieces_of
 from probkb.data.counting.moments import MomentsByRow
 from probkb.errors import ModelError
 from probkb.logic.words import quote
-from probkb.model.continuous.densities import family_named, family_of
 from probkb.model.continuous.discretise import discretise, with_edges
 from probkb.model.continuous.discretised import Discretised
-from probkb.model.continuous.moments import SampleMoments
 from probkb.model.continuous.values import log_densities, piece_of
 from probkb.model.cpds import CPD, RuleCPD
+from probkb.model.distributions.families import family_named, family_of
+from probkb.model.distributions.moments import SampleMoments
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Bools, Floats, Ints, Logarithms, Numbers
 from probkb.model.variables.variable import Variable

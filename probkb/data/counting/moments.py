@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from probkb.errors import ModelError
 from probkb.logic.words import numeral
-from probkb.model.continuous.densities import family_named, family_of
-from probkb.model.continuous.moments import SampleMoments
 from probkb.model.cpds import Density
+from probkb.model.distributions.families import family_named, family_of
+from probkb.model.distributions.moments import SampleMoments
 
 
 class MomentsByRow(dict[tuple[int, int], SampleMoments]):

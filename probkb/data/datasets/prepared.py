@@ -23,8 +23,8 @@ from probkb.data.surveying.strays import strays
 from probkb.data.surveying.survey import Survey
 from probkb.errors import ModelError
 from probkb.logic.words import listed, quote
-from probkb.model.continuous.densities import FAMILY_NAMES
 from probkb.model.cpds import Density
+from probkb.model.distributions.families import FAMILY_NAMES
 from probkb.model.variables.names import Names
 from probkb.model.variables.variable import Variable
 from probkb.table_options import TableOptions

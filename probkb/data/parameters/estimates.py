@@ -10,9 +10,9 @@ import numpy as np
 from probkb.data.counting.moments import MomentsByRow, likeliest
 from probkb.errors import ModelError
 from probkb.logic.words import listed
-from probkb.model.continuous.densities import family_named, family_of
-from probkb.model.continuous.moments import SampleMoments
 from probkb.model.cpds import Density
+from probkb.model.distributions.families import family_named, family_of
+from probkb.model.distributions.moments import SampleMoments
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Bools
 

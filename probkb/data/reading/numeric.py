@@ -12,8 +12,7 @@ from probkb.data.reading.cells import decimal_marks, plain_number
 from probkb.data.reading.columns import Column, as_arrow, dictionary_encoded
 from probkb.data.reading.missing import Missing
 from probkb.logic.words import NUMERAL
-from probkb.model.continuous.distribution import rounded
-from probkb.model.numeric.numbers import Floats, Ints
+from probkb.model.numeric.numbers import Floats, Ints, rounded
 from probkb.model.variables.intervals import Interval
 
 # The decimal commas that leave no doubt, unlike 1,234. Arrow reads them over ten times as fast as

@@ -79,13 +79,7 @@ def importance_sample(
     limits = inference.limits
     observed, behind, forwards, needed = _factors(inference, formula)
     variables = len(forwards) + len({v for factor in behind for v in factor.scope}) + 1
-    # A low limit is a reason to estimate, so only a raised one counts here.
-    if (work := n * variables * _OPERATIONS_A_DRAW) > max(limits.operations, Limits.operations):
-        raise TooLarge(
-            f"{n:,} samples of {variables - 1:,} variables pass the limit on operations: "
-            "ask for fewer, or raise kb.limits",
-            operations=work,
-        )
+    require_affordable(n, variables - 1, limits)
     lengths = list(map(len, blocks(range(n), variables)))
     if not all(factor.numbers.floats.any() for factor in behind):
         raise inference.impossible()
@@ -115,6 +109,17 @@ def importance_sample(
             sums += [np.bincount(fails, np.exp(power * logs), 2) for power in (1, 2)]
     weights, squares = sums.tolist()
     return WeightSums(tuple(weights), tuple(squares), all(part.exact for part in parts))
+
+
+def require_affordable(n: int, variables: int, limits: Limits) -> None:
+    """A low limit is a reason to estimate, so only a raised one counts here."""
+    work = n * (variables + 1) * _OPERATIONS_A_DRAW
+    if work > max(limits.operations, Limits.operations):
+        raise TooLarge(
+            f"{n:,} samples of {variables:,} variables pass the limit on operations: "
+            "ask for fewer, or raise kb.limits",
+            operations=work,
+        )
 
 
 def _factors(

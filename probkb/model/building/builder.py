@@ -19,7 +19,6 @@ from probkb.deferred import is_sympy, sympy
 from probkb.errors import ModelError, Place, ProbKBError, located, require_type
 from probkb.logic import statements as line
 from probkb.logic import tree
-from probkb.logic.arithmetic import settled, tidy
 from probkb.logic.calls import is_term
 from probkb.logic.convert import SentenceLike, as_sentence
 from probkb.logic.indices import Set
@@ -32,15 +31,15 @@ from probkb.logic.words import (
     OPERATOR_WORDS,
     Numeral,
     how_many,
-    listed,
     quote,
-    quote_state,
     spelled,
 )
 from probkb.model.building.expansion import Expansion, Instance, sets_of, timeline_of
+from probkb.model.building.formulas import Formula, variables_in
+from probkb.model.building.numeric import numeric_nodes
+from probkb.model.building.rows import Lines, checked_numbers, entries_of, is_count, variable_of
 from probkb.model.building.statements import (
     Given,
-    as_tree,
     counting_row,
     entry_of,
     is_whole_row,
@@ -60,15 +59,16 @@ from probkb.model.cpds import (
     kind_of,
 )
 from probkb.model.cpds.called import CalledCPD
-from probkb.model.cpds.computed import computed
 from probkb.model.cpds.joint import joint_tables, joint_variables, world_of
+from probkb.model.distributions.families import FAMILIES
 from probkb.model.formulas.conditions import Condition
 from probkb.model.formulas.utilities import Utility, with_params, written_out
 from probkb.model.network import Network, substituted
-from probkb.model.numeric.entries import is_rest, number_of, probability_of, value_of
+from probkb.model.notices import announce
+from probkb.model.numeric.entries import as_tree, is_rest, number_of, probability_of, value_of
 from probkb.model.numeric.frames import Frame
 from probkb.model.numeric.numbers import Exact, Number, Objects, mapped
-from probkb.model.numeric.rows import checked_row, checked_rows
+from probkb.model.numeric.rows import checked_rows
 from probkb.model.variables.families import Extent, Families
 from probkb.model.variables.names import unspaced
 from probkb.model.variables.scope import VariableScope
@@ -97,6 +97,8 @@ class Model:
         self._worlds: dict[frozenset[str], list[tuple[dict[str, str], object, Place | None]]] = {}
         self._spellings: dict[str, str] = {}
         self._terms: dict[str, tuple[Sentence, Place | None]] = {}  # definitions, maybe numeric
+        self._variables: dict[str, Variable] = {}  # those that have rows, while being made
+        self._numeric: dict[str, Node] = {}  # terms and formulas, likewise
         self._checked: dict[tuple[object, ...], Any] = {}
         self._makers: list[Callable[[], list[Node]]] = []
         self._sets: list[tuple[line.SetLine, Place | None]] = []
@@ -183,9 +185,10 @@ class Model:
         return self.place is None and has_patterns(sentence)
 
     def add(self, variable: object, row: Any, given: SentenceLike | None = None) -> Self:
-        """`P(variable | given) = row`: a probability, one for each state, or a Density.
+        """`P(variable | given) = row`: a probability, one for each state, or a distribution.
 
-        `given` may be `"otherwise"`. A density is written `Density("Normal", (39, 0.7))`.
+        `given` may be `"otherwise"`. A distribution is `Density("Normal", (39, 0.7))`, or text such
+        as `"Poisson(3)"`. Any number may be a formula, as text or in sympy: `"logistic(0.05*Age)"`.
         """
         name = spelled(variable)
         if not name.isascii():  # an accent looks the same whether it is one character or two
@@ -193,8 +196,8 @@ class Model:
         if name.endswith("]"):
             name = self._spellings.setdefault(unspaced(name), name)
         sentence = TRUE if given is None else as_sentence(given)
-        if isinstance(row, Density):
-            row = counting_row(row) or row
+        if isinstance(row, str) and is_whole_row(call := as_tree(row)):
+            row = Density(call.word, tuple(map(entry_of, call.args)))
         if hasattr(row, "items"):
             row = _by_name(name, row)
         elif isinstance(row, list | tuple | np.ndarray):
@@ -202,11 +205,12 @@ class Model:
                 f"a row of {quote(name)} names its states, as in {{'sun': 0.7, 'rain': 0.3}}; "
                 "for arrays, use table"
             )
+        if self.place is None and any(isinstance(x, str) and "[" in x for x in entries_of(row)):
+            return self._wait(line.ProbabilityLine(Name(name), sentence, _as_written(row)))
         if self._has_patterns(sentence) or (self._waiting and self.place is None):  # keep the order
             return self._wait(line.ProbabilityLine(Name(name), sentence, Given(id(row), row)))
         if self._declare(name, "rows"):
             self._rows[name] = []
-            self._states[name] = _states_of(row)
             self._makers.append(lambda: [self._cases(name)])
         case = None if sentence is OTHERWISE else sentence
         condition = Condition(case, self.place, *self._origins)
@@ -261,12 +265,21 @@ class Model:
         causes: Mapping[SentenceLike, object] | Iterable[tuple[SentenceLike, object]],
     ) -> Self:
         """Each cause, a sentence, makes the variable true with its probability. `"true"` leaks."""
-        try:
-            pairs = [(c, p) for c, p in (causes.items() if isinstance(causes, Mapping) else causes)]
-        except (TypeError, ValueError):
-            raise ModelError("a noisy-or maps causes to probabilities: {'Flu': 0.8}") from None
-        arguments = [Pair((as_sentence(cause), Given(id(p), p))) for cause, p in pairs]
-        return self._call(spelled(variable), Call(tuple(arguments), "noisy_or"))
+        pairs = _pairs(causes, "a noisy-or maps causes to probabilities: {'Flu': 0.8}")
+        return self._call(spelled(variable), Call(pairs, "noisy_or"))
+
+    def noisy_max(
+        self,
+        variable: object,
+        states: Iterable[object],
+        causes: Mapping[SentenceLike, object] | Iterable[tuple[SentenceLike, object]],
+    ) -> Self:
+        """The states come lowest first. Each cause has a row of effects, and the strongest wins."""
+        levels = _names(states, "states")
+        pairs = _pairs(causes, "a noisy-max maps causes to effects: {'Flu': {'mild': 0.5}}")
+        return self._call(
+            spelled(variable), Call((Row((tree.ONE,) * len(levels), levels), *pairs), "noisy_max")
+        )
 
     def _call(self, name: str, row: Call, given: Sentence | None = None) -> Self:
         """`P(name) = word(…)`, for any of the `KINDS`."""
@@ -287,7 +300,7 @@ class Model:
 
         def make() -> CPD:
             with located(place):
-                rows = [self._argument(kind, entry_of(p)) for _, p in pairs]
+                rows = [self._argument(kind, variable, entry_of(p)) for _, p in pairs]
                 return kind(conditions, Exact(rows))
 
         return self._node(variable, make)
@@ -353,6 +366,11 @@ class Model:
             last, instances = expansion.add(self._waiting), expansion.instances()
         variables, cpds, utilities = self._parts(instances, ())
         families = replace(families, least=Extent(last, len(variables), len(utilities)), last=last)
+        if twice := self._params.keys() & {variable.name for variable in variables}:
+            used = sorted(twice & set().union(*(cpd.params() for cpd in cpds)))
+            announce(
+                f"{x} is a param and a variable: in a row's numbers, it is the param" for x in used
+            )
         return checked(Network(variables, cpds, self._params, utilities, self.name, families))
 
     @classmethod
@@ -401,17 +419,45 @@ class Model:
         for key in self._worlds:  # a table may have a joint table's variable as its parent
             for variable in joint_variables([world for world, _, _ in self._worlds[key]]):
                 self._states[variable.name] = variable.states
-        numeric: dict[str, Node] = {}
-        if self._terms:
-            so_far = [*earlier, *(Variable(name, states) for name, states in self._states.items())]
-            numeric = dict(computed(self._terms, so_far, self._params))
-            self._states |= {name: variable.states for name, (variable, _) in numeric.items()}
-        nodes = [numeric.get(node[0].name, node) for make in self._makers for node in make()]
+        known = {variable.name: variable for variable in earlier}
+        formulas = self._formulas({*known, *self._declared})
+        if self._terms or formulas:
+            own = {x: Variable(x, self._states[x]) for x in self._declared if x in self._states}
+            so_far = list((known | own | self._variables).values())
+            self._numeric = numeric_nodes(self._terms, formulas, so_far, self._params)
+        self._states |= {name: variable.states for name, variable in self._variables.items()}
+        self._states |= {name: variable.states for name, (variable, _) in self._numeric.items()}
+        nodes = [self._numeric.get(node[0].name, node) for make in self._makers for node in make()]
         variables = [variable for variable, _ in nodes]
         resolver = Resolver(scope := VariableScope([*earlier, *variables], self._params))
         cpds = [cpd.resolved(resolver) for _, cpd in nodes]
         utilities = [x for each in self._utilities for x in written_out(each, scope, self._params)]
         return variables, cpds, utilities
+
+    def _formulas(self, declared: set[str]) -> dict[str, tuple[Formula, set[str]]]:
+        """Find the states that each variable's rows name, and those variables that have formulas.
+
+        A count with an end is one too, unless it is a Binomial that can be written out.
+        """
+        found, mentions = {}, dict[int, set[str]]()  # Large models repeat their rows.
+        for name, lines in self._rows.items():
+            if sum(condition.sentence is None for condition, _ in lines) > 1:
+                last = [condition for condition, _ in lines if condition.sentence is None][1]
+                raise ModelError(f'{quote(name)} has two "otherwise" lines: keep one', last.place)
+            mentioned: set[str] = set()
+            for condition, row in lines:
+                for entry in entries_of(row):
+                    if type(entry) is not Numeral and id(entry) not in mentions:
+                        with located(condition.place):
+                            mentions[id(entry)] = variables_in(entry, declared, self._params)
+                    mentioned.update(mentions.get(id(entry), ()))
+            if not mentioned and any(is_count(row) for _, row in lines):
+                lines = self._rows[name] = _with_counts_written_out(lines)
+            variable = self._variables[name] = variable_of(name, lines)
+            is_endless = (isinstance(x, Density) and x.family.lower() in FAMILIES for _, x in lines)
+            if mentioned or (variable.is_count and not all(is_endless)):
+                found[name] = Formula(variable, lines, self._params), mentioned
+        return found
 
     def __repr__(self) -> str:
         count = len(self._declared)
@@ -435,69 +481,30 @@ class Model:
         return self
 
     def _cases(self, name: str) -> Node:
-        lines, variable = self._rows[name], Variable(name, self._states[name])
+        if name in self._numeric:
+            return self._numeric[name]
+        lines, variable = self._rows[name], self._variables[name]
         conditions = tuple(condition for condition, _ in lines)
-        if len(rests := [c for c in conditions if c.sentence is None]) > 1:
-            raise ModelError(f'{quote(name)} has two "otherwise" lines: keep one', rests[1].place)
         rows = []
         for condition, row in lines:
             # Large models repeat their rows. Equal numbers are one object, and slow to hash.
             entries = (*row, *map(id, row.values())) if type(row) is dict else id(row)
             if (key := (variable.states, entries)) not in self._checked:
                 with located(condition.place):
-                    self._checked[key] = self._row(variable, condition, row)
+                    self._checked[key] = checked_numbers(variable, condition, row, self._params)
             rows.append(self._checked[key])
         if isinstance(rows[0], Density):
             return variable, DensityCPD(conditions, tuple(rows))
         return variable, RuleCPD(conditions, Exact(rows))
 
-    def _row(self, variable: Variable, condition: Condition, row: object) -> Any:
-        def what() -> str:
-            case = str(condition)
-            return f"the row of {quote(variable.name)}" + f" for {case}" * (case != "true")
-
-        named = _states_of(row)
-        if not (named or isinstance(row, Density)):
-            raise ModelError(f"{what()} is empty")
-        if isinstance(row, dict) and named != variable.states:
-            found = [variable.find(state) for state in named]
-            if len(named) == len(variable.states) == len(set(found) - {None}):
-                named, by_position = variable.states, dict(zip(found, row.values()))
-                row = {state: by_position[i] for i, state in enumerate(named)}
-        if set(named) != set(variable.states):
-            have, want = (
-                listed(map(quote_state, states)) or "a density"
-                for states in (named, variable.states)
-            )
-            raise ModelError(f"{what()} names {have}, but the first row names {want}: use the same")
-        if isinstance(row, Density):
-            numbers = row.parameters if isinstance(row.parameters, Iterable) else [row.parameters]
-            return Density(row.family, tuple(settled(value_of(x, self._params)) for x in numbers))
-        if not isinstance(row, dict):
-            if is_rest(row):
-                raise ModelError(f"{what()} needs a number: rest is for one state among several")
-            p = probability_of(row, self._params)
-            return [p, 1 - p]
-        entries = [self._entry(row[state]) for state in variable.states]
-        stated = [p for p in entries if p is not None]
-        if len(stated) < len(entries) - 1:
-            raise ModelError(f"in {what()}, only one state can take the rest")
-        if len(stated) < len(entries):
-            rest = tidy(1 - sum(stated, Fraction(0)))
-            rest = max(rest, Fraction(0)) if isinstance(rest, Fraction) else rest
-            entries = [rest if p is None else p for p in entries]
-        return checked_row(entries, what)
-
-    def _argument(self, kind: type[CalledCPD], entry: object) -> list[Number]:
-        if (key := (kind, id(entry))) not in self._checked:
-            readers = (partial(read, params=self._params) for read in (value_of, probability_of))
-            self._checked[key] = kind.row_of(entry, *readers)
+    def _argument(self, kind: type[CalledCPD], variable: Variable, entry: object) -> list[Number]:
+        if (key := (kind, variable.states, id(entry))) not in self._checked:
+            reader = partial(probability_of, params=self._params)
+            self._checked[key] = kind.row_of(entry, variable, reader)
         row: list[Number] = self._checked[key]
         return row
 
     def _entry(self, entry: object) -> Number | None:
-        if type(entry) is Numeral and 0 <= entry.numerator <= entry.denominator:
-            return entry
         return None if is_rest(entry) else probability_of(entry, self._params)
 
     def _joint(self, key: frozenset[str]) -> list[Node]:
@@ -543,6 +550,30 @@ def _names(names: object, what: str) -> tuple[str, ...]:
     return tuple(map(spelled, names))
 
 
+def _pairs(causes: Any, usage: str) -> tuple[Expr, ...]:
+    try:
+        pairs = [(c, p) for c, p in (causes.items() if isinstance(causes, Mapping) else causes)]
+    except (TypeError, ValueError):
+        raise ModelError(usage) from None
+    return tuple(Pair((as_sentence(cause), Given(id(p), p))) for cause, p in pairs)
+
+
+def _as_written(row: object) -> Expr:
+    """A row from Python as a statement has it, so that members in it can be written out."""
+    trees = tuple(Name("rest") if is_rest(x) else as_tree(x) for x in entries_of(row))
+    if isinstance(row, Density):
+        return Call(trees, row.family)
+    return Row(trees, tuple(row)) if isinstance(row, dict) else trees[0]
+
+
+def _with_counts_written_out(lines: Lines) -> list[tuple[Condition, object]]:
+    rows = []
+    for condition, row in lines:
+        with located(condition.place):
+            rows.append((condition, (isinstance(row, Density) and counting_row(row)) or row))
+    return rows
+
+
 def _by_name(variable: str, row: Any) -> dict[str, object]:
     if type(row) is dict and set(map(type, row)) == {str}:
         return row.copy()
@@ -550,7 +581,3 @@ def _by_name(variable: str, row: Any) -> dict[str, object]:
     if len(named) < len(row):
         raise ModelError(f"a row of {quote(variable)} names one of its states twice")
     return named
-
-
-def _states_of(row: object) -> tuple[str, ...]:
-    return () if isinstance(row, Density) else tuple(row) if isinstance(row, dict) else BOOLEAN

@@ -190,6 +190,8 @@ def _numbers_in(statement: Statement) -> int:
 class Expansion(ParamScope):
     """Statements are written out in two passes: all their heads first, so that `*` finds them."""
 
+    has_formulas = True
+
     def __init__(
         self,
         families: Families,
@@ -361,8 +363,8 @@ class Expansion(ParamScope):
                 is_pair = isinstance(part, Pair)
                 entry = shared(resolver.row(part.args[1] if is_pair else part, inner))
                 parts.append(Pair((resolver.one(part.args[0], inner), entry)) if is_pair else entry)
-                keys.append((number, i, entry))
-        return Call(tuple(parts or kind.when_empty), row.word), keys
+                keys += [(number, i, entry)] * is_pair
+        return Call((*parts, *(() if keys else kind.when_empty)), row.word), keys
 
 
 def _pairs(resolver: Resolver, argument: Expr, at: Bindings) -> Iterator[tuple[Expr, Bindings]]:

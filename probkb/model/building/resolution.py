@@ -24,6 +24,8 @@ T = TypeVar("T")
 class NetworkScope(VariableScope):
     """A finished network's names. A `lasting` sentence, such as a fact, outlives the question."""
 
+    has_formulas = False
+
     def __init__(self, network: Network, *, lasting: bool = False, at_values: bool = False) -> None:
         super().__init__(network.variables, network.params, network.names)
         self._network, self._lasting, self.sets = network, lasting, network.families.sets

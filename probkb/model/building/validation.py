@@ -6,6 +6,7 @@ from probkb.errors import ModelError, located
 from probkb.logic.models import find_model
 from probkb.model.formulas.binding import bind
 from probkb.model.formulas.terms import no_value
+from probkb.model.lowering.helpers import too_wide
 from probkb.model.network import Network
 
 
@@ -16,14 +17,16 @@ def checked(network: Network, start: int = 0) -> Network:
     """
     valued = network.params.valued
     discrete = network.with_params(valued) if valued else network
+    wide = discrete.derived(too_wide)  # Writing their conditions out would take long.
     if network.continuous:
-        from probkb.model.continuous.discretise import discretise
+        from probkb.model.lowering.skeleton import skeleton
 
-        discrete, _ = discretise(discrete)
+        discrete = skeleton(discrete)
     for v, cpd in enumerate(discrete.cpds[start:], start):
         if not discrete.sizes[v]:
             raise ModelError(f"{discrete.quoted(v)} has no states", cpd.place)
-        cpd.validate(discrete, v)
+        if v not in wide:
+            cpd.validate(discrete, v)
     for utility in discrete.utilities:
         with located(utility.place):
             formula = bind(utility.sentence, discrete)

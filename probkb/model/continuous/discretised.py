@@ -13,7 +13,8 @@ from typing import Final
 from probkb.logic.sentences import joined
 from probkb.logic.tree import And, Is, Sentence, Threshold
 from probkb.logic.words import number_in, number_text, quote
-from probkb.model.continuous.distribution import Bound, ContinuousDistribution
+from probkb.model.distributions.counts import HALF
+from probkb.model.distributions.distribution import Bound, Univariate
 from probkb.model.variables.variable import Variable
 
 
@@ -25,7 +26,7 @@ class Discretised(Variable):
     """
 
     bounds: Final[tuple[tuple[Bound, Bound], ...]] = ()
-    families: Final[tuple[ContinuousDistribution | None, ...]] = ()
+    families: Final[tuple[Univariate | None, ...]] = ()
 
     def find(self, state: str) -> int | None:
         """A number names only a single value, never the interval that it happens to lie in."""
@@ -50,18 +51,48 @@ class Discretised(Variable):
         return f"{name} = {start}" if low == high else f"{start} < {name} < {number_text(high)}"
 
 
+class CutCount(Discretised):
+    """A count's pieces end halfway between whole numbers. Their names include both their ends."""
+
+    is_count = is_whole = True
+
+    def find(self, state: str) -> int | None:
+        value = number_in(state)
+        return self._names.find(state if value is None else number_text(value))
+
+    def is_other_value(self, state: str) -> bool:
+        return number_in(state) is not None and self.find(state) is None
+
+    def sentence(self, state: int) -> Sentence:
+        low, high = self.bounds[state]
+        if high - low == 1:
+            return Is(self.name, (self.states[state],))
+        ends = (">=", low + HALF), ("<=", high - HALF)
+        return joined(
+            And, [Threshold(self.name, sign, x) for sign, x in ends if isinstance(x, Fraction)]
+        )
+
+    def literal(self, state: int) -> str:
+        return str(self.sentence(state))
+
+
 def pieces(
-    name: str,
-    families: tuple[ContinuousDistribution | None, ...],
+    variable: Variable,
+    families: tuple[Univariate | None, ...],
     thresholds: Collection[Bound],
     values: Collection[Bound],
 ) -> Discretised:
     """The line cut at the thresholds and the values, with a state for each value too."""
     bounds: list[tuple[Bound, Bound]] = []
+    if variable.is_whole:
+        least = min((family.low if family else -HALF for family in families), default=-HALF)
+        bounds += pairwise(sorted({least, *(x for x in thresholds if x > least), math.inf}))
+        states, points = zip(*(_count_state(*ends, least) for ends in bounds))
+        return CutCount(variable.name, states, points, tuple(bounds), families)
     for low, high in pairwise(sorted({-math.inf, *thresholds, *values, math.inf})):
         bounds += [(low, high), (high, high)] if high in values else [(low, high)]
     states, points = zip(*(_state(*ends) for ends in bounds))
-    return Discretised(name, states, points, tuple(bounds), families)
+    return Discretised(variable.name, states, points, tuple(bounds), families)
 
 
 def ends_in(state: str) -> list[Fraction] | None:
@@ -70,6 +101,13 @@ def ends_in(state: str) -> list[Fraction] | None:
     words = [word for word in found.groups() if word] if found else []
     ends = [end for end in map(number_in, words) if end is not None]
     return ends if found and len(ends) == len(words) else None
+
+
+def _count_state(low: Bound, high: Bound, least: Bound) -> tuple[str, Fraction]:
+    first = Fraction(low + HALF)
+    if isinstance(high, float):
+        return "any value" if low == least else f"above {first - 1}", first
+    return str(first) if high - low == 1 else f"{first} to {high - HALF}", first
 
 
 def _state(low: Bound, high: Bound) -> tuple[str, Fraction]:

@@ -9,18 +9,20 @@ from fractions import Fraction
 import numpy as np
 
 from probkb.model.continuous.discretised import Discretised
-from probkb.model.continuous.distribution import rounded
 from probkb.model.formulas.conditions import holding
 from probkb.model.network import Network
-from probkb.model.numeric.numbers import Floats, Ints, exact_number
+from probkb.model.numeric.numbers import Floats, Ints, by_value, exact_number, rounded
 
 
-def piece_of(variable: Discretised, values: Floats) -> Ints:
-    """The state that each finite value lies in. For one on a threshold, see `with_edges`."""
+def piece_of(variable: Discretised, values: Floats, exactly: bool = True) -> Ints:
+    """The state that each finite value lies in. For one on a threshold, see `with_edges`.
+
+    Unless `exactly`, a value is on a threshold such as 1/3 if it is the float nearest to that.
+    """
     highs = np.array([rounded(high) for _, high in variable.bounds])
     first, past = highs.searchsorted(values, "left"), highs.searchsorted(values, "right")
     states: Ints = first + (past - first == 2)  # an interval and then its end, as a single value
-    for i in np.flatnonzero(past > first if _blurred(variable) else []).tolist():
+    for i in np.flatnonzero(past > first if exactly and _blurred(variable) else []).tolist():
         x = exact_number(values[i])
         states[i] = next(s for s, (a, b) in enumerate(variable.bounds) if a < x < b or a == x == b)
     return states
@@ -59,9 +61,7 @@ def draw_within(
         return np.full(len(drawn), rounded(variable.points[0]))
     size, values = len(variable.states), np.empty(len(drawn))
     kinds = holding(network.cpds[v].formulas(network), states, len(drawn)) * size + drawn
-    order = kinds.argsort(kind="stable")
-    found, starts = np.unique(kinds[order], return_index=True)
-    for kind, rows in zip(found.tolist(), np.split(order, starts[1:])):
+    for kind, rows in by_value(kinds):
         family, (low, high) = variable.families[kind // size], variable.bounds[kind % size]
         assert family is not None
         values[rows] = rounded(low) if low == high else family.draw(low, high, len(rows), rng)

@@ -7,9 +7,11 @@ from probkb.model.cpds.base import CPD
 from probkb.model.cpds.called import CalledCPD
 from probkb.model.cpds.decision import Decision
 from probkb.model.cpds.definitions import Definition
-from probkb.model.cpds.density import Density, DensityCPD
+from probkb.model.cpds.density import DensityCPD
+from probkb.model.cpds.noisy_max import NoisyMaxCPD
 from probkb.model.cpds.noisy_or import NoisyOrCPD
 from probkb.model.cpds.tables import RuleCPD, TabularCPD, uniform
+from probkb.model.distributions.families import Density
 
 __all__ = [
     "CPD",
@@ -23,7 +25,7 @@ __all__ = [
 ]
 
 # The kinds that are written as a call, by their word.
-KINDS: dict[str, type[CalledCPD]] = {kind.word: kind for kind in [NoisyOrCPD]}
+KINDS: dict[str, type[CalledCPD]] = {kind.word: kind for kind in [NoisyOrCPD, NoisyMaxCPD]}
 
 
 def kind_of(word: str) -> type[CalledCPD] | None:

@@ -120,7 +120,7 @@ class CPD:
 
     def full_table(self, graph: Graph, v: int) -> Numbers:
         """The numbers of every case: (cases, states)."""
-        what = "continuous" if self.densities else "a decision"
+        what = "a decision" if graph.sizes[v] else graph.variables[v].sort
         raise ModelError(f"{graph.quoted(v)} is {what}, so it has no table of probabilities")
 
     def is_compact(self, graph: Graph, v: int) -> bool:
@@ -142,6 +142,29 @@ class CPD:
         The result is arbitrary where a parent's state is negative.
         """
         return _cases(graph, v, worlds, worlds.shape[1])
+
+    @property
+    def sentences(self) -> list[Sentence]:
+        """Every sentence that it tests."""
+        return [own.sentence for own in self.conditions if own.sentence]
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether it is written as a line for each condition."""
+        return bool(self.rules) and not self.definition
+
+    @property
+    def formula(self) -> Any:
+        """The same as a `FormulaCPD`, if it has formulas or densities."""
+        return None
+
+    def families(self) -> tuple[Any, ...]:
+        """The distribution of each of the `densities`, or None where a param is still a symbol."""
+        return ()
+
+    def is_explicit(self, graph: Graph, v: int) -> bool:
+        """Whether its factors or its densities are the same for every question."""
+        return True
 
     @property
     def meaning(self) -> Expr | None:
@@ -290,6 +313,12 @@ class CPD:
                 raise
         return self.with_conditions(conditions)
 
+    def rewritten(self, change: Callable[[Expr], Expr]) -> Self:
+        """The same CPD, with each of its sentences and terms changed."""
+        return self.with_conditions(
+            replace(own, sentence=own.sentence and change(own.sentence)) for own in self.conditions
+        )
+
     def renamed(self, name: Callable[[str], str]) -> CPD:
         """The same CPD, of the parents that have these other names."""
         return self.with_conditions(
@@ -336,10 +365,11 @@ class CPD:
             # Each line names every parent, so one that makes no difference is still a parent.
             literals = [map(x.literal, range(len(x.states))) for x in graph.parent_variables(v)]
             labels = map(", ".join, product(*literals))
-        rows = self._row_texts(graph, v)
+        rows = self.row_texts(graph, v)
         return [f"P({name}{given and ' | '}{given}) = {row}" for given, row in zip(labels, rows)]
 
-    def _row_texts(self, graph: Graph, v: int) -> Iterable[str]:
+    def row_texts(self, graph: Graph, v: int) -> Iterable[str]:
+        """The numbers of each row, as a `.kb` file spells them."""
         variable, numbers = graph.variables[v], self.distributions(graph, v)
         labels = [f"{quote_state(state)}: " for state in variable.written_states]
 

@@ -9,7 +9,7 @@ from probkb.logic.tree import Expr, Pair
 from probkb.model.cpds.base import CPD
 from probkb.model.numeric.numbers import Number, exact_text
 from probkb.model.variables.graph import Graph
-from probkb.model.variables.variable import BOOLEAN
+from probkb.model.variables.variable import BOOLEAN, Variable
 
 Reader = Callable[[object], Number]
 _WIDTH = 100
@@ -19,7 +19,7 @@ class CalledCPD(CPD):
     """Each argument `sentence: number` gives a condition and a row of `numbers`.
 
     A new kind sets `word`, `title` and `heading`, gives its `full_table`, and is listed in `KINDS`.
-    If it takes other arguments, it overrides `states_of`, `row_of` and `statements`. A number
+    If it takes other arguments, it overrides `states_of`, `row_of` and `row_texts`. A number
     without a sentence has the condition `true`, and `{a, b}` gives no row.
     """
 
@@ -37,17 +37,21 @@ class CalledCPD(CPD):
         return BOOLEAN
 
     @staticmethod
-    def row_of(entry: object, number: Reader, probability: Reader) -> list[Number]:
-        """The row of `numbers` for one written number, which either reader can work out."""
+    def row_of(entry: object, variable: Variable, probability: Reader) -> list[Number]:
+        """The row of `numbers` for what follows one cause. `probability` reads a written number."""
         return [p := probability(entry), 1 - p]
 
     def entry_name(self, graph: Graph, v: int, state: int, given: str) -> str:
         return f"P({graph.quoted(v)}) = {self.word}({given}: …)"
 
+    def row_texts(self, graph: Graph, v: int) -> list[str]:
+        return list(map(exact_text, self.numbers.exact[:, 0]))
+
+    def arguments(self, graph: Graph, v: int) -> list[str]:
+        return [f"{c}: {row}" for c, row in zip(self.conditions, self.row_texts(graph, v))]
+
     def statements(self, graph: Graph, v: int, name: str) -> list[str]:
-        causes = [
-            f"{c}: {exact_text(p)}" for c, p in zip(self.conditions, self.numbers.exact[:, 0])
-        ]
+        causes = self.arguments(graph, v)
         line = f"P({name}) = {self.word}({', '.join(causes)})"
         tall = ",\n    ".join(causes)
         return [line if len(line) <= _WIDTH else f"P({name}) = {self.word}(\n    {tall}\n)"]

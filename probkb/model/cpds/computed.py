@@ -5,23 +5,18 @@ The term may also choose between words, as `Colour := A if Pick else B` does.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from fractions import Fraction
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Callable, Sequence
 from math import isqrt
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from probkb.errors import ModelError, Place, TooLarge, located
-from probkb.logic.calls import is_term
+from probkb.errors import Place, TooLarge, located
 from probkb.logic.formula import bits
 from probkb.logic.resolver import Resolver
-from probkb.logic.sentences import equals, names_in
+from probkb.logic.sentences import equals
 from probkb.logic.tree import TRUE, Call, Expr, If, Name, Text
-from probkb.logic.words import listed, number_text, quote
-from probkb.model.budget import require_memory
 from probkb.model.cpds import Definition
 from probkb.model.cpds.base import FactorWriter
 from probkb.model.cpds.definitions import Deterministic
@@ -33,22 +28,16 @@ from probkb.model.formulas.terms import (
     Term,
     are_rational,
     as_constant,
-    branches,
-    has_words,
     in_order,
     lattice,
-    no_value,
     normal,
     results,
     values_of,
 )
 from probkb.model.numeric.numbers import Indicator, Ints, Numbers, identity
 from probkb.model.variables.graph import Graph
-from probkb.model.variables.scope import VariableScope
-from probkb.model.variables.variable import Variable
 
 _ONE_DIGIT = 64  # the widest sum that is carried in a single variable
-_BYTES_A_VALUE = 400
 
 
 class Computed(Deterministic):
@@ -170,57 +159,3 @@ class _Steps:
         v = self._to.variable(len(states))
         self._to.multiply((*scope, v), _certain([states[x] for x in found], len(states)))
         return _Node(v, list(states))
-
-
-def computed(
-    definitions: Mapping[str, tuple[Expr, Place | None]],
-    variables: Sequence[Variable],
-    params: Mapping[str, Fraction | None],
-) -> dict[str, tuple[Variable, Computed]]:
-    """Those definitions that are no sentences. Until now, `variables` has them as true or false."""
-    known = list(variables)
-    resolver = Resolver(scope := VariableScope(known, params))
-
-    def meaning(name: str) -> Expr:
-        with located(definitions[name][1]):
-            return resolver.definition(definitions[name][0], resolver.start)
-
-    def is_value(part: Expr) -> bool:
-        """A bare name is a sentence if it can be one."""
-        if not isinstance(part, Name):
-            return is_term(part) or isinstance(part, Text)
-        own = scope.spelling(part.variable) and scope.variable(part.variable)
-        return bool(own and own.states and own.true_state is None)
-
-    uses = {x: definitions.keys() & map(scope.spelling, names_in(meaning(x))) for x in definitions}
-    try:
-        order = list(TopologicalSorter(uses).static_order())
-    except CycleError as error:
-        cycle = error.args[1]
-        if not any(is_term(meaning(name)) for name in cycle):
-            return {}  # The network reports it.
-        message = f"the definitions of {listed(map(quote, cycle[1:]))} form a cycle: change one"
-        raise ModelError(message, definitions[cycle[0]][1]) from None
-    found, rows = {}, 0
-    for name in order:
-        term, place = meaning(name), definitions[name][1]
-        if not any(map(is_value, branches(term))):
-            continue
-        with located(place):
-            as_words = has_words([term], scope.variable)
-            values = [x for x in values_of(normal(term, scope.variable, as_words)) if x is not None]
-            if not values:
-                raise no_value(term)
-            if not (as_words or are_rational(values)):
-                raise ModelError(
-                    f"{term} is not always a fraction, so its values cannot be the states of a "
-                    "variable: round it, as in floor(100 * …) / 100, or use it where it is needed"
-                )
-            rows += len(values)
-            require_memory(
-                rows * _BYTES_A_VALUE, "listing the terms' values", "use coarser numbers"
-            )
-        states = tuple(values if as_words else map(number_text, map(Fraction, values)))
-        known[scope.names.exact[name]] = variable = Variable(name, states)
-        found[name] = variable, Computed(term, values, place)
-    return found

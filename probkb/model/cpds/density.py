@@ -1,48 +1,23 @@
-"""Continuous variables: a density for each condition."""
+"""Continuous variables and counts without an end: a distribution for each condition."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from probkb.deferred import sympy
+from probkb.errors import located
 from probkb.logic.arithmetic import settled, tidy
+from probkb.logic.tree import Call
 from probkb.model.cpds.base import CPD, Substitution
-from probkb.model.formulas.conditions import Condition
-from probkb.model.numeric.numbers import Number, exact_text
+from probkb.model.cpds.formula import FormulaCPD
+from probkb.model.distributions.distribution import Univariate
+from probkb.model.distributions.families import Density, family_of
+from probkb.model.formulas.conditions import Condition, check_conditions
+from probkb.model.numeric.entries import as_tree
+from probkb.model.numeric.numbers import exact_text
 from probkb.model.variables.graph import Graph
 
 
-@dataclass(frozen=True)
-class Density:
-    """`Normal(39, 0.7)` and the like.
-
-    Between two neighbouring thresholds, every sentence in use is true throughout or false
-    throughout. So for each question, probkb cuts the variable at the thresholds of the model, the
-    facts and the question. Each interval becomes a state, whose probability is the area under the
-    density, and the discrete network that results has the same answers. A reading becomes one more
-    state, weighed by its density.
-
-    Areas are worked out with mpmath, with as many digits as subtracting two tails needs, and kept
-    as logarithms. `sample` first draws the interval, then a value inside it by rejection, which is
-    exact however far out the interval lies.
-
-    Two different readings of one variable are impossible evidence, and so is a reading where every
-    density is 0. With a reading, the normalising constant `alpha` is one over a density. These are
-    refused:
-
-    - a reading where the density is infinite, such as 0 for `Gamma(0.5, 1)`;
-    - evidence whose log probability is below -10,000,000;
-    - a shape above 1,000,000, or a parameter other than 0 outside 1e-300 to 1e300 in size;
-    - an interval that holds under about 1e-360 of the tail beside it, or a probability whose log is
-      below -1e300.
-    """
-
-    family: str
-    parameters: tuple[Number, ...]
-
-
 class DensityCPD(CPD):
-    """A continuous variable. Each question cuts it into intervals, which makes it a `RuleCPD`."""
+    """Each question cuts the variable into intervals, which makes it a `RuleCPD`."""
 
     has_numbers = has_chosen_numbers = False
 
@@ -52,6 +27,22 @@ class DensityCPD(CPD):
     @property
     def rules(self) -> tuple[Condition, ...]:
         return self.conditions
+
+    @property
+    def formula(self) -> FormulaCPD:
+        rows = (Call(tuple(map(as_tree, d.parameters)), d.family) for d in self.densities)
+        return FormulaCPD(self.conditions, tuple(rows))
+
+    def validate(self, graph: Graph, v: int) -> None:
+        check_conditions(graph, v, self.conditions, self.is_compact(graph, v))
+        self.families()
+
+    def families(self) -> tuple[Univariate | None, ...]:
+        families = []
+        for condition, density in zip(self.conditions, self.densities):
+            with located(condition.place):
+                families.append(family_of(density))
+        return tuple(families)
 
     def free_parameters(self, graph: Graph, v: int) -> int:
         return sum(len(density.parameters) for density in self.densities)
@@ -65,5 +56,5 @@ class DensityCPD(CPD):
         )
         return DensityCPD(self.conditions, tuple(densities))
 
-    def _row_texts(self, graph: Graph, v: int) -> list[str]:
+    def row_texts(self, graph: Graph, v: int) -> list[str]:
         return [f"{d.family}({', '.join(map(exact_text, d.parameters))})" for d in self.densities]

@@ -1,11 +1,12 @@
-"""Tables that wait for a param's value. They refuse to be read, so only what needs them fails."""
+"""Tables without numbers, as for want of a param's value. Only what reads them fails."""
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cached_property
 
 from probkb.deferred import sympy
-from probkb.errors import ModelError
+from probkb.errors import ModelError, ProbKBError
 from probkb.logic.words import listed
 from probkb.model.cpds import CPD
 from probkb.model.numeric.numbers import Exact, Numbers, Objects, evenly
@@ -27,7 +28,7 @@ class Unvalued(Numbers):
     def exact(self) -> Objects:
         raise self.error()
 
-    def error(self) -> NoValue:
+    def error(self) -> ProbKBError:
         names = sorted({s.name for x in self._written.flat for s in sympy.S(x).free_symbols})
         return NoValue(
             f"the answer may depend on the param {listed(names)}, which has no value: write param "
@@ -37,6 +38,19 @@ class Unvalued(Numbers):
     def stand_in(self) -> Exact:
         """Rows that are 0 in the same places, and otherwise even."""
         return evenly(self._written)
+
+
+class Unsolved(Unvalued):
+    """In the place of a formula's table that could not be worked out."""
+
+    def __init__(self, error: ProbKBError) -> None:
+        self._error = error
+
+    def error(self) -> ProbKBError:
+        return copy(self._error)
+
+    def stand_in(self) -> Exact:
+        raise self.error()
 
 
 def guarded(cpd: CPD) -> CPD:

@@ -67,6 +67,8 @@ class Binder:
         if sentence is tree.TRUE or sentence is tree.FALSE:
             return TRUE if sentence is tree.TRUE else FALSE
         if isinstance(sentence, Compare):
+            if alias := self._network.aliases.get(sentence):
+                return self.bind(alias)
             return Comparer(self._network, self.bind).formula(sentence)
         if sentence is tree.OTHERWISE:
             raise UnknownName(

@@ -98,7 +98,7 @@ class Comparer:
         try:
             parts = list(map(self._cases, gap.parts))
             if all(map(are_rational, parts)):
-                return self._where(parts, lambda total: RELATIONS[relation](total, 0))
+                return self._where(parts, relation, 0)
             cases = gap.folded(parts, self._paired)
             self._require_values(comparison, cases)
             return either([formula for x, formula in cases.items() if passes(x)])
@@ -142,7 +142,7 @@ class Comparer:
         if term.word in ("sum", "min", "max") and all(map(are_rational, inner)):
             values = combined(term, inner)
             if term.word == "sum":
-                return {x: self._where(inner, lambda total, x=x: total == x) for x in values}  # type: ignore[misc]
+                return {x: self._where(inner, "=", x) for x in values}
             return self._extreme(inner, values, term.word == "min")
         cases = term.folded(inner, self._paired)
         if None in cases and find_model(cases[None]) is None:  # An `if` has covered that case.
@@ -171,8 +171,9 @@ class Comparer:
             raise TooLarge("this comparison has too many cases: name its terms' parts with :=")
         return formula
 
-    def _where(self, parts: list[Cases], test: Callable[[Amount], bool]) -> Formula:
-        """Where the sum of the parts, whose values are fractions, passes the test."""
+    def _where(self, parts: list[Cases], relation: str, target: Any) -> Formula:
+        """Where the sum of the parts, whose values are fractions, is so related to the target."""
+        test = RELATIONS[relation]
         varying = sorted((part for part in parts if len(part) > 1), key=len)
         least, unit, span = lattice(parts)
         if len(varying) > 2 and span <= MAX_VALUES:
@@ -182,15 +183,20 @@ class Comparer:
                 for low, high in pairwise(sorted(part)):
                     above = either([f for x, f in part.items() if x >= high])
                     inputs += [above] * ((high - low) // unit)
-            accept = sum(test(least + unit * k) << k for k in range(span + 1))
+            accept = sum(test(least + unit * k, target) << k for k in range(span + 1))
             return self._counted(Gate(accept, tuple(inputs)))
         so_far: Cases = {sum(min(part) for part in parts if len(part) == 1): TRUE}
         *others, last = varying or [{0: TRUE}]
         for part in others:
             so_far = self._paired(so_far, "sum", part)
+        if relation == "=":
+            met = ((f, last.get(target - x)) for x, f in so_far.items())
+            return either([self._both(f, g) for f, g in met if g])
         pairs = len(so_far) * len(last)
         require_memory(pairs * BYTES_A_PAIR, "this comparison", "use coarser numbers")
-        passing = ((f, [g for y, g in last.items() if test(x + y)]) for x, f in so_far.items())
+        passing = (
+            (f, [g for y, g in last.items() if test(x + y, target)]) for x, f in so_far.items()
+        )
         return either([self._both(f, either(rest)) for f, rest in passing if rest])
 
 

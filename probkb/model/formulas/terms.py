@@ -191,9 +191,9 @@ def _refuse_xor(base: Expr, exponent: Expr, variable: Callable[[str], Variable])
 def numbers_of(variable: Variable) -> list[Rational]:
     """The number that each state stands for."""
     name = quote(variable.name)
-    if not variable.states or variable.points is not None:
+    if not variable.states or (variable.points is not None and type(variable) is not Variable):
         raise ModelError(
-            f"{name} is continuous, so it cannot be part of a term: compare it with a number, "
+            f"{name} is {variable.sort}, so it cannot be part of this term: compare it with a number, "
             f"as in {name} > 0, or ask for E({name}) or Var({name})"
         )
     if variable.values is None:

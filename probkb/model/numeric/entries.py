@@ -22,6 +22,17 @@ def is_rest(entry: object) -> bool:
     return entry is ... or (isinstance(word, str) and word.strip().lower() == "rest")
 
 
+def as_tree(entry: object) -> Expr:
+    """A number from Python, text or a sympy expression, as arithmetic."""
+    if isinstance(entry, str | Expr):
+        return parse(entry, Parser.number) if isinstance(entry, str) else entry
+    if not is_sympy(entry):
+        return tree.Number(exact_number(entry))
+    from probkb.logic.symbolic import term_from_sympy
+
+    return term_from_sympy(entry)
+
+
 def value_of(entry: object, params: Collection[str] = ()) -> Number:
     """A number, a tree, a sympy expression, or text such as `1/3`, `5%` or `1 - f`."""
     if isinstance(entry, Fraction | tree.Number):
@@ -66,7 +77,10 @@ def require_declared(param: Name, params: Collection[str]) -> None:
     if not name.isidentifier():
         message = f"{param} is not a number or a param; write a power as ^2"
     elif name.istitle():
-        message += ". The value of a variable stands only in a sentence, or inside E( … )"
+        message += (
+            ". A variable, spelled as it is declared, has a value only in a sentence, inside "
+            "E( … ), or in a row that is no noisy-or, noisy-max or joint table"
+        )
     raise UnknownName(message, name=name, at=param.at)
 
 

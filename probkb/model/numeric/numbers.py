@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import reprlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, lru_cache, partial
@@ -77,6 +77,14 @@ def _float(value: Number) -> float:
     return max(float(settled(value)), SMALLEST) if value else 0.0
 
 
+def rounded(x: Fraction | float) -> float:
+    """The nearest float, which is infinite for a number beyond them all."""
+    try:
+        return float(x)
+    except OverflowError:
+        return math.inf if x > 0 else -math.inf
+
+
 def exact_text(value: Number) -> str:
     """A number or a polynomial as a `.kb` file spells it."""
     return number_text(value) if isinstance(value, Fraction) else str(value)
@@ -97,6 +105,13 @@ def mapped(function: Callable[[Any], object], array: ArrayLike) -> Objects:
     """An object array of the function of each entry."""
     array = np.asarray(array)
     return np.fromiter(map(function, array.ravel().tolist()), object).reshape(array.shape)
+
+
+def by_value(values: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each value, with the places where it stands."""
+    order = values.argsort(kind="stable")
+    found, starts = np.unique(values[order], return_index=True)
+    return zip(found.tolist(), np.split(order, starts[1:]))
 
 
 class Numbers:

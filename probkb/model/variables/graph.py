@@ -23,6 +23,7 @@ class Graph:
     """Variables are known by their position in `variables`. Nothing changes once it is made."""
 
     parents: tuple[tuple[int, ...], ...]
+    aliases: Mapping[Expr, Expr] = {}  # for some comparisons, a threshold that says the same
 
     def __init__(
         self, variables: Iterable[Variable], params: Mapping[str, Fraction | None] | None = None

@@ -26,6 +26,8 @@ class ParamScope(Scope):
 class VariableScope(ParamScope):
     """A model's variables too, with their states."""
 
+    has_formulas = True
+
     def __init__(
         self, variables: Sequence[Variable], params: Collection[str], names: Names | None = None
     ) -> None:

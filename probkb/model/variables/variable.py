@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import takewhile
-from typing import Final, cast
+from typing import ClassVar, Final, cast
 
 from probkb.errors import ModelError, UnknownName
 from probkb.logic.arithmetic import RELATIONS
@@ -22,6 +22,10 @@ _TRUTH_PAIRS = {BOOLEAN, ("t", "f"), ("yes", "no"), ("y", "n"), ("1", "0"), ("pr
 @dataclass(unsafe_hash=True)  # Final fields, since a frozen class takes twice as long to make
 class Variable:
     """A continuous variable has no states until it is cut; `points` then lie one in each piece."""
+
+    sort: ClassVar[str] = "continuous"  # what a message calls it, while it has no states
+    is_count: ClassVar[bool] = False
+    is_whole: ClassVar[bool] = False  # Its values are known to be whole numbers.
 
     name: Final[str]
     states: Final[tuple[str, ...]] = BOOLEAN
@@ -45,6 +49,16 @@ class Variable:
             return self.points
         numbers = tuple(takewhile(lambda x: x is not None, map(number_in, self.states)))
         return cast("tuple[Fraction, ...]", numbers) if len(numbers) == len(self.states) else None
+
+    @cached_property
+    def numbers(self) -> tuple[Fraction, ...]:
+        """What each state counts as in a row's formula, where true is 1 and false is 0."""
+        if self.values is None and self.true_state is None:
+            raise ModelError(
+                f"a formula needs numbers, but {quote(self.name)} has "
+                f"{listed(map(quote_state, self.states))}: for 1 or 0, write count({self.literal(0)})"
+            )
+        return self.values or tuple(Fraction(i == self.true_state) for i in range(2))
 
     @cached_property
     def intervals(self) -> tuple[Interval, ...] | None:
@@ -149,6 +163,28 @@ class Variable:
     def literal(self, state: int) -> str:
         """`Rain`, `not Rain` or `Weather = snow`."""
         return str(self.sentence(state))
+
+
+class Counted(Variable):
+    """A count without an end, or with a far one. It has no states until a question gives some."""
+
+    sort, is_count, is_whole = "a count without a list of states", True, True
+
+    def is_other_value(self, state: str) -> bool:
+        return number_in(state) is not None and self.find(state) is None
+
+    def find(self, state: str) -> int | None:
+        return self._positions.get(number_in(state))
+
+    @cached_property
+    def _positions(self) -> dict[Fraction | None, int]:
+        return {value: i for i, value in enumerate(self.values or ())}
+
+
+class CountedTerm(Counted):
+    """A term over such counts."""
+
+    is_whole = False
 
 
 @dataclass(unsafe_hash=True)

@@ -1,6 +1,6 @@
-"""The families of continuous distributions. `FAMILIES` is the only list of them.
+"""The families of continuous distributions.
 
-To add one, write its class here and name it in `FAMILIES`. `ContinuousDistribution` says what the
+To add one, write its class here and name it in `families`. `ContinuousDistribution` says what the
 class must give. Importing this module imports neither mpmath nor sympy.
 """
 
@@ -9,21 +9,16 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import lru_cache
 
 import numpy as np
 
-from probkb.deferred import mpmath
-from probkb.errors import ModelError
-from probkb.logic.words import listed
-from probkb.model.continuous.distribution import (
+from probkb.deferred import mpmath, special
+from probkb.model.distributions.continuous import ContinuousDistribution, LocationScale, SizeBiased
+from probkb.model.distributions.distribution import (
     Bound,
-    ContinuousDistribution,
     Convert,
-    LocationScale,
     Precise,
     Real,
-    SizeBiased,
     check_reach,
     inexact_moments,
     log,
@@ -31,9 +26,8 @@ from probkb.model.continuous.distribution import (
     precisely,
     real,
 )
-from probkb.model.continuous.moments import Moments, SampleMoments
-from probkb.model.cpds import Density
-from probkb.model.numeric.numbers import Floats, Number, exact_text, logarithm
+from probkb.model.distributions.moments import Moments, SampleMoments
+from probkb.model.numeric.numbers import Bools, Floats, Number, logarithm
 
 _LARGEST_SHAPE, _NEWTON_STEPS = 10**6, 100
 _SERIES = {"maxterms": 10**6}
@@ -43,6 +37,14 @@ class Normal(LocationScale):
     parameters = "mean", "standard deviation"
     signed = parameters[:1]
     log_total = math.log(math.tau) / 2
+
+    @staticmethod
+    def simulate(rng: np.random.Generator, *numbers: Floats) -> Floats:
+        return rng.normal(numbers[0], numbers[1])
+
+    @staticmethod
+    def likeliest_for(x: float) -> tuple[float, ...]:
+        return (x,)
 
     def _distance(self, x: Fraction) -> Precise:
         return real(x - self.location)
@@ -86,6 +88,14 @@ class LogNormal(SizeBiased, Normal):
     low = Fraction(0)
     fitted_range = "above 0"
 
+    @staticmethod
+    def simulate(rng: np.random.Generator, *numbers: Floats) -> Floats:
+        return rng.lognormal(numbers[0], numbers[1])
+
+    @staticmethod
+    def likeliest_for(x: float) -> tuple[float, ...]:
+        return (math.log(x),) if x > 0 else ()
+
     def _distance(self, x: Fraction) -> Precise:
         return mp.log(real(x)) - real(self.location)
 
@@ -119,6 +129,14 @@ class Uniform(LocationScale):
     def __init__(self, low: Fraction, high: Fraction) -> None:
         super().__init__(low, high - low)
         self.low, self.high = low, high
+
+    @classmethod
+    def is_sound(cls, *numbers: Floats) -> Bools:
+        return numbers[0] < numbers[1]
+
+    @staticmethod
+    def simulate(rng: np.random.Generator, *numbers: Floats) -> Floats:
+        return rng.uniform(numbers[0], numbers[1])
 
     def exact_area(self, low: Bound, high: Bound) -> Fraction:
         low, high = self.clipped(low, high)
@@ -166,7 +184,15 @@ class Gamma(_Shaped):
     fitted_range = "above 0"
 
     def __init__(self, shape: Fraction, scale: Fraction) -> None:
-        self.shape, self.scale, self.peak = shape, scale, math.log(shape)
+        self.shape, self.scale = shape, scale
+
+    @property
+    def peak(self) -> float:
+        return math.log(self.shape)
+
+    @staticmethod
+    def simulate(rng: np.random.Generator, *numbers: Floats) -> Floats:
+        return rng.gamma(numbers[0], numbers[1])
 
     def tail(self, x: Fraction) -> tuple[bool, Precise]:
         shape, z = real(self.shape), real(x / self.scale)
@@ -226,6 +252,14 @@ class Exponential(Gamma):
         super().__init__(Fraction(1), 1 / rate)
 
     @staticmethod
+    def simulate(rng: np.random.Generator, *numbers: Floats) -> Floats:
+        return rng.exponential(1 / numbers[0])
+
+    @staticmethod
+    def likeliest_for(x: float) -> tuple[float, ...]:
+        return (1 / x,) if x > 0 else ()
+
+    @staticmethod
     def estimate(sample: SampleMoments) -> Sequence[float]:
         return [1 / sample.mean]
 
@@ -238,7 +272,15 @@ class Beta(_Shaped):
     fitted_range = "strictly between 0 and 1"
 
     def __init__(self, a: Fraction, b: Fraction) -> None:
-        self.a, self.b, self.peak = a, b, logarithm(a / b)
+        self.a, self.b = a, b
+
+    @property
+    def peak(self) -> float:
+        return logarithm(self.a / self.b)
+
+    @staticmethod
+    def simulate(rng: np.random.Generator, *numbers: Floats) -> Floats:
+        return rng.beta(numbers[0], numbers[1])
 
     def tail(self, x: Fraction) -> tuple[bool, Precise]:
         """By DLMF 8.17.8, whose terms are all positive; `betainc` gives up on large shapes."""
@@ -295,42 +337,76 @@ class Beta(_Shaped):
         return list(shapes)
 
 
-FAMILIES: dict[str, type[ContinuousDistribution]] = {
-    family.__name__.lower(): family
-    for family in (Normal, LogNormal, Uniform, Exponential, Gamma, Beta)
-}
-FAMILY_NAMES = [family.__name__ for family in FAMILIES.values()]
+class Weibull(ContinuousDistribution):
+    """Its line is the log of the cumulative hazard, which is (x / scale) to the power of shape."""
 
+    parameters = "scale", "shape"
+    fitted_range, keeps_readings = "above 0", True
 
-def family_named(name: str) -> type[ContinuousDistribution]:
-    if family := FAMILIES.get(str(name).lower()):
-        return family
-    raise ModelError(f"there is no density {name}: the densities are {listed(FAMILY_NAMES)}")
+    def __init__(self, scale: Fraction, shape: Fraction) -> None:
+        self.scale, self.shape = scale, shape
 
+    @staticmethod
+    def simulate(rng: np.random.Generator, *numbers: Floats) -> Floats:
+        return numbers[0] * rng.weibull(numbers[1])
 
-@lru_cache(4096)
-def family_of(density: Density) -> ContinuousDistribution | None:
-    """The distribution, once its parameters are checked. None while one is still a symbol."""
-    family, values = family_named(density.family), density.parameters
-    usage = f"{family.__name__}({', '.join(family.parameters)})"
-    if len(values) != len(family.parameters):
-        raise ModelError(f"{_text(density)} has the wrong count of numbers: write {usage}")
-    for name, value in zip(family.parameters, values):
-        if fault := family.fault(name, value):
-            raise ModelError(f"in {_text(density)}, the {name} must be {fault}: it is {usage}")
-    if not all(isinstance(value, Fraction) for value in values):
-        return None
-    distribution = family(*values)
-    if distribution.low >= distribution.high:
-        raise ModelError(f"in {_text(density)}, low must be less than high: it is {usage}")
-    return distribution
+    def _hazard(self, x: Bound) -> Precise:
+        return real(x / self.scale) ** real(self.shape) if isinstance(x, Fraction) else mp.inf
 
+    def tail(self, x: Fraction) -> tuple[bool, Precise]:
+        check_reach(-(hazard := self._hazard(x)))
+        return (True, mp.exp(-hazard)) if hazard > 1 else (False, -mp.expm1(-hazard))
 
-def _text(density: Density) -> str:
-    return f"{density.family}({', '.join(f'{exact_text(x):.30}' for x in density.parameters)})"
+    def log_density(self, x: Real, number: Convert) -> Real:
+        shape, scale = number(self.shape), number(self.scale)
+        return log(shape / scale) + (shape - 1) * log(x / scale) - (x / scale) ** shape
+
+    def at_end(self, x: Fraction) -> Bound:
+        return _limit(self.shape, 1 / self.scale)
+
+    def to_line(self, x: Fraction) -> float:
+        return float(self.shape) * logarithm(x / self.scale)
+
+    def from_line(self, y: Floats) -> Real:
+        return float(self.scale) * np.exp(y / float(self.shape))
+
+    def log_height(self, y: Real) -> Real:
+        return y - np.exp(y)
+
+    def truncated_moments(self, low: Bound, high: Bound) -> Moments:
+        """The hazard is Exponential(1), so a moment is an incomplete gamma function."""
+        with precisely():
+            ends, weight = (self._hazard(low), self._hazard(high)), self.area(low, high)
+            first, second = (
+                real(self.scale**k) * mp.gammainc(real(1 + k / self.shape), *ends) / weight
+                for k in (1, 2)
+            )
+            return inexact_moments(first, second)
+
+    @staticmethod
+    def statistics(x: Floats) -> tuple[Real, Real]:
+        return np.log(x), x
+
+    @staticmethod
+    def estimate(sample: SampleMoments) -> Sequence[float]:
+        """The best shape makes 1/shape the mean of the centred logs, weighed by x to that power."""
+        from scipy.optimize import brentq
+
+        values, weights = np.hstack(sample.readings)
+        logs = np.log(values) - sample.high  # None is above 0, so no power overflows.
+
+        def excess(shape: float) -> float:
+            tilted = np.average(logs, weights=weights * np.exp(shape * logs))
+            return float(tilted + sample.high - sample.mean - 1 / shape)
+
+        shape = brentq(excess, 1e-4, 1e12, rtol=1e-14, maxiter=500)
+        mean_power = np.average(np.exp(shape * logs), weights=weights)
+        return math.exp(sample.high + math.log(mean_power) / shape), shape
 
 
 def _log_gamma(x: Real) -> Real:
+    if isinstance(x, np.ndarray):
+        return special.gammaln(x)
     return math.lgamma(x) if isinstance(x, float) else mp.loggamma(x)
 
 

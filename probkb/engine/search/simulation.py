@@ -1,0 +1,181 @@
+"""Simulating a model's statements on arrays, parents first, without building any table.
+
+Where the evidence has an exact method, its ancestors are drawn exactly and only the rest is
+simulated. Otherwise a draw is kept with a chance in proportion to its likelihood (rejection
+sampling), which also leaves independent draws from the posterior.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from probkb.engine.inference import Inference
+from probkb.engine.lowered import Lowered
+from probkb.engine.passes.backtracking import draw
+from probkb.engine.passes.forward import blocks
+from probkb.engine.prepare import Beliefs
+from probkb.engine.search.sampling import exact_draws
+from probkb.errors import TooLarge, located
+from probkb.logic import tree
+from probkb.logic.formula import holds
+from probkb.logic.sentences import conjuncts
+from probkb.model.continuous.discretised import Discretised
+from probkb.model.continuous.thresholds import reading
+from probkb.model.continuous.values import draw_within, piece_of
+from probkb.model.cpds import uniform
+from probkb.model.cpds.formula import family_in
+from probkb.model.facts import Fact, sentences_of
+from probkb.model.formulas.arrays import Cases
+from probkb.model.formulas.binding import bind
+from probkb.model.formulas.terms import has_no_variable
+from probkb.model.lowering.helpers import aliased
+from probkb.model.lowering.needs import ONLY_ASKED
+from probkb.model.lowering.skeleton import skeleton
+from probkb.model.numeric.numbers import Bools, Floats, Ints, rounded
+
+
+class Simulation:
+    """Draws of the variables that `asked` needs, or without it, of all. Helpers come after those."""
+
+    def __init__(
+        self, beliefs: Beliefs, asked: tree.Sentence | None, given: tree.Sentence | None
+    ) -> None:
+        self._beliefs, self._given, self._written = beliefs, given, beliefs.network.numeric
+        self._sentences = sentences_of(beliefs.facts, [asked or tree.TRUE], given)
+        self.network = network = skeleton(self._written, *self._sentences, every=True)
+        named = network.mentioned(*(aliased(network, x) for own in self._sentences for x in own))
+        needed = network.ancestors(named) if asked else range(len(network))
+        self.order = [v for v in network.order if v in needed]
+        self.states: dict[int, Ints] = {}
+        self.values: dict[int, Floats] = {}
+
+    def holds(self, sentence: tree.Sentence, n: int) -> Bools:
+        return np.broadcast_to(holds(bind(sentence, self.network), self.states), n).astype(bool)
+
+    def exact_blocks(self, n: int, random: np.random.Generator) -> Iterator[Ints]:
+        """Each block's places among n draws. It has filled `states` and `values` by then."""
+        inference = (
+            self._beliefs.prepare(given=self._given, needs=ONLY_ASKED)
+            if self._has_evidence
+            else None
+        )
+        if inference is None:
+            drawn = ((np.array(block), {}) for block in blocks(range(n), len(self.order)))
+        else:
+            inference.joint()  # It raises if there is no exact method.
+            drawn = exact_draws(_without_the_unsolved(inference), n, random)  # type: ignore[assignment]
+        for places, states in drawn:
+            self.states, self.values = {}, {}
+            if inference:
+                self._take(inference, states, len(places), random)
+            self._forwards(len(places), random, {})
+            yield places
+
+    @property
+    def _has_evidence(self) -> bool:
+        return bool(self._beliefs.facts or self._given)
+
+    def _take(
+        self, inference: Inference, drawn: dict[int, Ints], n: int, random: np.random.Generator
+    ) -> None:
+        """Keep the exact draws of the evidence's ancestors, with a value within each piece."""
+        network, written = inference.network, self._written
+        states = {v: np.broadcast_to(own, n) for v, own in drawn.items()}
+        lowering = inference.lowering if isinstance(inference, Lowered) else None
+        values: dict[int, Floats] = {}
+        for v in written.ancestors(
+            written.mentioned(self._given, *(x.sentence for x in self._beliefs.facts))
+        ):
+            if written.sizes[v]:
+                self.states[v] = states[v]
+                continue
+            if lowering and v in lowering.values:
+                values[v] = np.full(n, lowering.values[v][0])
+            elif lowering and v in lowering.groups:
+                values |= {} if v in values else lowering.groups[v].draws(states, n, random)
+            elif isinstance(network.variables[v], Discretised):
+                values[v] = draw_within(network, v, states, random)
+            else:
+                values[v] = np.array(network.variables[v].values, float)[states[v]]
+            self._set(v, values[v])
+
+    def _set(self, v: int, values: Floats) -> None:
+        variable = self.network.variables[v]
+        assert isinstance(variable, Discretised)
+        self.values[v], self.states[v] = values, piece_of(variable, values, exactly=False)
+
+    def _cases(self, v: int, n: int) -> Cases:
+        parents = self.network.parents[v]
+        states, values = (
+            {u: own[u] for u in parents if u in own} for own in (self.states, self.values)
+        )
+        return Cases(self.network, n, states, values, rough=True)
+
+    def _forwards(self, n: int, random: np.random.Generator, readings: dict[int, float]) -> Floats:
+        """Draw what has no states yet. Returns the log likelihood of the readings, at most 0."""
+        network, logs = self.network, np.zeros(n)
+        for v in (v for v in self.order if v not in self.states):
+            variable, cpd = network.variables[v], network.cpds[v].formula
+            if cpd is None:
+                self.states[v] = draw(*network.cpds[v].log_rows(network, v)(self.states, n), random)
+            elif not isinstance(variable, Discretised):
+                self.states[v] = cpd.drawn_states(self._cases(v, n), variable, random)
+            elif v in readings:
+                self._set(v, np.full(n, readings[v]))
+                logs += cpd.logs(self._cases(v, n), variable, self.values[v])[:, 0]
+                logs -= self._highest(v, readings[v])
+            elif cpd.meaning:
+                edges = [rounded(low) for low, high in variable.bounds if low == high]
+                with located(cpd.place):
+                    self._set(v, np.full(n, self._cases(v, n).value(cpd.meaning, edges)))
+            else:
+                self._set(v, cpd.simulate(self._cases(v, n), variable, random))
+        return logs
+
+    def kept_blocks(self, n: int, random: np.random.Generator) -> Iterator[Bools]:
+        """For each block of n tries, which are kept. It has filled `states` and `values` by then."""
+        written, facts = self._written, [*self._beliefs.facts, *map(Fact, conjuncts(self._given))]
+        read = filter(None, (reading(written, part) for part in self._sentences[1]))
+        readings = {v: rounded(x) for v, x, _ in read if not written.variables[v].is_count}
+        weights = [each.weights for each in self._beliefs.evidence(False)]
+        for block in blocks(range(n), len(self.order)):
+            self.states, self.values = {}, {}
+            logs = self._forwards(len(block), random, readings)
+            for fact, own in zip(facts, [*weights, *[None] * len(facts)]):
+                for case, log in zip(fact.cases(), own.logs if own else (0, -np.inf)):
+                    logs[self.holds(case, len(block))] += log
+            yield -random.exponential(size=len(block)) < logs
+
+    def _highest(self, v: int, x: float) -> float:
+        """A bound on the log density of a reading, whatever its parents are."""
+        cpd, nothing, found = self.network.cpds[v].formula, Cases.every([]), -np.inf
+        for row in cpd.rows:
+            family = None if cpd.meaning else family_in(row)
+            first = (
+                family.likeliest_for(x)
+                if family and not all(map(has_no_variable, row.args))
+                else ()
+            )
+            if not (family and all(map(has_no_variable, row.args[len(first) :]))):
+                found = np.inf
+                break
+            numbers = [*first, *map(nothing.value, row.args[len(first) :])]
+            found = max(found, family.logs(np.array([x]), *np.array(numbers)[:, None])[0])
+        if found == np.inf:
+            name = self.network.quoted(v)
+            raise TooLarge(
+                f"no estimate can be trusted here: the density of {name} at its reading has no known "
+                f"bound, so rare draws could carry the weight. Give a range, as in {x:g} < {name} < …"
+            )
+        return found if found > -np.inf else 0
+
+
+def _without_the_unsolved(inference: Inference) -> Inference:
+    """What the evidence does not need is simulated afterwards, so any table can stand in for it."""
+    if not isinstance(inference, Lowered):
+        return inference
+    network = inference.network
+    stand_ins = {v: uniform(network.sizes[v]) for v in inference.lowering.errors}
+    return inference.under(inference.all_evidence(), network.replacing(stand_ins))

@@ -1,0 +1,115 @@
+"""Conditioning linear Gaussian equations on readings, as one linear system.
+
+Each variable gives an equation `M x = r + noise` in the hidden variables x, with what was read
+moved into r. With V the noises' variances, the posterior mean solves the *augmented system* of
+weighted least squares (Björck, Numerical Methods for Least Squares Problems, section 2.5):
+
+    [ V   M ] [ λ ]   [ r ]
+    [ Mᵀ  0 ] [ x ] = [ 0 ]
+
+Unlike a precision matrix it allows a variance of 0, as a definition has. Unlike a covariance matrix
+it is as sparse as the graph. Its determinant is that of the readings' covariance.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property, partial
+
+import numpy as np
+
+from probkb.errors import ModelError
+from probkb.model.budget import require_memory
+from probkb.model.numeric.numbers import Floats, Ints
+
+_LARGEST_DENSE = 200
+# V is scaled to be this small beside M, so that pivots come from M. Taking them from V would form
+# the normal equations, which lose twice the digits.
+_ROOT_OF_SMALL = 2.0**-30
+
+
+class System:
+    """M has `values` at (`rows`, `columns`), and each equation's noise has one of the `deviations`.
+
+    Right-hand sides and results have a column for each case.
+    """
+
+    def __init__(self, rows: Ints, columns: Ints, values: Floats, deviations: Floats, hidden: int):
+        self._deviations, self._n = deviations[:, None], len(deviations)
+        n, size = self._n, self._n + hidden
+        if not deviations.all():
+            deviations = _with_stand_ins(rows, columns, values, deviations, hidden)
+        norms = np.bincount(columns, abs(values) / deviations[rows], hidden)
+        scales = np.concatenate([_ROOT_OF_SMALL / deviations, 1 / (_ROOT_OF_SMALL * norms)])
+        self._scales, columns, first = scales[:, None], columns + n, np.arange(n)
+        scaled = values * scales[rows] * scales[columns]
+        diagonal = (self._deviations[:, 0] * scales[:n]) ** 2
+        if size <= _LARGEST_DENSE:
+            self._matrix = matrix = np.zeros((size, size))
+            matrix[first, first] = diagonal
+            matrix[rows, columns] = matrix[columns, rows] = scaled
+            self._solve = partial(np.linalg.solve, matrix)
+            return
+        from scipy.sparse import csc_array, linalg
+
+        places = np.concatenate([first, rows, columns]), np.concatenate([first, columns, rows])
+        factors = linalg.splu(csc_array((np.concatenate([diagonal, scaled, scaled]), places)))
+        self._matrix, self._solve = factors.U.diagonal(), factors.solve
+
+    def _solved(self, sides: Floats, part: slice) -> tuple[Floats, Floats]:
+        """λ times the deviations, and x, where the right-hand side is 0 outside this part."""
+        whole = np.zeros((len(self._scales), sides.shape[1]))
+        whole[part] = sides
+        found = self._solve(whole * self._scales) * self._scales
+        return found[: self._n] * self._deviations, found[self._n :]
+
+    def means(self, sides: Floats) -> Floats:
+        """The posterior means, given r."""
+        return self._solved(sides, np.s_[: self._n])[1]
+
+    def log_likelihoods(self, sides: Floats) -> Floats:
+        """The log density of the readings, given r."""
+        noises, means = self._solved(sides, np.s_[: self._n])
+        constant = self._log_determinant + (self._n - len(means)) * math.log(math.tau)
+        return np.asarray(-((noises**2).sum(axis=0) + constant) / 2)
+
+    @cached_property
+    def _log_determinant(self) -> float:
+        """The sparse solver has left the diagonal of its triangular factor."""
+        matrix = self._matrix
+        scaled = np.linalg.slogdet(matrix)[1] if matrix.ndim == 2 else np.log(abs(matrix)).sum()
+        return float(scaled - 2 * np.log(self._scales).sum())
+
+    def loadings(self, weights: Floats) -> Floats:
+        """A weighted sum of the hidden variables, as its mean plus standard Normals times these.
+
+        So the covariance of two such sums is the dot product of their loadings.
+        """
+        return self._solved(weights, np.s_[self._n :])[0]
+
+    def covariances(self, weights: Floats) -> Floats:
+        """Of each hidden variable with a weighted sum of them."""
+        return -self._solved(weights, np.s_[self._n :])[1]
+
+    def draws(self, sides: Floats, rng: np.random.Generator) -> Floats:
+        """The means under freshly drawn noises are draws from the posterior (Matheron's rule)."""
+        return self.means(sides + self._deviations * rng.standard_normal(sides.shape))
+
+
+def _with_stand_ins(
+    rows: Ints, columns: Ints, values: Floats, deviations: Floats, hidden: int
+) -> Floats:
+    """A scale for the equations without noise. Raises if one of them follows from the others."""
+    exact, noisy = deviations[rows] == 0, deviations[deviations > 0]
+    if len(deviations) > hidden:
+        equations, used = (np.unique(x[exact], return_inverse=True)[1] for x in (rows, columns))
+        shape = len(deviations) - len(noisy), used.max(initial=0) + 1
+        require_memory(shape[0] * shape[1] * 400, "checking these definitions", "use fewer")
+        matrix = np.zeros(shape)
+        matrix[equations, used] = values[exact]
+        if np.linalg.matrix_rank(matrix) < len(matrix):
+            raise ModelError(
+                "a reading of a definition follows from the other readings, so together they "
+                "have no density: leave one out"
+            )
+    return np.where(deviations > 0, deviations, noisy.min())

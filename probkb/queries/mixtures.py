@@ -1,0 +1,288 @@
+"""Means and covariances of terms over continuous variables and counts, in a lowered network.
+
+In each combination of states, a term is a mean plus independent noises: those of a group of Normals,
+or of one other variable. The law of total covariance then mixes the combinations.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from itertools import product
+from math import fsum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from probkb.engine import Beliefs, Lowered, Needs
+from probkb.errors import ModelError
+from probkb.logic.questions import operation, total
+from probkb.logic.tree import (
+    ONE,
+    ZERO,
+    Arithmetic,
+    Call,
+    Compare,
+    Expr,
+    If,
+    Name,
+    Number,
+    Sentence,
+    walk,
+)
+from probkb.model.continuous.discretised import Discretised
+from probkb.model.formulas.arrays import Cases
+from probkb.model.formulas.conditions import holding
+from probkb.model.formulas.linear import (
+    linear,
+    operands,
+    rational,
+    require_term,
+    tests,
+    with_operands,
+)
+from probkb.model.formulas.terms import addends, factored, numbers_of
+from probkb.model.lowering.helpers import aliased
+from probkb.model.network import Network
+from probkb.model.numeric.numbers import Floats, Ints, by_value
+
+_HIGHEST_POWER = 8  # of a count whose rarest values are left out
+
+
+class _Block(NamedTuple):
+    """Some addends of a term that share their noise, or without `weights`, a `rest` that has none."""
+
+    noise: object
+    weights: dict[int, Expr]
+    rest: Expr
+    variables: list[int]  # of the lowered network: their states settle its distribution
+
+
+def statistic(beliefs: Beliefs, word: str, of: Sequence[Expr], given: Sentence | None) -> float:
+    """`E` or `Var` of one term, or `Cov` of two."""
+    network = beliefs.network
+    for term in of:
+        require_term(term)
+    if (found := _of_normals(beliefs, word, of, given)) is not None:
+        return found
+    terms = [_written_out(network, term) for term in of]
+    parts = [part for term in terms for part in addends(term)]
+    nonlinear = (part for part in parts if not isinstance(factored(part)[1], Name))
+    counts = [network.index(x) for x in operands(*nonlinear) if network.variable(x).is_count]
+    needs = Needs(network.mentioned(*terms), counts, moments=True)
+    inference = beliefs.prepare(*tests(*terms), given=given, needs=needs)
+    assert isinstance(inference, Lowered)
+    _require_slow_growth(inference, terms)
+    mixture = Mixture(inference)
+    return mixture.mean(terms[0]) if word == "E" else mixture.covariance(terms[0], terms[-1])
+
+
+def spread(inference: Any, v: int) -> tuple[float, float]:
+    """The mean and the standard deviation of one variable."""
+    mixture, name = Mixture(inference), Name(inference.network.variables[v].name)
+    return mixture.mean(name), mixture.covariance(name, name) ** 0.5
+
+
+def _of_normals(
+    beliefs: Beliefs, word: str, of: Sequence[Expr], given: Sentence | None
+) -> float | None:
+    """The statistic by the shortcut for Normals alone, if that applies."""
+    network = beliefs.network
+    if (found := beliefs.readings(given)) is None:
+        return None
+    sums, constant = [], Fraction(0)
+    for term in of:
+        form = {term.variable: ONE} if isinstance(term, Name) else linear(term, operands(term))
+        values = {name: rational(x) for name, x in (form or {None: term}).items()}
+        if None in values.values():
+            return None
+        constant = values.pop(None, None) or Fraction(0)
+        sums.append({network.index(name): float(x or 0) for name, x in values.items()})
+    means, loadings = found[0].combined(found[1], sums, word != "E")
+    return _sum([means[0], constant] if word == "E" else loadings[:, 0] * loadings[:, -1])
+
+
+def _written_out(network: Network, term: Expr) -> Expr:
+    """With continuous definitions filled in, and `min`, `max` and `abs` of those as choices."""
+
+    def filled(name: Expr) -> Expr:
+        assert isinstance(name, Name)
+        variable, meaning = (
+            network.variable(name.variable),
+            network.cpds[network.index(name.variable)].meaning,
+        )
+        if variable.states:
+            numbers_of(variable)  # It refuses words.
+        is_sum = meaning and not variable.states and linear(meaning, operands(meaning))
+        is_filled = meaning and not variable.states and (is_sum or not variable.is_count)
+        return with_operands(meaning, filled) if meaning and is_filled else Name(variable.name)
+
+    def chosen(part: Expr) -> Expr:
+        part = part.map(chosen)
+        if not (
+            isinstance(part, Call) and part.word in ("min", "max", "abs") and not part.args[2:]
+        ):
+            return part
+        if all(x.states or x.is_count for x in map(network.variable, operands(part))):
+            return part
+        a, b = (
+            (*part.args, operation(ZERO, "-", part.args[0]))[:2]
+            if part.word == "abs"
+            else (part.args[0], part.args[-1])
+        )
+        return If((a, Compare((a, b), ("<" if part.word == "min" else ">",)), b))
+
+    return chosen(with_operands(term, filled))
+
+
+def _require_slow_growth(inference: Lowered, terms: Sequence[Expr]) -> None:
+    """The mean of `2^Tries` lies in the rare values that a list leaves out, and may be infinite."""
+    network, truncated = inference.lowering.network, inference.lowering.truncated
+    if not truncated:
+        return
+    counts = network.descendants(truncated).intersection(network.continuous)
+    above = counts & network.ancestors(network.mentioned(*terms))
+    for term in [*terms, *(x for v in above for x in network.cpds[v].formula.terms)]:
+        for part in walk(term):
+            is_fast = isinstance(part, Call) and part.word in ("exp", "factorial", "choose")
+            if isinstance(part, Arithmetic) and part.signs[0] in ("^", "**"):
+                base, power = map(rational, part.args)
+                is_fast = abs(base or 2) > 1 if power is None else power > _HIGHEST_POWER
+            if is_fast and not counts.isdisjoint(network.mentioned(part)):
+                raise ModelError(
+                    f"{part} may grow so fast that the rarest values of a count decide its mean: "
+                    "give that count an end, by defining a variable with min( … )"
+                )
+
+
+def _sum(parts: Iterable[Any]) -> float:
+    """Less than the floats' noise is 0, as when -1 and 1 cancel."""
+    parts = list(map(float, parts))
+    found = fsum(parts)
+    return 0.0 if abs(found) < 1e-14 * fsum(map(abs, parts)) else found
+
+
+class Mixture:
+    def __init__(self, inference: Lowered) -> None:
+        self._inference, self._lowering = inference, inference.lowering
+        inference.joint()  # It raises if the evidence is impossible, or has no exact method.
+
+    def mean(self, term: Expr) -> float:
+        """The mean of a product of two linear terms is their covariance plus their means' product."""
+        parts, others = list[Any](), []
+        for addend in addends(aliased(self._lowering.network, term)):
+            times, rest = factored(addend)
+            is_square = isinstance(rest, Arithmetic) and rest.args[1:] == (Number(Fraction(2)),)
+            if self._form(addend) or not (is_square or getattr(rest, "signs", ()) == ("*",)):
+                others.append(addend)
+                continue
+            a, b = operation(times, "*", rest.args[0]), rest.args[0 if is_square else 1]
+            parts += [self.covariance(a, b), self.mean(a) * self.mean(b)]
+        for block in self._blocks(total(others)):
+            chances, ((means, _),) = self._weighed([block])
+            parts += list(chances * means)
+        return _sum(parts)
+
+    def covariance(self, left: Expr, right: Expr) -> float:
+        """Blocks covary through a noise that they share, or else through the states."""
+        first, second = (self._blocks(aliased(self._lowering.network, x)) for x in (left, right))
+        by_noise = {block.noise: block for block in second if block.weights}
+        shared = ((a, by_noise[a.noise]) for a in first if a.noise in by_noise)
+        pairs = [(a, b) for a, b in shared if not (a.variables and b.variables)]
+        pairs += product(*([x for x in own if x.variables] for own in (first, second)))
+        parts = list[Any]()
+        for a, b in pairs:
+            chances, ((x, one), (y, other)) = self._weighed([a, b])
+            parts += list(chances * _centred(x, chances) * _centred(y, chances))
+            if a.weights and a.noise == b.noise:
+                parts += list((chances * one * other).ravel())
+        return _sum(parts)
+
+    def _form(self, term: Expr) -> dict[str | None, Expr] | None:
+        lowering = self._lowering
+        used = {name: lowering.network.index(name) for name in operands(term)}
+        is_cut = (isinstance(lowering.variables[v], Discretised) for v in used.values())
+        return linear(
+            term, {x for x, cut in zip(used, is_cut) if cut and used[x] not in lowering.values}
+        )
+
+    def _blocks(self, term: Expr) -> list[_Block]:
+        lowering, network = self._lowering, self._lowering.network
+        lowering.require(network.mentioned(term))
+        if (form := self._form(term)) is None:
+            raise ModelError(
+                f"{term!s:.200} is not linear in its continuous variables, so it has no exact "
+                "statistics: draw some samples, and work it out in each"
+            )
+        weights: dict[Any, dict[int, Expr]] = defaultdict(dict)
+        for name in filter(None, form):
+            weights[lowering.groups.get(v := network.index(name), v)][v] = form[name]
+
+        def free(*terms: Expr) -> list[int]:
+            return [
+                v
+                for v in network.mentioned(*terms)
+                if v not in lowering.states and self._is_axis(v)
+            ]
+
+        blocks = [_Block(None, {}, part, free(part)) for part in addends(form[None])]
+        for noise, own in weights.items():
+            settling = (
+                [noise, *lowering.lowered.parents[noise]]
+                if isinstance(noise, int)
+                else noise.variables
+            )
+            blocks.append(
+                _Block(noise, own, ZERO, [*filter(self._is_axis, settling), *free(*own.values())])
+            )
+        return blocks
+
+    def _is_axis(self, v: int) -> bool:
+        return self._inference.network.sizes[v] > 1
+
+    def _weighed(self, blocks: Sequence[_Block]) -> tuple[Floats, list[tuple[Floats, Floats]]]:
+        """For each combination of states that is possible: its probability, and each block's mean
+        and loadings in it."""
+        inference, lowering = self._inference, self._lowering
+        terms = [x for block in blocks for x in (block.rest, *block.weights.values())]
+        variables = [
+            *(v for block in blocks for v in block.variables),
+            *lowering.network.mentioned(*terms),
+        ]
+        inference.require_decided(variables)
+        axes, cases = lowering.cases(variables)
+        cells = inference.joint(list(axes)).cells if axes else np.ones(1)
+        cases = cases.at(possible := np.flatnonzero(cells))
+        names = (inference.network.index(variable.name) for variable in cases.graph.variables)
+        states = defaultdict(lambda: np.zeros(cases.size, np.int64))
+        states |= {v: cases.states[i].astype(np.int64) for i, v in enumerate(names)}
+        return cells[possible] / cells.sum(), [self._moments(x, cases, states) for x in blocks]
+
+    def _moments(
+        self, block: _Block, cases: Cases, states: Mapping[int, Ints]
+    ) -> tuple[Floats, Floats]:
+        weights = {v: cases.value(weight) for v, weight in block.weights.items()}
+        if not weights:
+            return np.full(cases.size, cases.value(block.rest)), np.zeros(0)
+        if not isinstance(v := block.noise, int):
+            return self._lowering.groups[next(iter(weights))].combined(weights, states, cases.size)
+        network, found = self._inference.network, np.zeros((2, cases.size))
+        variable, rows = (
+            network.variables[v],
+            holding(network.cpds[v].formulas(network), states, cases.size),
+        )
+        assert isinstance(variable, Discretised)
+        for kind, at in by_value(rows * len(variable.bounds) + states[v]):
+            row, piece = divmod(kind, len(variable.bounds))
+            if (family := variable.families[row]) and (
+                own := family.moments(*variable.bounds[piece])
+            ):
+                found[:, at] = [[float(own.first)], [float(own.second - own.first**2) ** 0.5]]
+        return weights[v] * found[0], weights[v] * found[1:]
+
+
+def _centred(values: Floats, chances: Floats) -> Floats:
+    """Taken from the likeliest value first, so that a constant comes to just 0."""
+    values = values - values[chances.argmax()]
+    return values - chances @ values
