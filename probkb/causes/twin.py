@@ -88,6 +88,11 @@ class Twin:
     def __init__(self, query: Query, had: Sentence) -> None:
         forced = _forced(query.network, had)
         self._actual = replace(query, do=None).prepare()
+        if self._actual.is_lowered:
+            raise ModelError(
+                "counterfactuals are not worked out through formulas or comparisons of continuous "
+                "variables or counts: ask with do, which is about the future"
+            )
         self._network = network = self._actual.network
         causes = forced.mentioned(had)
         other = network.replacing(

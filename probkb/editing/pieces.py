@@ -20,7 +20,7 @@ from probkb.model.building.builder import Model, Node
 from probkb.model.building.expansion import Expansion, Instance, timeline_of
 from probkb.model.building.resolution import NetworkScope
 from probkb.model.building.unrolling import unrolled
-from probkb.model.cpds import Decision, Density, DensityCPD, TabularCPD
+from probkb.model.cpds import Decision, TabularCPD, any_root
 from probkb.model.formulas.conditions import Condition, bound, row_count
 from probkb.model.formulas.utilities import Utility
 from probkb.model.network import Network
@@ -29,8 +29,6 @@ from probkb.model.variables.variable import Variable
 
 _BYTES_A_WORD = 400  # of a row, written out and read again
 _ROOT = Decision()  # It has neither parents nor numbers.
-_CONTINUOUS_ROOT = DensityCPD((Condition(TRUE),), (Density("Normal", (Fraction(0), Fraction(1))),))
-_COUNT_ROOT = DensityCPD((Condition(TRUE),), (Density("Poisson", (Fraction(1),)),))
 
 
 class Parts(NamedTuple):
@@ -108,13 +106,7 @@ def among_roots(
     """The nodes, with every other variable as a root without numbers, which is quick to check."""
     every = {each.name: each for each in variables} | {name: v for name, (v, _) in nodes.items()}
     cpds = [
-        nodes[name][1]
-        if name in nodes
-        else _ROOT
-        if variable.states
-        else _COUNT_ROOT
-        if variable.is_count
-        else _CONTINUOUS_ROOT
+        nodes[name][1] if name in nodes else _ROOT if variable.states else any_root(variable)
         for name, variable in every.items()
     ]
     parents = [() if cpd is _ROOT else None for cpd in cpds]

@@ -107,10 +107,12 @@ class CPDTable(Result):
 
     def _is_table(self) -> bool:
         network, cpd = self._network, self._network.cpds[self._v]
-        is_discrete = cpd.has_numbers and all(parent.states for parent in self._parents)
+        is_discrete = (
+            self.states and cpd.kind != "decision" and all(x.states for x in self._parents)
+        )
         if not (is_discrete and cpd.is_compact(network, self._v)):
             return False
-        return self._exact or not cpd.numbers.symbolic or None not in network.params.values()
+        return self._exact or not cpd.params() or None not in network.params.values()
 
     def reports(self, most: int | None = None) -> list[Report]:
         if not self._is_table():

@@ -35,12 +35,12 @@ if TYPE_CHECKING:
     from probkb.engine.search.importance import WeightSums, importance_sample, require_affordable
     from probkb.engine.search.mpe import heaviest
     from probkb.engine.search.sampling import exact_draws
-    from probkb.engine.search.simulation import Simulation
+    from probkb.engine.simulation import Simulation
 else:
     # A plain probability needs none of these, so each is imported when it is first asked for.
     _HOMES = {
         "Lowered": "lowered",
-        "Simulation": "search.simulation",
+        "Simulation": "simulation",
         "WeightSums": "search.importance",
         "require_affordable": "search.importance",
         "compile_marginals": "compiled",

@@ -13,12 +13,11 @@ from itertools import pairwise
 import numpy as np
 
 from probkb.display.numbers import number
-from probkb.engine import Beliefs, Inference
+from probkb.engine import Beliefs, Inference, Needs, Simulation
 from probkb.errors import TooLarge
 from probkb.logic.tree import And, Sentence, Threshold
 from probkb.logic.words import listed, number_text
-from probkb.model.continuous.discretised import Discretised
-from probkb.model.distributions.families import family_of
+from probkb.model.continuous.discretise import expanded
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import SMALLEST
 from probkb.model.variables.variable import Variable
@@ -42,11 +41,15 @@ def marginals(
     values = network.params.valued
     if exact and values:  # exact answers would keep these as symbols too
         beliefs = Beliefs(network.with_params(values), beliefs.facts, beliefs.limits)
+    if len(variables) > 1 and beliefs.is_implicit(given):  # Tied Normals are cut one at a time.
+        return {v: marginals(beliefs, [v], given)[v] for v in variables}
     cuts = {v: _cuts(network.numeric, v) for v in network.continuous if v in variables}
     asked = [Threshold(network.variables[v].name, ">", x) for v in cuts for x in cuts[v]]
-    result: dict[int, Marginal | str] = dict.fromkeys(variables, "too large to work out")
+    result: dict[int, Marginal | str] = dict.fromkeys(
+        variables, "no exact method" if beliefs.is_implicit(given) else "too large to work out"
+    )
     with suppress(TooLarge):
-        inference = beliefs.prepare(*asked, given=given, exact=exact)
+        inference = beliefs.prepare(*asked, given=given, exact=exact, needs=Needs(variables))
         for v in result.keys() & inference.undecided.keys():
             result[v] = f"depends on {network.variables[inference.undecided[v]].name}"
         for v, weights in _weights(inference, set(variables) - set(inference.undecided)).items():
@@ -101,13 +104,12 @@ def _tidied(marginal: Marginal) -> Marginal | str:
 
 def _binned(variable: Variable, weights: list[Value], cuts: list[Fraction]) -> Marginal:
     """A cut variable's pieces gathered into ranges, or the one value that it was observed at."""
-    assert isinstance(variable, Discretised)
-    for (low, high), weight in zip(variable.bounds, weights):
+    for (low, high), weight in zip(getattr(variable, "bounds", ()), weights):
         if low == high and weight:
             return {number_text(Fraction(low)): 1.0}
     names = _labels(cuts)
     marginal = dict.fromkeys(names, 0.0)
-    for point, weight in zip(variable.points or (), weights):
+    for point, weight in zip(variable.values or (), weights):
         marginal[names[bisect_left(cuts, point)]] += weight
     return marginal
 
@@ -124,11 +126,20 @@ def _labels(cuts: list[Fraction]) -> list[str]:
     return [f"≤ {ends[0]}", *(f"{a} to {b}" for a, b in pairwise(ends)), f"> {ends[-1]}"]
 
 
+def _simulated(network: Network) -> dict[int, list[float]]:
+    """Roughly the middle 98% of each variable, from a few draws."""
+    simulation = Simulation(Beliefs(network), None, None)
+    next(simulation.exact_blocks(500, np.random.default_rng(0)))
+    return {v: np.percentile(x, [1, 99]).tolist() for v, x in simulation.values.items()}
+
+
 def _cuts(network: Network, v: int) -> list[Fraction]:
     """A few round numbers, evenly spread over where the variable's densities lie."""
-    families = filter(None, map(family_of, set(network.cpds[v].densities)))
-    lows, highs = zip(*(family.bulk() for family in families))
-    low, high = Fraction(min(lows)), Fraction(max(highs))
+    families = set(filter(None, network.derived(expanded).cpds[v].families()))
+    ends = [end for family in families for end in family.bulk()] or network.derived(_simulated)[v]
+    low, high = Fraction(min(ends)), Fraction(max(ends))
+    if network.variables[v].is_whole:
+        high = max(high, low + _MOST_CUTS - 1)  # so that each step is a whole number
     unit = Fraction(10) ** math.floor(math.log10((high - low) / _MOST_CUTS or abs(low) or 1))
     step = next(unit * k for k in (1, 2, 5, 10) if high - low <= unit * k * _MOST_CUTS)
     return [step * i for i in range(low // step + 1, math.ceil(high / step))] or [

@@ -11,6 +11,7 @@ from probkb.display import latex
 from probkb.display.latex import INDENT, NOTHING, TIMES, Math, words, wrapped
 from probkb.display.numbers import number, plain, rank
 from probkb.display.report import Report, Result, as_json, left_out
+from probkb.engine import ONLY_ASKED
 from probkb.errors import ModelError, TooLarge
 from probkb.explain.cells import Cells, joint_table
 from probkb.explain.derivation import Derivation, Step, prose
@@ -170,9 +171,12 @@ def explain(query: Query, method: str | None = None) -> Explanation:
     def derive(
         term: Probability, cases: list[Sentence], answers: Sequence[Value]
     ) -> Iterator[Step]:
-        inference = query.about(term).prepare()
+        inference = query.about(term).prepare(needs=ONLY_ASKED)
         if term.do:
             yield _forcing(term.do)
+        if inference.is_lowered:
+            yield Step("Put what is known into the formulas, and sum or integrate over the rest.")
+            return
         if len(cases) == 1 and inference.all_evidence():
             cases = [cases[0], negation(cases[0])]
         sums = Enumeration(inference, cases)

@@ -19,6 +19,8 @@ from probkb.logic.questions import leaves, map_terms
 from probkb.logic.sentences import atoms, both, conjuncts
 from probkb.logic.tree import TRUE, Branch, Expr, Is, Number, Probability, Question, Sentence
 from probkb.model.facts import Fact
+from probkb.model.lowering.helpers import implicit
+from probkb.model.lowering.needs import ONLY_ASKED
 from probkb.model.memory.declaring import ReportFact, told_only
 from probkb.model.network import Network
 from probkb.model.numeric.exact import ExactValue, to_sympy
@@ -197,7 +199,7 @@ def _left_out(
     batched = sum(i in found for i in waiting)
     waiting = [i for i in waiting if i not in found]
     if len(waiting) > _FEW:
-        runs = _affordable_runs(query.prepare(), term.sentence)
+        runs = _affordable_runs(query.prepare(needs=ONLY_ASKED), term.sentence)
         each = 1 + sum(piece.kind == "probability" for piece in pieces)  # Jeffrey's rule runs too
         del waiting[max((min(runs, _RUNS) - batched) // each, _FEW) :]
     for i in waiting:
@@ -224,7 +226,7 @@ def _without(
 def _has_switch(network: Network, piece: Fact) -> bool:
     """Whether the network is the same without it: no decision reopens, and no reading is lost."""
     mentioned = ((network.index(atom.variable), atom) for atom in atoms(piece.sentence))
-    return not any(
+    return not network.derived(implicit) and not any(
         v in network.decisions or (v in network.continuous and isinstance(atom, Is))
         for v, atom in mentioned
     )
@@ -236,7 +238,7 @@ def _in_one_batch(query: Query, term: Probability, pieces: Sequence[Fact], runs:
     Each piece gets a variable that switches it on or off, and case i of the batch has all of them
     on but the i-th. The list is empty if that many `runs` would cost too much.
     """
-    inference = query.about(term).prepare(*(piece.sentence for piece in pieces))
+    inference = query.about(term).prepare(*(piece.sentence for piece in pieces), needs=ONLY_ASKED)
     graph, switches = inference.factors(), []
     for piece in pieces:
         case, switch = inference.cases_of(piece), graph.variable(2)

@@ -122,15 +122,18 @@ def table_of(
     A decision has none, nor has a variable that `do` has set.
     """
     table, states = network.cpds[v], network.variables[v].states
-    if table.is_forced or not (table.has_numbers or table.densities):
+    if table.is_forced or not (table.has_numbers or table.formula):
         return None
     if table.definition:
         return Report("", ["true when"], [[str(table.definition)]])
     head, cases = table.row_headers(network, v)
     shown = list(islice(cases, most))
     notes = left_out(len(shown), table.row_count(network, v), "rows")
-    if table.densities:
-        columns: Sequence[str] = ["density"]
+    columns: Sequence[str]
+    if table.formula is table:
+        columns, entries = ["formula"], [[x] for x in islice(table.row_texts(network, v), most)]
+    elif table.densities:
+        columns = ["density"]
         entries = [
             [f"{density.family}({', '.join(map(_entry, density.parameters))})"]
             for density in table.densities[: len(shown)]

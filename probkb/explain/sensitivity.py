@@ -212,7 +212,7 @@ def _param_slopes(
     scale: mpmath.mpf,
     outer: Mapping[Expr, mpmath.mpf],
 ) -> dict[str, float]:
-    """The chain rule through every entry. A param in a density, or with no slope, is left out."""
+    """The chain rule through every entry. A param in a density or a formula, or with no slope, is left out."""
     if not network.params:
         return {}
     by_expression: dict[sympy.Expr, Any] = defaultdict(float)
@@ -222,7 +222,9 @@ def _param_slopes(
                 if isinstance(entry, sympy.Expr):
                     by_expression[entry] += pair
     values = {sympy.Symbol(name): sympy.Rational(x) for name, x in network.param_values().items()}
-    unvaried = {sympy.Symbol(x) for v in network.continuous for x in network.cpds[v].params()}
+    unvaried = {
+        sympy.Symbol(x) for cpd in network.cpds if not cpd.has_numbers for x in cpd.params()
+    }
     slopes = {symbol: mpmath.mpf(outer.get(Name(symbol.name), 0)) for symbol in values}
     sizes = {symbol: abs(slope) for symbol, slope in slopes.items()}
     for entry, (gradient, size) in by_expression.items():
@@ -286,6 +288,11 @@ def _gradients(beliefs: Beliefs, terms: list[_LogWeight]) -> dict[int, Floats]:
     def add(term: _LogWeight) -> None:
         earlier = beliefs.after(term.do).with_facts(beliefs.facts[: term.facts])
         inference = earlier.prepare(term.sentence, given=term.given).assuming(term.sentence)
+        if inference.is_lowered:
+            raise ModelError(
+                "sensitivity is not worked out through formulas or comparisons of continuous "
+                "variables or counts: ask again with other numbers (with_params, or edit)"
+            )
         network = inference.network
         for v, cpd in enumerate(network.cpds):
             cpd.require_slopes(network, v, "sensitivity")

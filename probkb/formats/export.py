@@ -84,7 +84,7 @@ def _refuse(document: Document, holds: Holds, drop: set[str]) -> None:
         raise ModelError(f"{holds.title} cannot hold a model without variables: save a .kb file")
     if network.continuous:
         raise ModelError(
-            f"{holds.title} cannot hold the continuous variable "
+            f"{holds.title} cannot hold the continuous variable or count "
             f"{_names(network, network.continuous)}: save a .kb file"
         )
     if not holds.one_state and (lone := [v for v, size in enumerate(network.sizes) if size == 1]):

@@ -16,20 +16,44 @@ from numpy.typing import NDArray
 from probkb.errors import ModelError, ProbKBError, TooLarge
 from probkb.formats.document import Document
 from probkb.formats.export import Holds, fitted
+from probkb.logic.tree import ONE, Name
 from probkb.logic.words import WORD, number_text, quote, quote_state
 from probkb.model.building.builder import Model
+from probkb.model.cpds import Density
 from probkb.model.formulas.conditions import MAX_CELLS
+from probkb.model.formulas.linear import weighted_sum
 from probkb.model.network import Network
+from probkb.model.numeric.numbers import exact_number
 
 
 def from_pgmpy(model: Any) -> Network:
-    """The network of a discrete or a dynamic one. Names that are not text go through `str`."""
+    """The network of a discrete, a dynamic or a linear Gaussian one. Names that are not text go through `str`."""
     if not (hasattr(model, "cpds") and hasattr(model, "get_parents")):
         raise ModelError(f"expected a DiscreteBayesianNetwork, not {type(model).__name__}")
     if hasattr(model, "get_inter_edges"):
         return _from_dynamic(model)
     cpds = {cpd.variable: cpd for cpd in model.cpds}
+    if hasattr(model, "to_joint_gaussian"):
+        return _from_gaussian(model, cpds)
     return _tabulated(model, {node: _CPD.of(cpds.get(node), str(node)) for node in model.nodes()})
+
+
+def _from_gaussian(model: Any, cpds: Mapping[Any, Any]) -> Network:
+    built = Model(str(getattr(model, "name", "")))
+    for node in model.nodes():
+        if (cpd := cpds.get(node)) is None:
+            raise ModelError(
+                f"{quote(str(node))} has no LinearGaussianCPD: add one, or fit the model"
+            )
+        if (
+            set(cpd.evidence) != set(model.get_parents(node))
+            or len(cpd.beta) != len(cpd.evidence) + 1
+        ):
+            raise ModelError(f"the CPD of {quote(str(node))} does not have the graph's parents")
+        terms = [ONE, *(Name(str(parent)) for parent in cpd.evidence)]
+        mean = weighted_sum(dict(zip(terms, map(exact_number, cpd.beta))))
+        built.add(str(node), Density("Normal", (mean, cpd.std)))
+    return built.network()
 
 
 class _CPD(NamedTuple):

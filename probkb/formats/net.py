@@ -11,6 +11,7 @@ from probkb.formats.blocks import Block, Syntax, flat, labelled
 from probkb.formats.document import Document
 from probkb.formats.export import Holds
 from probkb.formats.nodes import FileNode, FileNodes, Kind
+from probkb.formats.normals import normals
 from probkb.formats.source import Source
 from probkb.formats.tabulation import Tabulated, centres, tabulated
 from probkb.logic.words import listed, quote
@@ -35,10 +36,9 @@ _SYNTAX = Syntax(
 )
 _KINDS: dict[str, Kind] = {"node": "chance", "decision": "decision", "utility": "utility"}
 _NODE = re.compile(r"(?:discrete\s+)?(node|decision|utility)\s+(\S+)")
+_CONTINUOUS = re.compile(r"continuous\s+node\s+(\S+)")
 _POTENTIAL = re.compile(r"potential\s*\(\s*([^\s|()]+)\s*(?:\|([^|()]*))?\)")
-_UNSUPPORTED = re.compile(
-    r"(?:discrete\s+)?(continuous|function|instance|temporal)\s+(?:node\s+)?([^\s:]+)"
-)
+_UNSUPPORTED = re.compile(r"(?:discrete\s+)?(function|instance|temporal)\s+(?:node\s+)?([^\s:]+)")
 
 
 def read(source: Source) -> Document:
@@ -53,6 +53,8 @@ def read(source: Source) -> Document:
             node = nodes.add(FileNode(found[2], block.place, _KINDS[found[1]], states))
             if block.get("subtype") == "interval":
                 node.levels = _SYNTAX.names(block.get("state_values"))
+        elif found := _CONTINUOUS.fullmatch(block.head):
+            nodes.add(FileNode(found[1], block.place, "continuous"))
         elif found := _POTENTIAL.fullmatch(block.head):
             potentials.append((found[1], (found[2] or "").replace(",", " ").split(), block))
         elif block.head == "net":
@@ -60,7 +62,7 @@ def read(source: Source) -> Document:
         elif found := _UNSUPPORTED.match(block.head):
             raise ModelError(
                 f"{quote(found[2])} cannot be read, since {found[1]} nodes are not supported: "
-                "a model needs discrete nodes with tables",
+                "a model needs discrete or continuous nodes",
                 block.place,
             )
         elif block.head.split()[:1] == ["class"]:
@@ -101,7 +103,9 @@ def _states(block: Block) -> tuple[str, ...]:
 
 
 def _fill(nodes: FileNodes, node: FileNode, block: Block) -> None:
-    if node.kind == "decision" or "data" in block.fields:
+    if node.kind == "continuous":
+        node.table = normals(nodes, node, block.get("data"))
+    elif node.kind == "decision" or "data" in block.fields:
         node.table = [flat(block.get("data"))]
     elif flat(block.get("model_data")).strip():
         raise ModelError(

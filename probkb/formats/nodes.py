@@ -17,6 +17,7 @@ from probkb.formats.forgetting import with_limited_memory
 from probkb.logic.sentences import joined
 from probkb.logic.tree import And, Is
 from probkb.logic.words import NUMERAL, numeral, quote
+from probkb.model.building.validation import checked
 from probkb.model.cpds import CPD, Decision, TabularCPD
 from probkb.model.facts import Fact, make_fact
 from probkb.model.formulas.conditions import MAX_CELLS
@@ -28,7 +29,7 @@ from probkb.model.variables.intervals import between_levels
 from probkb.model.variables.names import Names
 from probkb.model.variables.variable import IntervalVariable, Variable
 
-Kind: TypeAlias = Literal["chance", "decision", "utility"]
+Kind: TypeAlias = Literal["chance", "continuous", "decision", "utility"]
 _MAX_UNNAMED = 1 << 21
 _MAX_ROWS = 1 << 28  # more than a file has room for
 
@@ -36,7 +37,8 @@ _MAX_ROWS = 1 << 28  # more than a file has room for
 @dataclass(slots=True, eq=False)
 class FileNode:
     """`table` is the numbers as written, child fastest and then the last parent: in one text, or
-    in a text for each row. A reader that has to work the numbers out gives them ready.
+    in a text for each row. A reader that has to work the numbers out gives them ready,
+    or gives the whole CPD.
     """
 
     name: str
@@ -44,7 +46,7 @@ class FileNode:
     kind: Kind = "chance"
     states: tuple[str, ...] = ()
     parents: tuple[str, ...] = ()
-    table: list[str] | Numbers | None = None
+    table: list[str] | Numbers | CPD | None = None
     weight: Fraction = Fraction(1)  # of a utility
     levels: Sequence[str] = ()  # the edges, if its states are intervals
 
@@ -82,7 +84,7 @@ class FileNodes:
             )
         if not node.name:
             raise node.error("this node has no name")
-        if not node.states and node.kind != "utility":
+        if not node.states and node.kind not in ("utility", "continuous"):
             raise node.error(f"{quote(node.name)} has no states")
         return node
 
@@ -114,8 +116,9 @@ class FileNodes:
         for name in node.parents:
             parents.append(parent := self.named.get(name) or self.find(name, node.place))
             if not parent.states:
+                what = "utility" if parent.kind == "utility" else "continuous node"
                 raise node.error(
-                    f"the utility {quote(name)} cannot be a parent of {quote(node.name)}"
+                    f"the {what} {quote(name)} cannot be a parent of {quote(node.name)}"
                 )
         return parents
 
@@ -193,16 +196,20 @@ class FileNodes:
     def _network(self, name: str) -> Network:
         nodes = [node for node in self.named.values() if node.kind != "utility"]
         variables = [node.variable() for node in nodes]
-        numbers = self._numbers([node for node in nodes if node.kind == "chance"])
+        ready = {node: node.table for node in nodes if isinstance(node.table, CPD)}
+        numbers = self._numbers([x for x in nodes if x.kind != "decision" and x not in ready])
         cpds: list[CPD] = [
-            TabularCPD(node.parents, numbers[id(node.table)], node.place)
+            ready[node]
+            if node in ready
+            else TabularCPD(node.parents, numbers[id(node.table)], node.place)
             if node.kind == "chance"
             else Decision(tuple(parent.name for parent in self.parents(node)), node.place)
             for node in nodes
         ]
         valued = [node for node in self.named.values() if node.kind == "utility"]
         utilities = chain.from_iterable(map(self._utilities, valued))
-        return Network(variables, cpds, None, utilities, name)
+        network = Network(variables, cpds, None, utilities, name)
+        return checked(network) if network.continuous else network
 
     def _numbers(self, nodes: list[FileNode]) -> dict[int, Numbers]:
         """Each table's numbers by its identity: a reader may give several nodes the same list."""
@@ -213,9 +220,9 @@ class FileNodes:
         for node in nodes:
             if node.table is None:
                 raise node.error(f"{quote(node.name)} has no table of probabilities")
-            if not isinstance(node.table, list):
+            if isinstance(node.table, Numbers):
                 numbers[id(node.table)] = node.table
-            elif id(node.table) not in numbers:
+            elif isinstance(node.table, list) and id(node.table) not in numbers:
                 numbers[id(node.table)] = table = self._written(node, node.table, parsed)
                 owners[table] = node
         for table in screened(owners):

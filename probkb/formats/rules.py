@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from fractions import Fraction
-from functools import cached_property
 
 import numpy as np
 
 from probkb.errors import located
 from probkb.formats.nodes import FileNode, FileNodes, exact_numbers
+from probkb.logic.tree import TRUE
 from probkb.logic.words import quote
-from probkb.model.numeric.numbers import ONE, SMALLEST, ZERO, Exact, Floats, Numbers, Objects
+from probkb.model.cpds.noisy_max import NoisyMaxCPD
+from probkb.model.formulas.conditions import Condition
+from probkb.model.numeric.numbers import ONE, ZERO, Exact, Numbers
 from probkb.model.numeric.rows import checked_row
 
 
@@ -45,11 +47,12 @@ def with_default(nodes: FileNodes, node: FileNode, rows: dict[int, str], default
     return Exact(numbers).take(chosen[:, None] * width + np.arange(width))
 
 
-def noisy_max(nodes: FileNodes, node: FileNode, strengths: list[str], parameters: str) -> Numbers:
+def noisy_max(
+    nodes: FileNodes, node: FileNode, strengths: list[str], parameters: str
+) -> NoisyMaxCPD:
     """`parameters` has a row for each parent state, as `strengths` lists them, then the leak."""
     name, width = quote(node.name), len(node.states)
     sizes = [len(parent.states) for parent in nodes.parents(node)]
-    nodes.reserve(node)
     numbers = exact_numbers(node, parameters)
     if len(numbers) != (sum(sizes) + 1) * width or len(strengths) != sum(sizes):
         raise node.error(
@@ -61,45 +64,19 @@ def noisy_max(nodes: FileNodes, node: FileNode, strengths: list[str], parameters
             checked_row(numbers[i : i + width], lambda: f"a row of the noisy-max of {name}")
             for i in range(0, len(numbers), width)
         ]
-    causes, start = [], 0
-    for parent, size in zip(node.parents, sizes):
+    conditions, effects, start = [], [], 0
+    for parent in nodes.parent_variables(node):
+        size = len(parent.states)
         owned = {state: start + j for j, state in enumerate(strengths[start : start + size])}
         if owned.keys() != set(map(str, range(size))):
             raise node.error(
-                f"the strengths of {name} must list each state of {quote(parent)} once"
+                f"the strengths of {name} must list each state of {quote(parent.name)} once"
             )
-        causes.append([owned[str(state)] for state in range(size)])
+        own = [rows[owned[str(state)]] for state in range(size)]
+        # A state without any effect is no cause, unless the parent has no other.
+        for state in [state for state in range(size) if own[state][-1] != 1] or [0]:
+            conditions.append(Condition(parent.sentence(state), node.place))
+            effects.append(own[state])
         start += size
-    return _NoisyMax(Exact(rows), causes)
-
-
-class _NoisyMax(Numbers):
-    """The strongest of independent effects. The first state is the strongest."""
-
-    def __init__(self, effects: Exact, causes: Sequence[list[int]]) -> None:
-        self._effects, self._causes = effects, causes
-
-    @cached_property
-    def exact(self) -> Objects:
-        return np.asarray(self._combined(self._effects.exact))
-
-    @cached_property
-    def floats(self) -> Floats:
-        effects = self._effects.floats
-        with np.errstate(under="ignore"):
-            floats = np.maximum(self._combined(effects), SMALLEST)
-        return np.where(self._combined(effects > 0), floats, 0.0)
-
-    def _combined(self, effects: Objects) -> Objects:
-        """By sums and products alone: a difference of tail sums would lose a rare state."""
-        table = effects[-1:]
-        for rows in self._causes:
-            old, new = table[:, None, :], effects[rows]
-            both = old * _tails(new)
-            both[..., :-1] += _tails(old)[..., 1:] * new[..., :-1]
-            table = both.reshape(-1, effects.shape[1])
-        return table
-
-
-def _tails(rows: Objects) -> Objects:
-    return np.cumsum(rows[..., ::-1], axis=-1, dtype=rows.dtype)[..., ::-1]
+    leak = Condition(TRUE, node.place)
+    return NoisyMaxCPD((*conditions, leak), Exact([*effects, rows[-1]]), is_falling=True)

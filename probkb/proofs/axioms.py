@@ -47,6 +47,11 @@ def check_axioms(query: Query, *, sentences: int = 20, seed: int = 0) -> Checks:
     beliefs = _decided(query.supposed(), random)
     prior = _decided(beliefs.with_facts(()), random)
     network = beliefs.network
+    if beliefs.is_implicit():
+        raise ModelError(
+            "the laws are tried on random sentences, and most of those have no exact method in a "
+            "model with formulas over continuous variables or counts"
+        )
     is_small = not network.continuous and prod(network.sizes) <= MAX_WORLDS
     if network.continuous:
         prior = replace(prior, network=prior.prepare().network)

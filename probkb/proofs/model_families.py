@@ -85,7 +85,7 @@ class AnyParams(_Networks):
             return model
         values = dict(zip(model.params, point))
         member = model.with_params(values)
-        if member.continuous:
+        if any(cpd.formula for cpd in member.cpds):
             checked(member)
         return member.changed(params=values, families=None)
 

@@ -68,5 +68,6 @@ def _literal(network: Network, v: int, random: Random) -> Sentence:
 
 def _threshold(network: Network, v: int, random: Random) -> Fraction:
     """Near the first number of one of its densities, which is often where the mass is."""
-    density = random.choice(network.numeric.cpds[v].densities)
-    return Fraction(density.parameters[0]) + Fraction(random.randint(-5, 9), 10)
+    densities = network.numeric.cpds[v].densities
+    near = random.choice(densities).parameters[0] if densities else 0
+    return Fraction(near) + Fraction(random.randint(-5, 9), 10)

@@ -12,7 +12,7 @@ import numpy as np
 from probkb.display.numbers import number
 from probkb.display.report import Report, Result
 from probkb.engine import ONLY_ASKED, Simulation, WeightSums, importance_sample, require_affordable
-from probkb.errors import TooLarge, whole_number
+from probkb.errors import NoExactMethod, TooLarge, whole_number
 from probkb.queries.query import Query
 from probkb.queries.sampling import generator
 
@@ -70,7 +70,8 @@ class Estimate(Result):
     def reports(self, most: int | None = None) -> list[Report]:
         worth = f", worth {self.effective:,} unweighted" * (self.effective < self.samples)
         note = f"95% interval: {self._interval()}, from {self.samples:,} samples{worth}"
-        return [Report(f"{self.question} ≈ {number(self.value, 4)}", notes=[note])]
+        question = self.question if len(self.question) < 300 else f"{self.question[:200]} …)"
+        return [Report(f"{question} ≈ {number(self.value, 4)}", notes=[note])]
 
     def to_json(self) -> dict[str, object]:
         return dict(self.__dict__)
@@ -81,7 +82,12 @@ def estimate(query: Query, samples: int, seed: int | None) -> Estimate:
     if query.after.is_implicit(query.sentence, query.given):
         sums, kept = _simulated(query, n, random)
     else:
-        sums, kept = importance_sample(*query.bound(), n, random), n
+        try:
+            bound = query.bound()
+        except NoExactMethod:  # A comparison has too many cases to write out.
+            sums, kept = _simulated(query, n, random)
+        else:
+            sums, kept = importance_sample(*bound, n, random), n
     total, squares = sum(sums.weights), sum(sums.squares)
     effective = round(total**2 / squares) if squares else 0
     if effective < FEWEST or total < _LIGHTEST:

@@ -90,7 +90,7 @@ def _variables(inference: Inference, query: Query) -> Sequence[int]:
     for v in set(variables).intersection(network.continuous):
         name = network.quoted(v)
         raise ModelError(
-            f"{name} is continuous, so each of its values has probability 0: "
+            f"{name} is {network.variables[v].sort}, so it has no most probable state: "
             f"name a definition instead, such as High := {name} > 10"
         )
     if not variables:

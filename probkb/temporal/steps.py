@@ -13,6 +13,8 @@ from probkb.logic.sentences import replaced
 from probkb.logic.statements import Written, trees_in
 from probkb.logic.tree import Atom, Expr, walk
 from probkb.model.building.expansion import Expansion, step_clause
+from probkb.model.building.unrolling import unrolled
+from probkb.model.lowering.helpers import implicit
 from probkb.model.network import Network
 from probkb.model.variables.families import Timeline
 
@@ -36,6 +38,11 @@ def timeline_of(network: Network) -> Timeline:
         raise ModelError(
             "this model has no steps in time: give it a range without an end, as in "
             "P(Rain[t] | Rain[t-1]) = 0.7 for t in 1.. (for rows that are apart, use score)"
+        )
+    if formulas := (longer := unrolled(network, network.families.last + 2)).derived(implicit):
+        raise ModelError(
+            f"{longer.quoted(min(formulas))} has a formula over continuous variables or counts, which "
+            "filter, smooth and track do not take: tell the readings, and ask about any step"
         )
     return network.families.timeline
 

@@ -24,9 +24,9 @@ from probkb.data.surveying.survey import Survey
 from probkb.errors import ModelError
 from probkb.logic.words import listed, quote
 from probkb.model.cpds import Density
-from probkb.model.distributions.families import FAMILY_NAMES
+from probkb.model.distributions.families import FAMILY_NAMES, family_named
 from probkb.model.variables.names import Names
-from probkb.model.variables.variable import Variable
+from probkb.model.variables.variable import Counted, Variable
 from probkb.table_options import TableOptions
 
 if TYPE_CHECKING:
@@ -116,7 +116,8 @@ def columns_of(
         found[v], name = bins_between(edges), quote(names.names[v])
         if isinstance(own, int) and (made := len(found[v])) < own:
             notices.append(f"{name} has too few different values for {own} bins, so it has {made}")
-    variables = [Variable(name, found.get(v, ())) for v, name in enumerate(names.names)]
+    kinds = {v: Counted for v, family in families.items() if family_named(family).is_count}
+    variables = [kinds.get(v, Variable)(x, found.get(v, ())) for v, x in enumerate(names.names)]
     return Columns(variables, _densities(data, names, families), notices)
 
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from probkb.data.counting.counts import ParameterLayout
 from probkb.errors import ModelError, Place
-from probkb.formats.kb_writer import statements
-from probkb.formats.script import Subject
 from probkb.logic.indices import STAR, index_nodes
 from probkb.logic.mentions import words_in
+from probkb.logic.sentences import atoms
 from probkb.logic.statements import ProbabilityLine, Written, parse_statement
-from probkb.logic.tree import Call, Clauses, Each, Expr, Name, Number, Pair
+from probkb.logic.tree import EVERY, Call, Clauses, Each, Expr, Name, Pair, walk
+from probkb.model.cpds import kind_of
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Floats, Ints
 from probkb.model.variables.families import member_of
@@ -75,16 +75,12 @@ def rewritten(network: Network, learned: Collection[int]) -> Network:
     for v in learned:
         for i, condition in enumerate(network.cpds[v].conditions):
             rows.setdefault(condition.place.text if condition.place else "", []).append((v, i))
-    lines, new = statements(network), dict[int, Written | None]()
+    new = dict[int, Written | None]()
     for old in families.written:
         own = rows.get(old.place.text, [])
         if isinstance(line := old.statement, ProbabilityLine) and (own or line.given is None):
             is_named = isinstance(line.head, Name)  # If not, it is a line of a joint table.
-            if (
-                own
-                and is_named
-                and (row := _fitted_row(network, line.row, old.clauses, own, lines))
-            ):
+            if own and is_named and (row := _fitted_row(network, line.row, old.clauses, own)):
                 now = old._replace(statement=line._replace(row=row))
                 new[old.number] = now._replace(place=old.place._replace(text=str(now)))
             elif own or not is_named:
@@ -113,36 +109,62 @@ def _fitted_row(
     row: Expr,
     clauses: Clauses,
     members: Sequence[tuple[int, int]],
-    lines: dict[Subject, list[str]],
 ) -> Expr | None:
     """A written row with the fitted numbers, or None if its numbers depend on an index.
 
-    `members` are the (variable, row) pairs that it made, and `lines` each variable's statements.
+    `members` are the (variable, row) pairs that it made.
     """
-    if not (isinstance(row, Call) and all(isinstance(x, Pair | Each) for x in row.args)):
+    if not (isinstance(row, Call) and kind_of(row.word)):
         if _has_index(row, clauses):
             return None
         v, i = members[0]
-        line = lines[Subject("variable", network.variables[v].name)][i]
-        fitted = parse_statement(Place(text=line)).statement
-        assert isinstance(fitted, ProbabilityLine)
-        return fitted.row
-    strengths = {  # of a noisy-or, by the position of the cause as it was written
-        origin[1]: Number(network.cpds[v].numbers.exact[i, 0])
-        for v, i in members
+        return _with_indices(_parsed(list(network.cpds[v].row_texts(network, v))[i]), row)
+    examples = {  # a row for each cause, by its position as it was written
+        origin[1]: (v, i)
+        for v, i in reversed(members)
         if isinstance(origin := network.cpds[v].conditions[i].origin, tuple)
+    }
+    strengths = {
+        at: _parsed(list(network.cpds[v].row_texts(network, v))[i])
+        for at, (v, i) in examples.items()
     }
     causes: list[Expr] = []
     for i, argument in enumerate(row.args):
+        if i not in strengths:
+            causes.append(argument)
+            continue
         pair, own = (
             (argument.args[0], argument.clauses) if type(argument) is Each else (argument, ())
         )
         cause, strength = pair.args
-        if i in strengths and _has_index(strength, clauses + own):
+        if _has_index(strength, clauses + own):
             return None
-        pair = Pair((cause, strengths.get(i, strength)))
+        pair = Pair((cause, strengths[i]))
         causes.append(Each((pair,), own) if own else pair)
     return replace(row, args=tuple(causes)) if strengths else None
+
+
+def _parsed(row: str) -> Expr:
+    line = parse_statement(Place(text=f"P(X) = {row}")).statement
+    assert isinstance(line, ProbabilityLine)
+    return line.row
+
+
+def _with_indices(fitted: Expr, written: Expr) -> Expr | None:
+    """One member's formula, with the members in it spelled as the family's statement has them."""
+    members, spelled = (
+        [x for x in atoms(own) if x.variable.endswith("]")] for own in (fitted, written)
+    )
+    if len(members) != len(spelled) or any(
+        isinstance(x, Each) or EVERY in getattr(x, "indices", ()) for x in walk(written)
+    ):
+        return None
+    waiting = iter(spelled)
+
+    def restored(part: Expr) -> Expr:
+        return next(waiting) if part in members else part.map(restored)
+
+    return restored(fitted)
 
 
 def _has_index(numbers: Expr, clauses: Clauses) -> bool:

@@ -27,6 +27,7 @@ from probkb.data.parameters.em import (
 )
 from probkb.data.parameters.estimates import DensityEstimates, with_densities
 from probkb.data.parameters.families import SharedRows, members_named, rewritten
+from probkb.data.parameters.formulas import with_formulas_fitted
 from probkb.data.parameters.skeleton import skeleton, with_arrows
 from probkb.data.parameters.ties import TiedParameters
 from probkb.data.parameters.unrolled_runs import unrolled_runs
@@ -39,6 +40,8 @@ from probkb.logic.mentions import words_in
 from probkb.logic.statements import trees_in
 from probkb.logic.words import listed
 from probkb.model.building.unrolling import unrolled
+from probkb.model.cpds import CPD, TabularCPD, any_root
+from probkb.model.lowering.helpers import implicit
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Exact, Floats, Numbers, Objects
 from probkb.model.variables.names import Names, Params
@@ -116,6 +119,17 @@ def fitted_to(
     unsure. `has_numbers` is false for a skeleton, which has no numbers of its own to start from.
     """
     notices = list(data.missing.notices(model.variables, data.columns))
+    apart = model.derived(implicit).union(v for v, x in enumerate(model.cpds) if x.formula is x)
+    regressed = sorted(
+        v for v in apart.difference(fixed) if model.cpds[v].formula and not model.cpds[v].meaning
+    )
+    if regressed and prior:
+        raise ModelError(
+            f"prior cannot weigh the formula of {model.quoted(regressed[0])}: leave it out"
+        )
+    whole = with_formulas_fitted(model, regressed, data, notices) if regressed else model
+    model, roots = _with_stand_ins(whole, apart)
+    fixed = {*fixed, *apart}.difference(v for v in roots if model.sizes[v])
     network = cut(_holding(model, fixed))
     densities = DensityEstimates(model, network, fixed, float(prior))
     layout, ties = network.derived(ParameterLayout), TiedParameters(network)
@@ -128,10 +142,15 @@ def fitted_to(
     ties.check(statistics.seen)
     if not statistics.weight:
         raise ModelError("the table has no rows to learn from")
+    if unsure := [model.quoted(v) for v in roots if statistics.unsure[v]]:
+        raise ModelError(
+            f"some rows lack {listed(unsure)} but show what depends on it, and EM cannot fill a gap "
+            "in a formula over continuous variables or counts: fill those cells, or drop the rows"
+        )
     seen = shared.pooled(statistics.seen)
     tables = _counted(layout, seen, ties, Fraction(settings.smoothing), pseudo)
     network, taken = densities.fitted(with_numbers(network, tables), statistics.seen_moments), 0
-    learned = sorted([*layout.places, *densities.variables])
+    learned = sorted({*layout.places, *densities.variables} - apart)
     if absent := [model.quoted(v) for v in learned if v not in data.columns]:
         notices.append(f"there is no column for {listed(absent)}: taken as never observed")
     if statistics.unsure[learned].any():
@@ -147,8 +166,25 @@ def fitted_to(
         lacking[_MOST_NOTICES - 1 :] = [
             f"{len(lacking) - _MOST_NOTICES + 1:,} more variables lack data for some rows"
         ]
-    network = _result(model, network, learned)
+    network = _result(whole, network, learned, regressed)
     return Fit(network, statistics.rows, data.header, taken, notices + lacking)
+
+
+def _with_stand_ins(model: Network, apart: Collection[int]) -> tuple[Network, list[int]]:
+    """The model in which to count, once formulas are fitted, and the variables that became roots.
+
+    A formula stands as its table if it has one. Otherwise only its variable's own column is used.
+    """
+    cpds, roots = dict[int, CPD](), []
+    for v in apart:
+        if model.sizes[v] and v not in model.derived(implicit):
+            cpds[v] = TabularCPD(
+                model.parent_names(v), (numeric := model.numeric).cpds[v].full_table(numeric, v)
+            )
+        else:
+            cpds[v] = any_root(model.variables[v])
+            roots.append(v)
+    return model.replacing(cpds) if cpds else model, roots
 
 
 def _holding(model: Network, fixed: Collection[int]) -> Network:
@@ -175,11 +211,13 @@ def _holding(model: Network, fixed: Collection[int]) -> Network:
     return network.replacing(cpds)
 
 
-def _result(model: Network, fit: Network, learned: Collection[int]) -> Network:
-    """The model with what was learned, and only the params of fixed tables and utilities."""
+def _result(
+    model: Network, fit: Network, learned: Collection[int], regressed: Collection[int]
+) -> Network:
+    """The model with what was learned, and only the params of formulas, fixed tables and utilities."""
     densities = {v: fit.cpds[v].densities for v in learned if fit.cpds[v].densities}
     tables = {v: fit.cpds[v] for v in learned if v not in densities}
-    fit = rewritten(with_densities(model, densities).replacing(tables), learned)
+    fit = rewritten(with_densities(model, densities).replacing(tables), [*learned, *regressed])
     trees = [utility.amount for utility in model.utilities if utility.amount]
     trees += [tree for each in fit.families.written for tree in trees_in(each.statement)]
     used = words_in(index_nodes(*trees)).union(*(cpd.params() for cpd in fit.cpds if model.params))

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from itertools import product
+from math import prod
 
-from probkb.data.counting.counts import ParameterLayout
 from probkb.data.datasets.prepared import Columns
 from probkb.errors import ModelError, TooLarge
-from probkb.logic.sentences import joined
-from probkb.logic.tree import And, Is
+from probkb.logic.questions import total
+from probkb.logic.tree import ONE, Call, Name
 from probkb.logic.words import quote
 from probkb.model.cpds import CPD, DensityCPD, TabularCPD
-from probkb.model.formulas.conditions import MAX_CELLS, Condition
+from probkb.model.cpds.formula import FormulaCPD
+from probkb.model.formulas.conditions import MAX_CELLS, every_case
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Numbers
 from probkb.model.variables.variable import Variable
@@ -27,13 +27,15 @@ def with_arrows(variables: list[Variable], parents: Mapping[str, list[str]]) -> 
 def skeleton(columns: Columns, parents: Mapping[str, list[str]]) -> Network:
     """The network in which each variable has these parents, as yet without numbers."""
     network, cpds = with_arrows(columns.variables, parents), dict[int, CPD]()
-    for v, (rows, size) in network.derived(ParameterLayout).shapes.items():
+    for v, size in enumerate(network.sizes):
         name, own = network.quoted(v), network.parent_variables(v)
-        if continuous := [quote(parent.name) for parent in own if not parent.states]:
+        measured = [parent.name for parent in own if not parent.states]
+        if measured and not (v in columns.densities and columns.densities[v].family == "Normal"):
             raise ModelError(
-                f"{continuous[0]} has a density, so no arrow can lead from it to {name}: "
-                "turn the arrow round, or give it bins instead"
+                f"{quote(measured[0])} has a density, so an arrow can lead from it only to a Normal, "
+                f"which {name} is not: turn the arrow round, give it bins instead, or write a model"
             )
+        rows = prod(len(parent.states) or 1 for parent in own)
         if rows * size > MAX_CELLS or (v in columns.densities and rows > _MOST_DENSITIES):
             most = f"{MAX_CELLS:,} numbers" if size else f"{_MOST_DENSITIES:,} densities"
             raise TooLarge(
@@ -41,7 +43,9 @@ def skeleton(columns: Columns, parents: Mapping[str, list[str]]) -> Network:
                 "give it fewer parents, or them fewer states"
             )
         if v in columns.densities:
-            cases = product(*([Is(p.name, (state,)) for state in p.states] for p in own))
-            conditions = tuple(Condition(joined(And, case)) for case in cases)
+            conditions = every_case([parent for parent in own if parent.states])
             cpds[v] = DensityCPD(conditions, (columns.densities[v],) * rows)
+            if measured:
+                row = Call((total(map(Name, measured)), ONE), "Normal")
+                cpds[v] = FormulaCPD(conditions, (row,) * rows)
     return network.replacing(cpds)

@@ -88,7 +88,9 @@ class Predictor(Scorer):
         self.variable, self.predicted = self.network.variables[self.x], [self.x]
         name = quote(self.variable.name)
         if self.x in self.network.continuous:
-            raise ModelError(f"{name} is continuous: score a sentence such as {name} > 0 instead")
+            raise ModelError(
+                f"{name} is {self.variable.sort}: score a sentence such as {name} > 0 instead"
+            )
         if self.x in self.network.decisions:
             raise ModelError(f"{name} is a decision, so it has no probability: use decide")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,11 +15,10 @@ from probkb.data.coding.readings import pieces_of, with_readings
 from probkb.data.datasets.prepared import open_dataset
 from probkb.data.datasets.rows import Dataset, Rows
 from probkb.data.reading.files import table_or_header
-from probkb.engine import Inference, Weights, conflict_text
+from probkb.data.scoring.lowered import LoweredRows, row_sentence
+from probkb.engine import ONLY_ASKED, Inference, Weights, conflict_text
 from probkb.errors import ImpossibleEvidence, ModelError
 from probkb.logic.formula import Formula, atoms
-from probkb.logic.sentences import both
-from probkb.logic.tree import Is
 from probkb.logic.words import listed
 from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
@@ -63,7 +63,7 @@ class Scorer:
         self.log, self.blank = options.get("log", False), impossible == "blank"
         self.query, self.options = query, options
         self.sentence, self.network = query.question and query.sentence, query.after.network
-        self.inference = query.prepare(deciding=True)
+        self.inference = query.prepare(deciding=True, needs=ONLY_ASKED)
         self.asked_about = {atom.variable for f in self._bound(self.inference) for atom in atoms(f)}
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -140,6 +140,8 @@ class Scorer:
         log_factor: float | Floats = 0.0
         own: dict[int, Codes] = self._options(rows)  # what is given, not weighed
         helpers: dict[int, tuple[Codes, int]] = {}
+        if inference.is_lowered:
+            return Weights.from_logs(self._lowered.logs(rows)), -self._lowered.log_total
         if rows.readings:
             free, log_factor = self._not_told(rows.readings)
             inference, helpers, scales = with_readings(inference, free)
@@ -156,6 +158,10 @@ class Scorer:
             log_factor = log_factor - (totals if length > 1 else totals[0])
         return inference.rows(variables, codes.T, axes), log_factor
 
+    @cached_property
+    def _lowered(self) -> LoweredRows:
+        return LoweredRows(self.query, self.predicted)
+
     def _bound(self, inference: Inference) -> list[Formula]:
         """The sentence, if there is one, as a formula over this engine's states."""
         return [] if self.sentence is None else [bind(self.sentence, inference.network)]
@@ -170,7 +176,7 @@ class Scorer:
         mentioned |= {atom.variable for f in told for atom in atoms(f)}
         columns = dict(zip(rows.variables, rows.codes))
         columns |= {v: np.where(np.isnan(x), -1, 0) for v, x in rows.readings.items()}
-        return options_taken(network, undecided, columns, rows.size, mentioned)
+        return options_taken(self.network, undecided, columns, rows.size, mentioned)
 
     def _not_told(self, readings: Mapping[int, Floats]) -> tuple[dict[int, Floats], float | Floats]:
         """The readings whose value no fact gives, and NaN for each row that contradicts a fact."""
@@ -187,9 +193,7 @@ class Scorer:
 
     def _impossible(self, rows: Cases, row: int) -> ImpossibleEvidence:
         """The error for an impossible row, which names the cells and facts that conflict."""
-        variables = self.network.variables
-        cells = rows.cells(row, variables).items()
-        given = both(self.query.given, *(Is(variables[v].name, (str(cell),)) for v, cell in cells))
+        given = row_sentence(self.query, rows, row)
         conflict = self.query.after.prepare(given=given, deciding=True).impossible().conflict
         after = self.inference.after_text(conflict)
         return ImpossibleEvidence(

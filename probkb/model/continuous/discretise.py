@@ -20,6 +20,7 @@ from probkb.model.distributions.distribution import Precise, Univariate
 from probkb.model.formulas.arrays import Cases
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import ZERO, Exact, Logarithms, Numbers, evenly
+from probkb.model.variables.variable import Variable
 
 _REMEMBERED_NETWORKS, _REMEMBERED_VARIABLES = 32, 256
 

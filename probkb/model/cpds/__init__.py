@@ -3,6 +3,9 @@
 `base.CPD` says what a kind must give, and `called.CalledCPD` adds a kind to the language.
 """
 
+from fractions import Fraction
+
+from probkb.logic.tree import TRUE
 from probkb.model.cpds.base import CPD
 from probkb.model.cpds.called import CalledCPD
 from probkb.model.cpds.decision import Decision
@@ -12,6 +15,8 @@ from probkb.model.cpds.noisy_max import NoisyMaxCPD
 from probkb.model.cpds.noisy_or import NoisyOrCPD
 from probkb.model.cpds.tables import RuleCPD, TabularCPD, uniform
 from probkb.model.distributions.families import Density
+from probkb.model.formulas.conditions import Condition
+from probkb.model.variables.variable import Variable
 
 __all__ = [
     "CPD",
@@ -26,6 +31,18 @@ __all__ = [
 
 # The kinds that are written as a call, by their word.
 KINDS: dict[str, type[CalledCPD]] = {kind.word: kind for kind in [NoisyOrCPD, NoisyMaxCPD]}
+
+
+def any_root(variable: Variable) -> CPD:
+    """Some CPD without parents that suits the variable, to stand in where its own is not needed."""
+    if variable.states:
+        return uniform(len(variable.states))
+    density = (
+        Density("Poisson", (Fraction(1),))
+        if variable.is_whole
+        else Density("Normal", (Fraction(0), Fraction(1)))
+    )
+    return DensityCPD((Condition(TRUE),), (density,))
 
 
 def kind_of(word: str) -> type[CalledCPD] | None:

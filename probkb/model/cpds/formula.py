@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from fractions import Fraction
 from functools import cached_property
-from itertools import product
 from typing import Self
 
 import numpy as np
@@ -21,7 +20,7 @@ from probkb.logic import tree
 from probkb.logic.arithmetic import settled
 from probkb.logic.questions import operation, total
 from probkb.logic.sentences import joined, names_in, negation
-from probkb.logic.tree import ONE, REST, TRUE, ZERO, And, Call, Expr, Or, Param, Row, Sentence, walk
+from probkb.logic.tree import ONE, REST, TRUE, ZERO, Call, Expr, Or, Param, Row, Sentence, walk
 from probkb.logic.words import number_in
 from probkb.model.cpds.base import CPD, Substitution
 from probkb.model.distributions.counts import FiniteCount
@@ -32,6 +31,7 @@ from probkb.model.formulas.arrays import Cases
 from probkb.model.formulas.conditions import (
     Condition,
     check_conditions,
+    every_case,
     renamed,
     require_table,
     row_count,
@@ -273,9 +273,7 @@ class FormulaCPD(CPD):
             for i, case in enumerate(at.tolist()):
                 numbers = (settled(own.exact(x, i)) for x in written.args)
                 found[case] = Density(written.word, tuple(numbers))
-        literals = (map(axis.sentence, range(len(axis.states))) for axis in axes)
-        conditions = (Condition(joined(And, case), self.place) for case in product(*literals))
-        return tuple(conditions), tuple(found[case] for case in range(cases.size))
+        return every_case(axes, self.place), tuple(found[case] for case in range(cases.size))
 
     # Changed copies, and its statements.
 

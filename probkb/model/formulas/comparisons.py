@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from probkb.errors import TooLarge, UnknownName
+from probkb.errors import NoExactMethod, TooLarge, UnknownName
 from probkb.logic.arithmetic import RELATIONS, sign_of
 from probkb.logic.formula import (
     FALSE,
@@ -102,10 +102,10 @@ class Comparer:
             cases = gap.folded(parts, self._paired)
             self._require_values(comparison, cases)
             return either([formula for x, formula in cases.items() if passes(x)])
-        except TooLarge:
+        except TooLarge as error:
             sizes = {v: self._network.sizes[v] for v in self._network.mentioned(comparison)}
             if len(sizes) > 16 or prod(sizes.values()) > MAX_VALUES:
-                raise
+                raise NoExactMethod(error.message) from None
         # A deep term over few variables is done world by world.
         values = np.broadcast_to(
             value_in(gap, self._network, self._bind, grid(sizes)), tuple(sizes.values())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from math import prod
 from typing import Any
 
@@ -23,13 +24,14 @@ from probkb.logic.formula import (
     truth_table,
 )
 from probkb.logic.models import find_model
-from probkb.logic.sentences import atoms, replaced
-from probkb.logic.tree import Sentence
+from probkb.logic.sentences import atoms, joined, replaced
+from probkb.logic.tree import And, Sentence
 from probkb.logic.words import listed
 from probkb.model.formulas.binding import Binder
 from probkb.model.numeric.numbers import Ints
 from probkb.model.variables.graph import Graph
 from probkb.model.variables.names import folded
+from probkb.model.variables.variable import Variable
 
 MAX_CELLS = 1 << 24
 
@@ -47,6 +49,12 @@ class Condition:
 
     def __str__(self) -> str:
         return "otherwise" if self.sentence is None else str(self.sentence)
+
+
+def every_case(parents: Sequence[Variable], place: Place | None = None) -> tuple[Condition, ...]:
+    """A condition for each combination of these variables' states, with the last fastest."""
+    literals = (map(parent.sentence, range(len(parent.states))) for parent in parents)
+    return tuple(Condition(joined(And, case), place) for case in product(*literals))
 
 
 def _lines_of(places: Sequence[Place | None]) -> list[str]:

@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from fractions import Fraction
 
 from probkb.errors import ModelError
 from probkb.logic.arithmetic import evaluate, has_only_numbers
 from probkb.logic.calls import is_term
 from probkb.logic.questions import operation, total
-from probkb.logic.tree import ONE, ZERO, Call, Conditional, Expr, If, Name, Sentence, Text
+from probkb.logic.tree import (
+    ONE,
+    ZERO,
+    Arithmetic,
+    Call,
+    Conditional,
+    Expr,
+    If,
+    Name,
+    Number,
+    Sentence,
+    Text,
+)
 from probkb.model.formulas.terms import addends, factored
 
 # A term as a sum of variables times their coefficients. The key None has the rest of the sum.
@@ -83,6 +95,19 @@ def linear(term: Expr, names: Collection[str]) -> Form | None:
         for key, own in inner.items():
             parts.setdefault(key, []).append(times if own is ONE else operation(times, "*", own))
     return {key: total(own) for key, own in parts.items()}
+
+
+def weighted_sum(coefficients: Mapping[Expr, Fraction]) -> Expr:
+    """`2 - 3 * X + Y`, where the constant is the coefficient of `ONE`."""
+    signs, parts = list[str](), list[Expr]()
+    for term, value in coefficients.items():
+        if term != ONE or value or len(coefficients) == 1:
+            signs.append("-" if parts and value < 0 else "+")
+            size = Number(abs(value) if parts else value)
+            parts.append(
+                size if term == ONE else term if size == ONE else operation(size, "*", term)
+            )
+    return Arithmetic(tuple(parts), tuple(signs[1:])) if parts[1:] else parts[0]
 
 
 def rational(term: Expr) -> Fraction | None:

@@ -10,7 +10,7 @@ from math import prod
 
 from probkb.errors import ModelError, located
 from probkb.logic.arithmetic import RELATIONS
-from probkb.logic.questions import operation, total
+from probkb.logic.questions import operation
 from probkb.logic.sentences import flipped, negation, truth
 from probkb.logic.tree import (
     ZERO,
@@ -25,7 +25,7 @@ from probkb.logic.tree import (
     walk,
 )
 from probkb.model.cpds.formula import TermCPD
-from probkb.model.formulas.linear import collected, operands, require_term
+from probkb.model.formulas.linear import collected, operands, require_term, weighted_sum
 from probkb.model.formulas.terms import has_words, numbers_of
 from probkb.model.network import Network
 from probkb.model.variables.variable import CountedTerm, Variable
@@ -127,9 +127,9 @@ class _Helpers:
             gaps = (operation(side, "-", Number(edge)) for side in sides)
             inside = And(tuple(self._threshold(each, within, written) for each in gaps))
             return inside if relation[0] == "<" else negation(inside)
-        ratios = ((x, Number(parts[x] / parts[first])) for x in others)
-        term = total([first, *(operation(ratio, "*", x) for x, ratio in ratios)])
-        variable = self._variable(term)
+        variable = self._variable(
+            weighted_sum({x: parts[x] / parts[first] for x in (first, *others)})
+        )
         if relation not in ("=", "!="):
             return Threshold(variable.name, relation, edge)
         if not (variable.states or variable.is_count):
@@ -144,9 +144,7 @@ class _Helpers:
         network = self._network
         if isinstance(term, Name):
             return network.variable(term.variable)
-        if (
-            name := f"({term})".replace("+ -1 * ", "- ").replace("+ 1 * ", "+ ")
-        ) in network.names.exact:
+        if (name := f"({term})") in network.names.exact:
             return network.variable(name)
         is_discrete = all(x.states or x.is_count for x in map(network.variable, operands(term)))
         variable = CountedTerm(name, ()) if is_discrete else Variable(name, ())
