@@ -8,7 +8,7 @@ from importlib import import_module
 from sys import modules
 from typing import TYPE_CHECKING, ForwardRef
 
-__all__ = ["SympyBasic", "SympyExpr", "flint", "is_sympy", "mpmath", "special", "sympy"]
+__all__ = ["SympyBasic", "SympyExpr", "flint", "is_sympy", "lapack", "mpmath", "special", "sympy"]
 
 
 class _Deferred:
@@ -25,11 +25,12 @@ if TYPE_CHECKING:
     import mpmath
     import sympy
     from scipy import special
+    from scipy.linalg import lapack
     from sympy import Basic as SympyBasic
     from sympy import Expr as SympyExpr
 else:
     flint, mpmath, sympy = map(_Deferred, ("flint", "mpmath", "sympy"))
-    special = _Deferred("scipy.special")
+    special, lapack = map(_Deferred, ("scipy.special", "scipy.linalg.lapack"))
     # Types for aliases, which `typing.get_type_hints` looks up here when it is called.
     SympyBasic = ForwardRef("sympy.Basic", module=__name__)
     SympyExpr = ForwardRef("sympy.Expr", module=__name__)

@@ -278,10 +278,8 @@ class KnowledgeBase(Result):
         self, question: SentenceLike, given: Given = None, *, do: Given = None, exact: bool = False
     ) -> Any:
         """The value of a question as a textbook writes it: `P(A | B) / P(not A | B)`."""
-        answer = self.answer(question, given, do=do, exact=exact)
-        if isinstance(answer, Distribution):
-            return answer
-        return answer.value if exact else plain(answer.value)
+        found = probability.asked(self.query(question, given, do, exact=exact, lists_nothing=True))
+        return found if exact or isinstance(found, Distribution) else plain(found)
 
     def answer(
         self, question: SentenceLike, given: Given = None, *, do: Given = None, exact: bool = False

@@ -24,7 +24,7 @@ class FactEntry(TypedDict):
 
 class VariableEntry(TypedDict):
     name: str
-    kind: Literal["chance", "defined", "continuous", "decision"]
+    kind: Literal["chance", "defined", "continuous", "count", "decision"]
     states: list[str]
     parents: list[str]
     members: NotRequired[int]

@@ -169,7 +169,11 @@ def _variable(network: Network, members: list[int], in_full: bool) -> replies.Va
     most, table = _CELLS if in_full else FEW, network.cpds[v]
     variable = replies.VariableEntry(
         name=network.variables[v].name,
-        kind="continuous" if v in network.continuous else cast(_Kind, table.kind),
+        kind="count"
+        if network.variables[v].is_count
+        else "continuous"
+        if v in network.continuous
+        else cast(_Kind, table.kind),
         states=_some(network.variables[v].states, most),
         parents=_some([network.variables[p].name for p in network.parents[v]], most),
     )

@@ -162,11 +162,11 @@ class Twin:
 
     def _share_noise(self, v: int) -> bool:
         """Give both worlds the variable's structural equation, if it has one, with one noise."""
-        numbers = self.cpds[v].numbers
+        cpd = self.cpds[v]
 
         @cache
         def noise(row: int) -> Sentence:
-            chance = TabularCPD((), numbers.take([[2 * row, 2 * row + 1]]))
+            chance = TabularCPD((), cpd.numbers.take([[2 * row, 2 * row + 1]]))
             return Name(self.name(self.add(Variable(f"cause {row} of {self.name(v)}"), chance)))
 
         for u in v, self._copies[v]:

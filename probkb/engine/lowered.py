@@ -87,9 +87,15 @@ def lowered(
             needed = max(needed, 2 * lowering.depth * is_short)
         if needed <= lowering.depth:
             break
-        depth = max(needed + 10, 2 * lowering.depth)
+        depth = min(max(needed + 10, 2 * lowering.depth), 4 * lowering.depth)
         deeper = at_depth(depth)
         if depth > _DEEPEST or len(deeper.lowering.errors) > len(lowering.errors):
+            # A sentence that all but surely holds has the float 1, whatever its negation has.
+            if (
+                min(own[0] for own in logs) + min(lowering.log_scale[0], 0)
+                > _MARGIN - lowering.depth
+            ):
+                break
             names = listed(map(inference.network.quoted, lowering.truncated))
             raise NoExactMethod(
                 f"the question or its evidence is impossible, or so rare that {names} would need "

@@ -149,7 +149,8 @@ class Beliefs:
     def checked(self) -> Beliefs:
         """These beliefs, if the facts can all hold. The last one's conjuncts clash one by one."""
         if self.facts and self.readings() is None:
-            self.evidence(self.needs_symbols and not self.is_implicit())  # It may raise.
+            if self.facts[-1].kind == "probability" and self.is_implicit():
+                self.evidence(False)  # Even an estimate needs its weights exactly.
             with suppress(NoExactMethod):  # Then only `estimate` can use them.
                 self._require_possible()
             self._possible.append(len(self.facts))

@@ -13,7 +13,7 @@ import numpy as np
 
 from probkb.engine.inference import Inference
 from probkb.engine.lowered import Lowered
-from probkb.engine.passes.backtracking import draw
+from probkb.engine.passes.backtracking import States, draw
 from probkb.engine.passes.forward import blocks
 from probkb.engine.prepare import Beliefs
 from probkb.engine.search.sampling import exact_draws
@@ -62,10 +62,12 @@ class Simulation:
             else None
         )
         if inference is None:
-            drawn = ((np.array(block), {}) for block in blocks(range(n), len(self.order)))
+            drawn: Iterator[tuple[Ints, States]] = (
+                (np.array(block), {}) for block in blocks(range(n), len(self.order))
+            )
         else:
             inference.joint()  # It raises if there is no exact method.
-            drawn = exact_draws(_without_the_unsolved(inference), n, random)  # type: ignore[assignment]
+            drawn = exact_draws(_without_the_unsolved(inference), n, random)
         for places, states in drawn:
             self.states, self.values = {}, {}
             if inference:
@@ -91,6 +93,10 @@ class Simulation:
             if written.sizes[v]:
                 self.states[v] = states[v]
                 continue
+            if written.cpds[v].meaning and not (
+                lowering and (v in lowering.values or v in lowering.groups)
+            ):
+                continue  # It follows from its parents.
             if lowering and v in lowering.values:
                 values[v] = np.full(n, lowering.values[v][0])
             elif lowering and v in lowering.groups:
@@ -98,7 +104,7 @@ class Simulation:
             elif isinstance(network.variables[v], Discretised):
                 values[v] = draw_within(network, v, states, random)
             else:
-                values[v] = np.array(network.variables[v].values, float)[states[v]]
+                values[v] = network.variables[v].floats[states[v]]
             self._set(v, values[v])
 
     def _set(self, v: int, values: Floats) -> None:
@@ -107,11 +113,7 @@ class Simulation:
         self.values[v], self.states[v] = values, piece_of(variable, values, exactly=False)
 
     def _cases(self, v: int, n: int) -> Cases:
-        parents = self.network.parents[v]
-        states, values = (
-            {u: own[u] for u in parents if u in own} for own in (self.states, self.values)
-        )
-        return Cases(self.network, n, states, values, rough=True)
+        return Cases(self.network, n, self.states, self.values, rough=True).of_parents(v)
 
     def _forwards(self, n: int, random: np.random.Generator, readings: dict[int, float]) -> Floats:
         """Draw what has no states yet. Returns the log likelihood of the readings, at most 0."""
@@ -124,8 +126,8 @@ class Simulation:
                 self.states[v] = cpd.drawn_states(self._cases(v, n), variable, random)
             elif v in readings:
                 self._set(v, np.full(n, readings[v]))
-                logs += cpd.logs(self._cases(v, n), variable, self.values[v])[:, 0]
                 logs -= self._highest(v, readings[v])
+                logs += cpd.logs(self._cases(v, n), variable, self.values[v])[:, 0]
             elif cpd.meaning:
                 edges = [rounded(low) for low, high in variable.bounds if low == high]
                 with located(cpd.place):

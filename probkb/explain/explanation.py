@@ -275,7 +275,7 @@ def _pieces(expr: Expr, show: Callable[[Expr], Math], outside: int = -1) -> list
     It gets brackets unless its own signs bind more tightly than the one `outside` it.
     """
     match expr:
-        case Labelled((body,)) | Call((body,), "about"):
+        case Labelled((body,)) | Call((body,), "about" | "roughly"):
             return _pieces(body, show, outside)
         case Call((weight, ratio), "weighted_log2"):
             return _pieces(operation(weight, "*", Call((ratio,), "log2")), show, outside)

@@ -83,8 +83,9 @@ def _refuse(document: Document, holds: Holds, drop: set[str]) -> None:
     if not len(network := document.network):
         raise ModelError(f"{holds.title} cannot hold a model without variables: save a .kb file")
     if network.continuous:
+        is_count = network.variables[network.continuous[0]].is_count
         raise ModelError(
-            f"{holds.title} cannot hold the continuous variable or count "
+            f"{holds.title} cannot hold the {'count' if is_count else 'continuous variable'} "
             f"{_names(network, network.continuous)}: save a .kb file"
         )
     if not holds.one_state and (lone := [v for v, size in enumerate(network.sizes) if size == 1]):

@@ -16,6 +16,7 @@ from probkb.logic.words import quote, spelled
 
 # Text, a sympy Boolean, a mapping from variables to states, or a numbered variable.
 SentenceLike: TypeAlias = str | SympyBasic | Mapping[Any, object] | int | Expr
+_PLAIN = str, float, int
 
 
 def as_sentence(given: object) -> Sentence:
@@ -26,7 +27,7 @@ def as_sentence(given: object) -> Sentence:
         return given
     if type(given) is dict or isinstance(given, Mapping):
         atoms = [
-            Is(name, (state,)) if type(name) is type(state) is str else _assignment(name, state)
+            Is(name, (str(state),)) if type(name) is str and type(state) in _PLAIN else _assignment(name, state)
             for name, state in given.items()
         ]
         return And(tuple(atoms)) if len(atoms) > 1 else joined(And, atoms)

@@ -609,10 +609,10 @@ class Statistic(Conditional):
 class Labelled(Branch):
     """A statistic, written out as arithmetic over P terms. It still prints as it was asked."""
 
-    label: Final[str]
+    label: Final[Statistic]
 
     def __str__(self) -> str:
-        return self.label
+        return str(self.label)
 
 
 @node

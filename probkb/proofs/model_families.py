@@ -167,9 +167,10 @@ def _symbolic(beliefs: Beliefs) -> tuple[Measure, list[Sign]]:
     """
     network = beliefs.network
     domain = []
-    for table in network.cpds:
-        if table.is_symbolic():
-            for entry in exact_entries(table.numbers, network.params):
+    for v, table in enumerate(network.cpds):
+        if table.params() and network.sizes[v]:
+            numbers = table.numbers if table.has_numbers else table.full_table(network, v)
+            for entry in exact_entries(numbers, network.params):
                 if isinstance(entry, Ratio):
                     # The second form allows 0/0: a joint table's row for a case of probability 0.
                     top, bottom = entry.top, entry.bottom

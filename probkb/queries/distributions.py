@@ -12,16 +12,28 @@ from probkb.display.numbers import plain
 from probkb.engine import ONLY_ASKED, Inference, Needs
 from probkb.errors import ModelError, NoExactMethod, ProbKBError
 from probkb.logic.tree import Name
-from probkb.model.continuous.discretised import Discretised
+from probkb.model.continuous.discretised import Discretised, pieces
 from probkb.model.numeric.exact import to_exact, to_sympy
 from probkb.model.numeric.numbers import mapped
 from probkb.queries.query import Query
 from probkb.queries.results import Distribution, Normaliser, Posteriors, SeparatePosteriors, Value
-from probkb.queries.spread import of_density
+from probkb.queries.spread import of_density, of_normal
 
 
 def distribution(query: Query) -> Distribution:
     """The joint table of the query's variables."""
+    beliefs, variables = query.after, query.variables
+    known = beliefs.readings(query.given) if len(variables) == 1 and not query.exact else None
+    if not known or variables[0] in known[1]:
+        return _tabulated(query)
+    # Among Normals alone nothing cuts the variable, so all that it has to show is its spread.
+    variable = beliefs.network.variables[variables[0]]
+    header = Normaliser(lambda: _tabulated(query)._header.alpha_and_condition)
+    spread = partial(of_normal, beliefs, variable.name, query.given)
+    return Distribution([pieces(variable, (), (), ())], [1.0], header, None, spread)
+
+
+def _tabulated(query: Query) -> Distribution:
     inference = query.prepare(needs=Needs(query.variables, query.variables))
     if not (axes := chosen(inference, query.variables)):
         raise ModelError("name at least one variable; for all of them, ask for posteriors")
@@ -29,7 +41,7 @@ def distribution(query: Query) -> Distribution:
     total, variables = weights.cells.sum(), [inference.network.variables[v] for v in axes]
     cells = shown(inference, weights.cells / total).tolist()
     logs = weights.logs if weights.needed_logs else None
-    is_density = len(axes) == 1 and isinstance(variables[0], Discretised)
+    is_density = len(axes) == 1 and (variables[0].is_count or isinstance(variables[0], Discretised))
     density = partial(of_density, inference, axes[0]) if is_density else None
     header = Normaliser(partial(_header, inference, query, total, weights.scales))
     return Distribution(variables, cells, header, logs, density)
@@ -40,11 +52,10 @@ def posteriors(query: Query) -> Posteriors:
     network = query.after.network
     try:
         inference = query.prepare(needs=Needs(None, network.continuous))
-        if inference.is_lowered:  # Its helpers are not shown.
-            own = [v for v in range(len(network)) if v not in inference.undecided]
-            found = inference.marginals(own)
-        else:
-            found = inference.marginals()
+        if inference.is_lowered and inference.undecided:
+            return _one_by_one(query)
+        # The helpers of a lowered network are not shown.
+        found = inference.marginals(list(range(len(network))) if inference.is_lowered else None)
     except NoExactMethod:
         return _one_by_one(query)
     if query.exact:

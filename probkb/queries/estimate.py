@@ -13,6 +13,7 @@ from probkb.display.numbers import number
 from probkb.display.report import Report, Result
 from probkb.engine import ONLY_ASKED, Simulation, WeightSums, importance_sample, require_affordable
 from probkb.errors import NoExactMethod, TooLarge, whole_number
+from probkb.model.lowering.helpers import has_many_states
 from probkb.queries.query import Query
 from probkb.queries.sampling import generator
 
@@ -79,7 +80,10 @@ class Estimate(Result):
 
 def estimate(query: Query, samples: int, seed: int | None) -> Estimate:
     n, random = whole_number(samples, "the number of samples", FEWEST), generator(seed)
-    if query.after.is_implicit(query.sentence, query.given):
+    beliefs = query.after
+    # Comparing large variables is quick on arrays, and slow as gates.
+    is_wide = beliefs.network.derived(has_many_states) and not (beliefs.facts or query.given)
+    if is_wide or beliefs.is_implicit(query.sentence, query.given):
         sums, kept = _simulated(query, n, random)
     else:
         try:

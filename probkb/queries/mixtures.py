@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from probkb.engine import Beliefs, Lowered, Needs
-from probkb.errors import ModelError
+from probkb.errors import ModelError, TooLarge
 from probkb.logic.questions import operation, total
 from probkb.logic.tree import (
     ONE,
@@ -70,6 +70,7 @@ def statistic(beliefs: Beliefs, word: str, of: Sequence[Expr], given: Sentence |
     parts = [part for term in terms for part in addends(term)]
     nonlinear = (part for part in parts if not isinstance(factored(part)[1], Name))
     counts = [network.index(x) for x in operands(*nonlinear) if network.variable(x).is_count]
+    counts += [v for v in network.mentioned(*terms) if network.cpds[v].meaning]
     needs = Needs(network.mentioned(*terms), counts, moments=True)
     inference = beliefs.prepare(*tests(*terms), given=given, needs=needs)
     assert isinstance(inference, Lowered)
@@ -80,8 +81,12 @@ def statistic(beliefs: Beliefs, word: str, of: Sequence[Expr], given: Sentence |
 
 def spread(inference: Any, v: int) -> tuple[float, float]:
     """The mean and the standard deviation of one variable."""
-    mixture, name = Mixture(inference), Name(inference.network.variables[v].name)
-    return mixture.mean(name), mixture.covariance(name, name) ** 0.5
+    lowering, name = inference.lowering, Name(inference.network.variables[v].name)
+    is_solved = v in lowering.groups or v in lowering.values
+    term = name if is_solved else _written_out(lowering.network, name)
+    _require_slow_growth(inference, [term])
+    mixture = Mixture(inference)
+    return mixture.mean(term), mixture.covariance(term, term) ** 0.5
 
 
 def _of_normals(
@@ -99,7 +104,10 @@ def _of_normals(
             return None
         constant = values.pop(None, None) or Fraction(0)
         sums.append({network.index(name): float(x or 0) for name, x in values.items()})
-    means, loadings = found[0].combined(found[1], sums, word != "E")
+    try:
+        means, loadings = found[0].combined(found[1], sums, word != "E")
+    except TooLarge:  # That may be the fault of variables that the long way leaves out.
+        return None
     return _sum([means[0], constant] if word == "E" else loadings[:, 0] * loadings[:, -1])
 
 
@@ -108,15 +116,15 @@ def _written_out(network: Network, term: Expr) -> Expr:
 
     def filled(name: Expr) -> Expr:
         assert isinstance(name, Name)
-        variable, meaning = (
-            network.variable(name.variable),
-            network.cpds[network.index(name.variable)].meaning,
-        )
+        variable = network.variables[v := network.index(name.variable)]
         if variable.states:
             numbers_of(variable)  # It refuses words.
-        is_sum = meaning and not variable.states and linear(meaning, operands(meaning))
-        is_filled = meaning and not variable.states and (is_sum or not variable.is_count)
-        return with_operands(meaning, filled) if meaning and is_filled else Name(variable.name)
+        elif meaning := network.cpds[v].meaning:
+            # Any other term over many counts is better listed, two operands at a time.
+            names = operands(meaning)
+            if not variable.is_count or len(names) < 3 or linear(meaning, names):
+                return with_operands(meaning, filled)
+        return Name(variable.name)
 
     def chosen(part: Expr) -> Expr:
         part = part.map(chosen)

@@ -9,7 +9,7 @@ from typing import Any
 
 from probkb.deferred import mpmath
 from probkb.display.report import Chance, Report, Result, left_out
-from probkb.engine import Inference, Limits, heaviest
+from probkb.engine import Inference, Limits, Needs, heaviest
 from probkb.errors import ModelError, TooLarge, whole_number
 from probkb.model.numeric.exact import to_sympy
 from probkb.queries.distributions import chosen
@@ -64,7 +64,8 @@ def most_probable(query: Query, k: int) -> Ranking:
     There may be fewer than k, since a world of probability 0 is never listed.
     """
     k = whole_number(k, "k", 1)
-    inference = replace(query, beliefs=query.beliefs.at_values()).prepare()
+    needs = Needs(query.variables or None, query.variables)
+    inference = replace(query, beliefs=query.beliefs.at_values()).prepare(needs=needs)
     variables = _variables(inference, query)
     _check_room(inference, variables, k)
     found = [
@@ -88,6 +89,8 @@ def _variables(inference: Inference, query: Query) -> Sequence[int]:
     network = query.after.network
     variables = chosen(inference, query.variables)
     for v in set(variables).intersection(network.continuous):
+        if inference.network.variables[v].points is None:  # It is a count that has been listed.
+            continue
         name = network.quoted(v)
         raise ModelError(
             f"{name} is {network.variables[v].sort}, so it has no most probable state: "

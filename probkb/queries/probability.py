@@ -83,13 +83,19 @@ def shown(query: Query, number: Any) -> Any:
 
 
 def ask(query: Query) -> Answer | Distribution:
+    """A question's value, with the question as it was read."""
+    found = asked(query)
+    return found if isinstance(found, Distribution) else Answer(str(query), found)
+
+
+def asked(query: Query) -> Value | Distribution:
     """A question's value. `P(Weather)` asks for a distribution, since it is no sentence."""
     names = conjuncts(query.sentence)
-    if all(isinstance(name, Name) for name in names):
+    if names and all(isinstance(name, Name) for name in names):
         variables = query.positions(names)
         if any(query.network.variables[v].true_state is None for v in variables):
             return distribution(replace(query, question=None, lists=[names]))
-    return Answer(str(query), shown(query, value(query)))
+    return shown(query, value(query))
 
 
 def value(query: Query) -> Any:

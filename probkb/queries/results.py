@@ -84,9 +84,7 @@ class Distribution(Result, Mapping[Any, Value]):
         density: Callable[[], Spread | None] | None = None,
     ) -> None:
         if any(type(variable) in (Counted, CountedTerm) for variable in variables):
-            whole = None if variables[1:] else of_states(variables[0].values or (), cells)
-            variables, cells = with_tails_joined(variables, cells)
-            self.spread, logs = whole, None
+            (variables, cells), logs = with_tails_joined(variables, cells), None
         self._variables, self._plain, self._density = variables, cells, density
         self._cells = cells if logs is None else with_rare(cells, logs - np.logaddexp.reduce(logs))
         self._header = header
@@ -199,7 +197,11 @@ class Posteriors(Result, Mapping[str, Distribution]):
         cells = self.array[its_own].tolist()
         logs = None if self._logs is None else self._logs[its_own]
         variable = network.variables[v]
-        density = partial(self._density, v) if isinstance(variable, Discretised) else None
+        density = (
+            partial(self._density, v)
+            if variable.is_count or isinstance(variable, Discretised)
+            else None
+        )
         return Distribution([variable], cells, self._header, logs, density)
 
     def __contains__(self, name: object) -> bool:
@@ -217,7 +219,9 @@ class Posteriors(Result, Mapping[str, Distribution]):
     def __getstate__(self) -> dict[str, object]:
         variables = self._network.variables
         spreads = {
-            v: self._density(v) for v in self._variables if isinstance(variables[v], Discretised)
+            v: self._density(v)
+            for v in self._variables
+            if variables[v].is_count or isinstance(variables[v], Discretised)
         }
         return self.__dict__ | {"_density": spreads.get}
 

@@ -8,7 +8,9 @@ from typing import NamedTuple, SupportsFloat
 
 from probkb.deferred import mpmath
 from probkb.display.numbers import number, plain
-from probkb.engine import Inference
+from probkb.engine import Beliefs, Inference
+from probkb.logic.tree import Name, Sentence
+from probkb.errors import ModelError, NoExactMethod
 from probkb.model.continuous.discretised import Discretised
 from probkb.model.distributions.moments import Moments
 
@@ -31,7 +33,10 @@ def of_density(inference: Inference, v: int) -> Spread | None:
     if inference.is_lowered:
         from probkb.queries.mixtures import spread
 
-        return None if inference.exact else Spread(*spread(inference, v))
+        try:
+            return None if inference.exact else Spread(*spread(inference, v))
+        except (ModelError, NoExactMethod):  # Its distribution can be shown all the same.
+            return None
     variable, cases = network.variables[v], []
     assert isinstance(variable, Discretised)
     for formula, family in zip(network.cpds[v].formulas(network), variable.families):
@@ -42,6 +47,13 @@ def of_density(inference: Inference, v: int) -> Spread | None:
             if p and (own := family.moments(*ends)):
                 cases.append((p, own))
     return _mixed(cases)
+
+
+def of_normal(beliefs: Beliefs, name: str, given: Sentence | None) -> Spread:
+    from probkb.queries.mixtures import statistic
+
+    mean, variance = (statistic(beliefs, word, [Name(name)], given) for word in ("E", "Var"))
+    return Spread(mean, variance**0.5)
 
 
 def _mixed(cases: list[tuple[SupportsFloat, Moments]]) -> Spread:

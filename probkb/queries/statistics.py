@@ -65,7 +65,7 @@ def as_terms(beliefs: Beliefs, tree: Expr, do: Sentence | None = None) -> Expr:
             return term
         query = Query(beliefs, do=do)
         made = (_information if term.word in ("H", "I") else _moment)(query, term)
-        return Labelled((made,), str(term))
+        return Labelled((made,), term)
 
     return map_terms(tree, plain)
 

@@ -135,7 +135,7 @@ def test_a_case_with_one_value_gets_the_density_of_all():
         ("A -> X", "Normal", [1, 1, 1], "too much alike"),
         ("A -> X", "Cauchy", [1, 2, 3], "one of Normal, LogNormal"),
         ("A -> X", "Uniform", [1, 2, 3], "cannot move the ends"),
-        ("X -> A", "Normal", [1, 2, 3], "no arrow can lead from it"),
+        ("X -> A", "Normal", [1, 2, 3], "an arrow can lead from it only to a Normal"),
     ],
 )
 def test_refusals(arrows, family, x, message):

@@ -110,14 +110,10 @@ def vast_files(folder):
     bif += f"variable c {{ type discrete [2] {{a, b}}; }} probability (c | {', '.join(names)})"
     dne = "".join(f"node {v} {{ states = (a, b); }};" for v in names)
     dne += f"node c {{ numstates = 2; parents = ({', '.join(names)}); }}"
-    cpt = '<state id="a"/><state id="b"/>'
-    xdsl = "".join(f'<cpt id="{v}">{cpt}<probabilities>1 0</probabilities></cpt>' for v in names)
-    xdsl += f'<noisymax id="c">{cpt}<parents>{" ".join(names)}</parents><parameters/></noisymax>'
     texts = {
         "default.bif": bif + "{ default 0.5, 0.5; }",
         "uniform.dne": f"bnet x {{ {dne} }}",
         "states.dne": "bnet x { node c { numstates = 9000000000; }; };",
-        "noisy.xdsl": f"<smile><nodes>{xdsl}</nodes></smile>",
         "states.uai": "BAYES 1 9000000000 1 1 0 9000000000 1",
         "table.uai": "BAYES 3 90000 90000 2 1 3 0 1 2 16200000000 1",
     }

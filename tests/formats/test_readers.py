@@ -132,12 +132,13 @@ def test_xdsl_noisy_max_multiplies_tail_sums():
     not_loud = (F("0.25") * F("0.9") + F("0.75")) * F("0.73") * F("0.99")
     assert marginal(network, "Noise", "none") == silent
     assert marginal(network, "Noise", "loud") == 1 - not_loud
-    numbers = pickle.loads(pickle.dumps(network)).cpds[3].numbers
+    numbers = pickle.loads(pickle.dumps(network)).cpds[3].full_table(network, 3)
     assert numbers.floats == pytest.approx(numbers.exact.astype(float), rel=1e-14)
 
 
 def test_xdsl_noisy_max_keeps_rare_states_and_true_zeros():
-    floats = noisy_max("1e-30 0 1" + " 0 0 1" * 5).cpds[3].numbers.floats
+    network = noisy_max("1e-30 0 1" + " 0 0 1" * 5)
+    floats = network.cpds[3].full_table(network, 3).floats
     assert floats[0].tolist() == pytest.approx([1e-30, 0, 1], rel=1e-14, abs=0)
     assert floats[3].tolist() == [0, 0, 1]
 
@@ -288,7 +289,7 @@ REFUSALS = [
     ("pump.xml", "<VARIABLE>", '<VARIABLE TYPE="gaussian">', 12, "gaussian"),
     ("pump.xml", "</FOR><TABLE>0.25", "</FOR><DEFAULT/><TABLE>0.25", 13, "<default>"),
     ("pump.xml", "</TABLE>\n</DEF", "\n</DEF", 21, "tag mismatch: TABLE line 17"),
-    ("pump.net", "node Load", "continuous node Load", 12, "continuous nodes are not supported"),
+    ("pump.net", "node Load", "function node Load", 12, "function nodes are not supported"),
     ("pump.net", "node Load", "instance Load : Motor ()", 12, "instance nodes"),
     ("pump.net", "data = ( 0.25 0.75 )", "model_data = (Binomial(1, 0.5))", 14, "expression"),
     ("pump.net", "data = ( 0.25", "date = ( 0.25", 14, "has date, not data"),

@@ -228,7 +228,7 @@ def test_a_slip_is_pointed_at(question, culprit, advice):
         ("X := 1/A", "no value where A = 0"),
         ("X := sqrt(B)", "not always a fraction"),
         ("X := F and 1/A > 0", "no value where A = 0"),
-        ("P(X) = 0.9 if F else 0.1", "a row of its own"),
+        ("P(X) = noisy_or(F: 0.9 if F else 0.1)", "a row of its own"),
         ("P(X[i/2]) = 0.5 for i in 1..2", "must be a whole number"),
     ],
 )

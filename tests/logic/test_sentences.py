@@ -419,12 +419,12 @@ def test_a_fact_too_long_to_read_back_is_not_saved(tmp_path):
 @pytest.mark.parametrize(
     ("line", "name"),
     [
-        ("P(X) = Weibull(1, 2)", "Weibull"),
-        ("P(X) = Weibull (1,2)", "Weibull"),
-        ("P(X) = Weibull((1 + 1) / 3, 2)", "Weibull"),
-        ("P(X) = Weibull(shape=1)", "Weibull"),
-        ("P(X) = Weibull()", "Weibull"),
-        ("P(X) = poisson(2)", "poisson"),
+        ("P(X) = Cauchy(1, 2)", "Cauchy"),
+        ("P(X) = Cauchy (1,2)", "Cauchy"),
+        ("P(X) = Cauchy((1 + 1) / 3, 2)", "Cauchy"),
+        ("P(X) = Cauchy(shape=1)", "Cauchy"),
+        ("P(X) = Cauchy()", "Cauchy"),
+        ("P(X) = zipf(2)", "zipf"),
         ("P(X) = 1 - cos(-2)^2", "cos"),
         ("P(X) = {a: mean(0.5, 1), b: rest}", "mean"),
         ("P(X) = noisy_and(A: 0.5)", "noisy_and"),

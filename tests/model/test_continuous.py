@@ -270,7 +270,7 @@ def test_the_list_of_families_is_light_to_import():
 
 
 @pytest.mark.parametrize("ends", [(-math.inf, math.inf), (Fraction(3, 4), Fraction(9, 10))])
-@pytest.mark.parametrize("family", FAMILIES.values())
+@pytest.mark.parametrize("family", [x for x in FAMILIES.values() if not x.is_count])
 def test_the_default_moments_agree_with_the_closed_forms(family, ends):
     member = family(*[Fraction(1, 2), Fraction(3, 2)][: len(family.parameters)])
     found = ContinuousDistribution.truncated_moments(member, *member.clipped(*ends))

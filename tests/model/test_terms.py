@@ -193,7 +193,7 @@ def test_params_in_rows_and_utilities(tmp_path):
     ("line", "message"),
     [
         ("X := Die[1] + Rain", "count\\(Rain\\)"),
-        ("X := Die[1] + Temp", "Temp is continuous"),
+        ("X := Rain + Temp", "count\\(Rain\\)"),
         ("X := Die[1] + Typo", "no variable Typo"),
         ("X := Y + 1\nY := X + 1", "cycle"),
         ("X := abs(Total, Total)", "one term"),

@@ -114,7 +114,7 @@ def with_formulas_fitted(
                 )
             if own:
                 regressions[v, i] = own
-            else:
+            elif not has_no_variable(row):
                 kept[v] = None
     if kept:
         notices.append(
@@ -155,8 +155,7 @@ def _columns(
     found, skipped = dict[tuple[int, int], Floats](), set[int]()
 
     def cases_of(v: int, at: Any) -> Cases:
-        own = ({u: x[u][at] for u in network.parents[v] if u in x} for x in (states, values))
-        return Cases(network, len(at), *own, rough=True)  # type: ignore[misc]
+        return Cases(network, table.size, states, values, rough=True).of_parents(v).at(at)
 
     for v in network.order:
         variable, cpd = network.variables[v], network.cpds[v]
@@ -180,11 +179,7 @@ def _columns(
         for i, some, cases in cpd.formula.by_row(cases_of(v, at)) if len(at) else ():
             if i in own:
                 row, here = cpd.formula.rows[i], at[some]
-                outcomes = (
-                    values[v][here]
-                    if v in values
-                    else np.array(variable.numbers, float)[states[v][here]]
-                )
+                outcomes = values[v][here] if v in values else variable.floats[states[v][here]]
                 trials = cases.value(row.args[0]) if own[i].position else 1.0
                 most = trials if own[i].family == "Binomial" else np.inf
                 if (

@@ -48,7 +48,7 @@ def variables_in(entry: object, declared: Container[str], params: Container[str]
 
 def _is_of_params(atom: Expr, params: Container[str]) -> bool:
     return (
-        isinstance(atom, Name) and not atom.is_quoted and all(x in params for x in words_in([atom]))
+        isinstance(atom, Name) and atom.may_be_arithmetic and all(x in params for x in words_in([atom]))
     )
 
 
@@ -77,7 +77,7 @@ class Formula:
         if isinstance(row, Density):
             family = EVERY_FAMILY.get(str(row.family).lower()) or family_named(row.family)
             call = Call(tuple(self._term(x, scope) for x in entries_of(row)), family.__name__)
-            family.require_count(len(call.args), call)
+            family.check(list(map(linear.rational, call.args)), call)
             return Call((ONE, *call.args), "Binomial") if call.word == "Bernoulli" else call
         row = row if isinstance(row, dict) else dict(zip(BOOLEAN, (row, ...)))
         written = [row[state] for state in variable.states]

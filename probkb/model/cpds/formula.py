@@ -176,7 +176,7 @@ class FormulaCPD(CPD):
 
     def _all_points(self, variable: Variable) -> Floats:
         is_count = any(map(family_in, self.rows))
-        return np.array(variable.numbers if is_count else range(len(variable.states)), float)
+        return variable.floats if is_count else np.arange(len(variable.states), dtype=float)
 
     def logs(self, cases: Cases, variable: Variable, x: Floats | None = None) -> Floats:
         """The log density or probability of a value `x` in each case, as an array (cases, 1).

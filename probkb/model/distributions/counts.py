@@ -45,6 +45,14 @@ class Count(Family):
     def mean(*numbers: Floats) -> Floats: ...
 
     @classmethod
+    def fault(cls, name: str, value: Number) -> str:
+        if not isinstance(value, Fraction):
+            return ""
+        if name == "probability":
+            return "" if 0 <= value <= 1 else "from 0 to 1"
+        return "" if 0 <= value < 2**53 else "from 0 to 9e15"
+
+    @classmethod
     @np.errstate(all="ignore")
     def logs(cls, x: Floats, *numbers: Floats) -> Floats:
         found = cls.log_mass(x, *numbers)
@@ -205,7 +213,7 @@ class EndlessCount(Count, Univariate):
 
 
 class Poisson(EndlessCount):
-    parameters = signed = ("rate",)
+    parameters = ("rate",)
     needs = "a rate from 0 to 1e9"
 
     def __init__(self, rate: Fraction) -> None:
@@ -259,7 +267,7 @@ class Poisson(EndlessCount):
 class Geometric(EndlessCount):
     """The number of trials up to and including the first success."""
 
-    parameters = signed = ("probability",)
+    parameters = ("probability",)
     needs = "a probability above 0, and at most 1"
     low: Bound = HALF
 

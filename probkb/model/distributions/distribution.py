@@ -132,7 +132,6 @@ class Univariate(Family):
 
     @classmethod
     def fault(cls, name: str, value: Number) -> str:
-        """What this parameter must be and is not, or nothing if it is sound."""
         if not isinstance(value, Fraction):
             return "" if value.free_symbols else "a finite number"
         if value <= 0 and name not in cls.signed:

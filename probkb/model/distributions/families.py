@@ -78,11 +78,7 @@ def family_named(name: str) -> type[Univariate]:
 def family_of(density: Density) -> Univariate | None:
     """The distribution, once its parameters are checked. None while one is still a symbol."""
     family, values = family_named(density.family), density.parameters
-    family.require_count(len(values), _text(density))
-    for name, value in zip(family.parameters, values):
-        if fault := family.fault(name, value):
-            message = f"in {_text(density)}, the {name} must be {fault}: it is {family.usage()}"
-            raise ModelError(message)
+    family.check(values, _text(density))
     if not all(isinstance(value, Fraction) for value in values):
         return None
     if family.is_count and not family.is_sound(*np.array(values, float)):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from probkb.errors import ModelError
-from probkb.model.numeric.numbers import Bools, Floats
+from probkb.model.numeric.numbers import Bools, Floats, Number
 
 
 class Family(ABC):
@@ -42,10 +42,19 @@ class Family(ABC):
         return ()
 
     @classmethod
-    def usage(cls) -> str:
-        return f"{cls.__name__}({', '.join(cls.parameters)})"
+    @abstractmethod
+    def fault(cls, name: str, value: Number) -> str:
+        """What this one parameter must be and is not, or nothing if it is sound."""
 
     @classmethod
-    def require_count(cls, count: int, written: object) -> None:
-        if count != len(cls.parameters):
+    def check(cls, values: Sequence[Number | None], written: object) -> None:
+        """Raise if there are too few or too many parameters, or if one that is known is unsound."""
+        if len(values) != len(cls.parameters):
             raise ModelError(f"{written} has the wrong count of numbers: write {cls.usage()}")
+        for name, value in zip(cls.parameters, values):
+            if value is not None and (fault := cls.fault(name, value)):
+                raise ModelError(f"in {written}, the {name} must be {fault}: it is {cls.usage()}")
+
+    @classmethod
+    def usage(cls) -> str:
+        return f"{cls.__name__}({', '.join(cls.parameters)})"

@@ -95,10 +95,15 @@ class Cases:
 
     def at(self, rows: Ints) -> Cases:
         """Only the cases at these positions."""
-        states, values = (
-            {v: x[rows] for v, x in own.items()} for own in (self.states, self.values)
-        )
+        states = {v: own[rows] for v, own in self.states.items()}
+        values = {v: own[rows] for v, own in self.values.items()}
         return Cases(self.graph, len(rows), states, values, self._rough)
+
+    def of_parents(self, v: int) -> Cases:
+        """The same cases, with only this variable's parents."""
+        states = {u: self.states[u] for u in self.graph.parents[v]}
+        values = {u: self.values[u] for u in states if u in self.values}
+        return Cases(self.graph, self.size, states, values, self._rough)
 
     def where(self, i: int) -> str:
         """`where Age = 70, not Smoker`, for a message about one case."""
@@ -129,7 +134,7 @@ class Cases:
             case Name(name):
                 if (v := self.graph.index(name)) in self.values:
                     return self.values[v]
-                return np.array(self.graph.variables[v].numbers, float)[self.states[v]]
+                return self.graph.variables[v].floats[self.states[v]]
             case If((then, test, otherwise)):
                 return np.where(self.holds(test), self._floats(then), self._floats(otherwise))
             case Call(args, "count"):

@@ -14,18 +14,19 @@ it is as sparse as the graph. Its determinant is that of the readings' covarianc
 from __future__ import annotations
 
 import math
-from functools import cached_property, partial
 
 import numpy as np
 
-from probkb.errors import ModelError
+from probkb.deferred import lapack
+from probkb.errors import ModelError, TooLarge
 from probkb.model.budget import require_memory
 from probkb.model.numeric.numbers import Floats, Ints
 
 _LARGEST_DENSE = 200
-# V is scaled to be this small beside M, so that pivots come from M. Taking them from V would form
-# the normal equations, which lose twice the digits.
-_ROOT_OF_SMALL = 2.0**-30
+# V is scaled to be small beside M, since pivots from V would form the normal equations, which lose
+# twice the digits. But it stays far above M's rounding errors, which must never become pivots. One
+# step of iterative refinement then wins back what that scaling costs.
+_ROOT_OF_SMALL = 2.0**-13
 
 
 class System:
@@ -48,19 +49,30 @@ class System:
             self._matrix = matrix = np.zeros((size, size))
             matrix[first, first] = diagonal
             matrix[rows, columns] = matrix[columns, rows] = scaled
-            self._solve = partial(np.linalg.solve, matrix)
+            factors, swaps, _ = lapack.dgetrf(matrix)
+            self._pivots = factors.diagonal()
+            self._solve = lambda sides: lapack.dgetrs(factors, swaps, sides)[0]
             return
         from scipy.sparse import csc_array, linalg
 
         places = np.concatenate([first, rows, columns]), np.concatenate([first, columns, rows])
-        factors = linalg.splu(csc_array((np.concatenate([diagonal, scaled, scaled]), places)))
-        self._matrix, self._solve = factors.U.diagonal(), factors.solve
+        self._matrix = csc_array((np.concatenate([diagonal, scaled, scaled]), places))
+        try:
+            factors = linalg.splu(self._matrix)
+        except RuntimeError:  # A pivot has underflowed.
+            raise _out_of_range() from None
+        self._pivots, self._solve = factors.U.diagonal(), factors.solve
 
+    @np.errstate(all="ignore")
     def _solved(self, sides: Floats, part: slice) -> tuple[Floats, Floats]:
         """λ times the deviations, and x, where the right-hand side is 0 outside this part."""
         whole = np.zeros((len(self._scales), sides.shape[1]))
-        whole[part] = sides
-        found = self._solve(whole * self._scales) * self._scales
+        whole[part] = sides * self._scales[part]
+        found = self._solve(whole)
+        found += self._solve(whole - self._matrix @ found)
+        found *= self._scales
+        if not abs(found).max(initial=0) < 1e150:
+            raise _out_of_range()
         return found[: self._n] * self._deviations, found[self._n :]
 
     def means(self, sides: Floats) -> Floats:
@@ -70,15 +82,9 @@ class System:
     def log_likelihoods(self, sides: Floats) -> Floats:
         """The log density of the readings, given r."""
         noises, means = self._solved(sides, np.s_[: self._n])
-        constant = self._log_determinant + (self._n - len(means)) * math.log(math.tau)
+        log_determinant = np.log(abs(self._pivots)).sum() - 2 * np.log(self._scales).sum()
+        constant = log_determinant + (self._n - len(means)) * math.log(math.tau)
         return np.asarray(-((noises**2).sum(axis=0) + constant) / 2)
-
-    @cached_property
-    def _log_determinant(self) -> float:
-        """The sparse solver has left the diagonal of its triangular factor."""
-        matrix = self._matrix
-        scaled = np.linalg.slogdet(matrix)[1] if matrix.ndim == 2 else np.log(abs(matrix)).sum()
-        return float(scaled - 2 * np.log(self._scales).sum())
 
     def loadings(self, weights: Floats) -> Floats:
         """A weighted sum of the hidden variables, as its mean plus standard Normals times these.
@@ -94,6 +100,12 @@ class System:
     def draws(self, sides: Floats, rng: np.random.Generator) -> Floats:
         """The means under freshly drawn noises are draws from the posterior (Matheron's rule)."""
         return self.means(sides + self._deviations * rng.standard_normal(sides.shape))
+
+
+def _out_of_range() -> TooLarge:
+    return TooLarge(
+        "the means or variances of these Normals pass 1e150: check their slopes and units"
+    )
 
 
 def _with_stand_ins(

@@ -8,7 +8,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from probkb.model.formulas.conditions import MAX_CELLS
 from copy import copy
+from functools import partial
 from fractions import Fraction
 
 import numpy as np
@@ -29,13 +32,21 @@ from probkb.model.cpds.unvalued import Unsolved
 from probkb.model.formulas.arrays import Cases
 from probkb.model.formulas.binding import bind
 from probkb.model.formulas.linear import operands, with_operands
-from probkb.model.formulas.terms import are_rational, normal, values_of
+from probkb.model.formulas.terms import addends, are_rational, normal, values_of
 from probkb.model.lowering.groups import Equation, Group, equations
 from probkb.model.lowering.helpers import aliased, comparisons, implicit, too_wide, with_helpers
 from probkb.model.lowering.needs import Needs
 from probkb.model.lowering.skeleton import by_variable, edged
 from probkb.model.network import Network
-from probkb.model.numeric.numbers import Floats, Ints, Logarithms, exact_number, ones, rounded
+from probkb.model.numeric.numbers import (
+    Floats,
+    Indicator,
+    Ints,
+    Logarithms,
+    exact_number,
+    ones,
+    rounded,
+)
 from probkb.model.variables.graph import components, reachable
 from probkb.model.variables.variable import Counted, Variable
 
@@ -262,17 +273,37 @@ class Lowering:
         self.truncated[v] = values[-1]
 
     def _lower_term(self, v: int, term: Expr) -> None:
-        """A term whose operands are all fixed has one value. Otherwise it is an ordinary term."""
-        parents, variable = self.network.parents[v], self.network.variables[v]
-        if all(u in self.states or len(self.variables[u].states) == 1 for u in parents):
-            axes, cases = self.cases(parents, by_row=True)
-            edges = sorted(rounded(point.value) for point in self.points[v])
-            values, read = np.full(self.rows, cases.value(term, edges)), self.values.get(v)
-            self._fix(v, values)
-            is_alike = np.isclose(values, values if read is None else read, rtol=1e-12, atol=0)
-            return self._weigh(v, axes, np.where(is_alike, 0, -np.inf))
+        """A term over counts and fixed values. It is cut into pieces, unless its values are used."""
+        parents, read = self.network.parents[v], self.values.pop(v, None)
         self.require(parents)
-        if self.rows > 1 and not self.values.keys().isdisjoint([v, *parents]):
+        if v in self._needs.columns:
+            raise NoExactMethod(f"the readings of {self.network.quoted(v)} are taken one at a time")
+        count = math.prod(len(self.variables[u].states) for u in parents if u not in self.states)
+        if count > 1 and (v in self._used or count > MOST_CELLS // 2):
+            return self._list_term(v, term, count)
+        if count > 1 and v in self._needs.listed:
+            with suppress(NoExactMethod):
+                return self._list_term(v, term, count)
+        axes, cases = self.cases(parents, by_row=count == 1)
+        edges = sorted(rounded(point.value) for point in self.points[v])
+        with located(self.network.place(v)):
+            values = np.full(cases.size, cases.value(term, edges))
+        if count == 1:
+            # A reading of a term whose operands were read too has been rounded.
+            is_alike = read is not None and np.allclose(values, read, rtol=1e-12, atol=0)
+            self._fix(v, read if read is not None and is_alike else values)
+            values = self.values[v]
+        self.variables[v] = variable = edged(self.network, v, self.points[v])
+        self._require_room(v, cases.size * len(variable.states) / 4)
+        states = piece_of(variable, values, exactly=False)
+        certain = Indicator(partial(np.equal.outer, states, np.arange(len(variable.states))))
+        self._cpds[v] = TabularCPD(self._names(axes), certain)
+        return None
+
+    def _list_term(self, v: int, term: Expr, count: int) -> None:
+        """It becomes an ordinary term, which is worked out two operands at a time."""
+        variable = self.network.variables[v]
+        if self.rows > 1 and not self.values.keys().isdisjoint(self.network.parents[v]):
             raise NoExactMethod(f"{variable.name} has other states in each row")
 
         def filled(name: Expr) -> Expr:
@@ -285,13 +316,16 @@ class Lowering:
             try:
                 found = values_of(normal(term, lambda x: self.variables[self.network.index(x)]))
             except TooLarge:
-                raise NoExactMethod(f"{term!s:.100} has too many values to list") from None
+                found = []
+        # One step has a cell for each result with each pair of operands. A long sum has shortcuts.
+        widest = max(len(self.variables[u].states) for u in self.network.parents[v])
+        cells = min(count // widest, len(found)) * widest * len(found)
+        if not found or (cells > MAX_CELLS and len(addends(term)) < 3):
+            raise NoExactMethod(f"{term!s:.100} has too many values to list")
         if None in found or not are_rational(found):
             raise NoExactMethod(f"{term!s:.100} is not a fraction in every case")
         self.variables[v] = Counted(variable.name, tuple(number_text(Fraction(x)) for x in found))
         self._cpds[v] = Computed(term, found, self.network.place(v))
-        self.values.pop(v, None)
-        return None
 
     def _fix(self, v: int, values: Floats) -> None:
         self.variables[v] = variable = edged(self.network, v, self.points[v])

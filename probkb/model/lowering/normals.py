@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Normals:
         return found if abs(sum(found.values())) < 1e100 else None
 
     def combined(
-        self, readings: Mapping[int, float], sums: list[Mapping[int, float]], spread: bool
+        self, readings: Mapping[int, float], sums: Sequence[Mapping[int, float]], spread: bool
     ) -> tuple[Floats, Floats]:
         """The mean of each weighted sum, and with `spread`, their loadings too."""
         n, read = len(self._intercepts), list(readings)

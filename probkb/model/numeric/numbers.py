@@ -244,7 +244,7 @@ class Indicator(Numbers):
 
 @lru_cache(maxsize=256)
 def ones(size: int) -> Numbers:
-    return Indicator(lambda: np.ones(size))
+    return Indicator(partial(np.ones, size))
 
 
 @lru_cache(maxsize=256)

@@ -8,6 +8,9 @@ from functools import cached_property
 from itertools import takewhile
 from typing import ClassVar, Final, cast
 
+import numpy as np
+from numpy.typing import NDArray
+
 from probkb.errors import ModelError, UnknownName
 from probkb.logic.arithmetic import RELATIONS
 from probkb.logic.tree import Is, Name, Not, Sentence, Threshold
@@ -59,6 +62,10 @@ class Variable:
                 f"{listed(map(quote_state, self.states))}: for 1 or 0, write count({self.literal(0)})"
             )
         return self.values or tuple(Fraction(i == self.true_state) for i in range(2))
+
+    @cached_property
+    def floats(self) -> NDArray[np.float64]:
+        return np.array(self.numbers, float)
 
     @cached_property
     def intervals(self) -> tuple[Interval, ...] | None:

@@ -1,0 +1,126 @@
+"""Fitting the families of counts, Weibull, noisy-max, and rows with formulas."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
+
+import probkb
+from probkb import ModelError
+
+RANDOM = np.random.default_rng(0)
+N = 2000
+X, Z, A = RANDOM.normal(2000, 3, N), RANDOM.normal(0, 1, N), RANDOM.random(N) < 0.4
+ROOTS = "X ~ Normal(0, 1)\nZ ~ Normal(0, 1)\nP(A) = 0.5\n"
+
+
+def fit(text, **columns):
+    return probkb.loads(probkb.fit(probkb.loads(text), columns).source())
+
+
+def least_squares(y, *columns):
+    design = np.column_stack([np.ones(len(y)), *columns])
+    found = np.linalg.lstsq(design, y)[0]
+    return found, (y - design @ found).std()
+
+
+def test_a_linear_gaussian_is_fitted_by_least_squares():
+    y = 5 - 2 * X + Z + 3 * A + RANDOM.normal(0, 2, N)
+    (start, *slopes), sd = least_squares(y, X, Z, A)
+    for text in (
+        "Y ~ Normal(X + 7*Z - A, 1)",
+        "param a\nparam b\nparam c\nparam d\nparam s\nY ~ Normal(a + b*X + c*Z + d*A, s)",
+    ):
+        kb = fit(ROOTS + text, X=X, Z=Z, A=A, Y=y)
+        found = kb.distribution("Y", given="X = 2001, Z = 2, A").spread
+        assert found == approx((start + np.dot(slopes, [2001, 2, 1]), sd), rel=1e-10)
+        assert kb.ask("E(X)") == approx(X.mean()) and kb.P("A") == A.mean()
+
+
+def test_arrows_between_normals_have_a_regression_for_each_discrete_case():
+    y = np.where(A, 2 * Z, 1 - Z) + RANDOM.normal(0, 1, N)
+    kb = probkb.fit(
+        "Z -> Y <- A", {"Z": Z, "A": A, "Y": y}, densities={"Z": "Normal", "Y": "Normal"}
+    )
+    for given, rows in ("A", A), ("not A", ~A):
+        found, sd = least_squares(y[rows], Z[rows])
+        assert kb.distribution("Y", given=f"Z = 1, {given}").spread == approx((found.sum(), sd))
+
+
+def test_the_members_of_a_family_share_their_coefficients():
+    walk = np.cumsum(Z[:300])
+    model = probkb.loads("W[0] ~ Normal(0, 1)\nW[t] ~ Normal(0.5*W[t-1], 1) for t in 1..")
+    with pytest.warns(UserWarning, match=r"W\[0\]"):
+        kb = probkb.loads(probkb.fit(model, {"W": walk}).source())
+    found, sd = least_squares(walk[1:], walk[:-1])
+    assert kb.distribution("W[900]", given="W[899] = 1").spread == approx((found.sum(), sd))
+
+
+def test_logistic_and_poisson_rows_are_fitted_by_maximum_likelihood():
+    y, k = RANDOM.random(N) < 1 / (1 + np.exp(1 - Z - A)), RANDOM.poisson(np.exp(3 + Z / 2 - A))
+    text = "Z ~ Normal(0, 1)\nP(A) = 0.5\nparam a\nparam b = 9\nparam c\n"
+    kb = fit(text + "P(Y) = logistic(a + b*Z + c*A)\nK ~ Poisson(exp(Z + A))", Z=Z, A=A, Y=y, K=k)
+    design = np.column_stack([Z, A])
+    logistic = LogisticRegression(C=np.inf, tol=1e-12).fit(design, y)
+    poisson = PoissonRegressor(alpha=0, tol=1e-12, solver="newton-cholesky").fit(design, k)
+    assert kb.ask("b") == approx(logistic.coef_[0, 0], rel=1e-6)
+    assert kb.P("Y given Z = 2, A") == approx(logistic.predict_proba([[2, 1]])[0, 1], rel=1e-6)
+    assert kb.ask("E(K | Z = 2, A)") == approx(poisson.predict([[2, 1]])[0], rel=1e-6)
+
+
+def test_counts_and_weibull_get_their_maximum_likelihood_numbers():
+    visits, tries, life = (
+        RANDOM.poisson(4, N),
+        RANDOM.geometric(0.2, N),
+        50 * RANDOM.weibull(1.5, N),
+    )
+    sales = RANDOM.binomial(visits, 0.3)
+    text = "V ~ Poisson(1)\nS ~ Binomial(V, 0.9)\nT ~ Geometric(0.5)\nL ~ Weibull(1, 1)"
+    kb = fit(text, V=visits, S=sales, T=tries, L=life)
+    assert [kb.ask(f"E({x})") for x in "VST"] == approx([visits.mean(), sales.mean(), tries.mean()])
+    assert kb.P("L > 60") == approx(
+        stats.weibull_min.sf(60, *stats.weibull_min.fit(life, floc=0)), rel=1e-4
+    )
+    arrows = probkb.fit("A -> V", {"A": A, "V": visits}, densities={"V": "Poisson"})
+    assert arrows.P("V = 0 given A") == approx(np.exp(-visits[A].mean()))
+
+
+def test_em_finds_a_mixture_of_counts():
+    counts = RANDOM.poisson(np.where(A, 12, 2))
+    with pytest.warns(UserWarning, match="no column for H"):
+        kb = fit("P(H) = 0.5\nP(K | H) = Poisson(8)\nP(K | not H) = Poisson(3)", K=counts)
+    assert (kb.P("H"), kb.ask("E(K | H)"), kb.ask("E(K | not H)")) == approx((0.4, 12, 2), rel=0.06)
+
+
+def test_a_noisy_max_is_fitted_and_keeps_its_family():
+    text = "P(C[i]) = 0.5 for i in 1..2\nP(X[k]) = noisy_max({{no, mild, bad}}, C[*]: {}) for k in 1..2"
+    drawn = probkb.loads(text.format("{mild: 0.5, bad: 0.2}")).sample(5000, seed=0)
+    kb = probkb.fit(probkb.loads(text.format("{mild: 0.1, bad: 0.6}")), drawn)
+    assert kb.source().count("noisy_max") == 1
+    found = probkb.loads(kb.source()).distribution("X[2]", given="C[1], not C[2]")
+    assert found.array == approx([0.3, 0.5, 0.2], abs=0.02)
+
+
+def test_gaps_and_formulas_that_are_no_regressions_get_notices():
+    y, z = 2 * Z + RANDOM.normal(0, 1, N), np.where(A, np.nan, Z)
+    with pytest.warns(UserWarning, match="gap at or above Y"):
+        kb = fit("Z ~ Normal(0, 1)\nY ~ Normal(Z, 1)", Z=z, Y=y)
+    assert kb.ask("E(Y | Z = 1)") == approx(least_squares(y[~A], Z[~A])[0].sum())
+    with pytest.warns(UserWarning, match="B are no regressions"):
+        kb = fit("Z ~ Normal(0, 1)\nP(B) = exp(-Z^2)", Z=Z, B=A)
+    assert kb.P("B given Z = 1") == approx(np.exp(-1))
+
+
+@pytest.mark.parametrize(
+    ("text", "y", "words"),
+    [
+        ("P(Y) = logistic(Z)", Z > 0, "parts them perfectly"),
+        ("Y ~ Normal(Z + 2*Z^2, 1)", 3 * Z, "does not settle the formula of Y"),
+        ("param k\nP(Y) = exp(-k*Z^2)", A, "cannot learn the param k in Y"),
+        ("Y ~ Poisson(exp(Z))", X, "row 1: Y is 2000"),
+    ],
+)
+def test_what_cannot_be_fitted_is_refused(text, y, words):
+    with pytest.raises(ModelError, match=words):
+        fit(f"Z ~ Normal(0, 1)\n{text}", Z=Z, Y=y)
