@@ -90,9 +90,11 @@ class Beliefs:
     def is_implicit(self, *sentences: Sentence | None) -> bool:
         """Whether a question with these sentences needs formulas or comparisons to be worked out."""
         network = self.network
+        if network.derived(implicit):
+            return True
         every = [*filter(None, sentences), *(fact.sentence for fact in self.facts)]
         every += [utility.sentence for utility in network.utilities]
-        if network.derived(implicit) or (network.continuous and compares_unlisted(network, *every)):
+        if network.continuous and compares_unlisted(network, *every):
             return True
         return network.derived(has_many_states) and self._is_too_wide(every)
 

@@ -27,7 +27,9 @@ def as_sentence(given: object) -> Sentence:
         return given
     if type(given) is dict or isinstance(given, Mapping):
         atoms = [
-            Is(name, (str(state),)) if type(name) is str and type(state) in _PLAIN else _assignment(name, state)
+            Is(name, (str(state),))
+            if type(name) is str and type(state) in _PLAIN
+            else _assignment(name, state)
             for name, state in given.items()
         ]
         return And(tuple(atoms)) if len(atoms) > 1 else joined(And, atoms)

@@ -19,7 +19,6 @@ from probkb.engine import Beliefs, Lowered, Needs
 from probkb.errors import ModelError, TooLarge
 from probkb.logic.questions import operation, total
 from probkb.logic.tree import (
-    ONE,
     ZERO,
     Arithmetic,
     Call,
@@ -35,6 +34,7 @@ from probkb.model.continuous.discretised import Discretised
 from probkb.model.formulas.arrays import Cases
 from probkb.model.formulas.conditions import holding
 from probkb.model.formulas.linear import (
+    collected,
     linear,
     operands,
     rational,
@@ -96,14 +96,14 @@ def _of_normals(
     network = beliefs.network
     if (found := beliefs.readings(given)) is None:
         return None
-    sums, constant = [], Fraction(0)
+    sums = list[dict[int, float]]()
     for term in of:
-        form = {term.variable: ONE} if isinstance(term, Name) else linear(term, operands(term))
-        values = {name: rational(x) for name, x in (form or {None: term}).items()}
-        if None in values.values():
+        parts, constant = ({term: 1}, 0) if isinstance(term, Name) else collected(term)
+        if not all(isinstance(part, Name) for part in parts):
             return None
-        constant = values.pop(None, None) or Fraction(0)
-        sums.append({network.index(name): float(x or 0) for name, x in values.items()})
+        sums.append(defaultdict(float))
+        for part, times in parts.items():
+            sums[-1][network.mentioned(part)[0]] += float(times)
     try:
         means, loadings = found[0].combined(found[1], sums, word != "E")
     except TooLarge:  # That may be the fault of variables that the long way leaves out.

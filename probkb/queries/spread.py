@@ -9,8 +9,8 @@ from typing import NamedTuple, SupportsFloat
 from probkb.deferred import mpmath
 from probkb.display.numbers import number, plain
 from probkb.engine import Beliefs, Inference
-from probkb.logic.tree import Name, Sentence
 from probkb.errors import ModelError, NoExactMethod
+from probkb.logic.tree import Name, Sentence
 from probkb.model.continuous.discretised import Discretised
 from probkb.model.distributions.moments import Moments
 

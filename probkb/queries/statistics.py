@@ -45,7 +45,6 @@ from probkb.model.formulas.terms import (
     normal,
     numbers_of,
 )
-from probkb.model.lowering.helpers import implicit
 from probkb.queries.cells import Table
 from probkb.queries.independence import independent
 from probkb.queries.precision import Terms, bounded
@@ -63,8 +62,7 @@ def as_terms(beliefs: Beliefs, tree: Expr, do: Sentence | None = None) -> Expr:
     def plain(term: Probability | Statistic) -> Expr:
         if isinstance(term, Probability):
             return term
-        query = Query(beliefs, do=do)
-        made = (_information if term.word in ("H", "I") else _moment)(query, term)
+        made = (_information if term.word in ("H", "I") else _moment)(Query(beliefs, do=do), term)
         return Labelled((made,), term)
 
     return map_terms(tree, plain)
@@ -98,15 +96,13 @@ def _needs_mixture(beliefs: Beliefs, asked: Statistic) -> bool:
     network = beliefs.network
     if not network.continuous or all(network.variable(x).states for x in operands(*asked.of)):
         return False
+    if beliefs.is_implicit(asked.given):
+        return True
     moving = [part for term in asked.of for part in addends(term) if not has_no_variable(part)]
     unlisted = (x for x in moving if not all(network.variable(y).states for y in operands(x)))
     is_alone = all(isinstance(factored(x)[1], Name) for x in unlisted)
     is_single = asked.word == "E" or len(moving) == 1 == len(asked.of)
-    return (
-        bool(network.derived(implicit))
-        or not (is_alone and is_single)
-        or beliefs.is_implicit(asked.given)
-    )
+    return not (is_alone and is_single)
 
 
 def _variance(query: Query, asked: Statistic, term: Expr) -> Expr:

@@ -160,7 +160,7 @@ def test_samples_have_the_posterior_moments(seed):
 def test_many_sets_of_readings_in_a_sparse_network(seed):
     """Some sets leave equations that cancel to rounding errors, which must not become pivots."""
     random, n = np.random.default_rng(seed), 44
-    slopes = np.tril(random.normal(0, 0.3, (n, n)).round(4) * (random.random((n, n)) < 0.08), -1)
+    slopes = np.triu(random.normal(0, 0.3, (n, n)).round(4) * (random.random((n, n)) < 0.1), 1)
     sds = random.uniform(0.3, 2, n).round(4)
     means = [" + ".join(["1", *(f"({b})*X{j}" for j, b in enumerate(row) if b)]) for row in slopes]
     kb = probkb.loads("\n".join(f"X{i} ~ Normal({means[i]}, {sds[i]})" for i in range(n)))

@@ -48,7 +48,9 @@ def variables_in(entry: object, declared: Container[str], params: Container[str]
 
 def _is_of_params(atom: Expr, params: Container[str]) -> bool:
     return (
-        isinstance(atom, Name) and atom.may_be_arithmetic and all(x in params for x in words_in([atom]))
+        isinstance(atom, Name)
+        and atom.may_be_arithmetic
+        and all(x in params for x in words_in([atom]))
     )
 
 

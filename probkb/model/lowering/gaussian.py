@@ -46,7 +46,7 @@ class System:
         scaled = values * scales[rows] * scales[columns]
         diagonal = (self._deviations[:, 0] * scales[:n]) ** 2
         if size <= _LARGEST_DENSE:
-            self._matrix = matrix = np.zeros((size, size))
+            self._matrix = matrix = np.zeros((size, size), order="F")
             matrix[first, first] = diagonal
             matrix[rows, columns] = matrix[columns, rows] = scaled
             factors, swaps, _ = lapack.dgetrf(matrix)

@@ -9,10 +9,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from probkb.model.formulas.conditions import MAX_CELLS
 from copy import copy
-from functools import partial
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -31,6 +30,7 @@ from probkb.model.cpds.formula import MOST_CELLS, FormulaCPD
 from probkb.model.cpds.unvalued import Unsolved
 from probkb.model.formulas.arrays import Cases
 from probkb.model.formulas.binding import bind
+from probkb.model.formulas.conditions import MAX_CELLS
 from probkb.model.formulas.linear import operands, with_operands
 from probkb.model.formulas.terms import addends, are_rational, normal, values_of
 from probkb.model.lowering.groups import Equation, Group, equations

@@ -42,12 +42,13 @@ class Normals:
         self, readings: Mapping[int, float], sums: Sequence[Mapping[int, float]], spread: bool
     ) -> tuple[Floats, Floats]:
         """The mean of each weighted sum, and with `spread`, their loadings too."""
-        n, read = len(self._intercepts), list(readings)
+        n, read = len(self._intercepts), np.fromiter(readings, int)
         values, is_hidden, weights = np.zeros(n), np.ones(n, bool), np.zeros((n, len(sums)))
-        values[read], is_hidden[read] = list(readings.values()), False
+        values[read], is_hidden[read] = np.fromiter(readings.values(), float), False
         for i, own in enumerate(sums):
-            weights[list(own), i] = list(own.values())
-        kept = is_hidden[self._columns]
+            for v, weight in own.items():
+                weights[v, i] = weight
+        kept = is_hidden[self._columns].nonzero()[0]
         columns = (is_hidden.cumsum() - 1)[self._columns[kept]]
         system = System(
             self._rows[kept], columns, self._values[kept], self._deviations, n - len(read)
