@@ -146,7 +146,8 @@ class KnowledgeBase(Result):
             return query
         from probkb.queries.statistics import as_terms
 
-        return replace(query, question=as_terms(query.beliefs, query.question, query.do))
+        query.question = as_terms(query.beliefs, query.question, query.do)
+        return query
 
     def restore(self, document: Document) -> None:
         """Take on another model and its facts, such as an earlier `document`. For front ends."""

@@ -14,6 +14,8 @@ it is as sparse as the graph. Its determinant is that of the readings' covarianc
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -30,35 +32,24 @@ _ROOT_OF_SMALL = 2.0**-13
 
 
 class System:
-    """M has `values` at (`rows`, `columns`), and each equation's noise has one of the `deviations`.
+    """The augmented system, with each row and column multiplied by one of the `scales`.
 
     Right-hand sides and results have a column for each case.
     """
 
-    def __init__(self, rows: Ints, columns: Ints, values: Floats, deviations: Floats, hidden: int):
-        self._deviations, self._n = deviations[:, None], len(deviations)
-        n, size = self._n, self._n + hidden
-        if not deviations.all():
-            deviations = _with_stand_ins(rows, columns, values, deviations, hidden)
-        norms = np.bincount(columns, abs(values) / deviations[rows], hidden)
-        scales = np.concatenate([_ROOT_OF_SMALL / deviations, 1 / (_ROOT_OF_SMALL * norms)])
-        self._scales, columns, first = scales[:, None], columns + n, np.arange(n)
-        scaled = values * scales[rows] * scales[columns]
-        diagonal = (self._deviations[:, 0] * scales[:n]) ** 2
-        if size <= _LARGEST_DENSE:
-            self._matrix = matrix = np.zeros((size, size), order="F")
-            matrix[first, first] = diagonal
-            matrix[rows, columns] = matrix[columns, rows] = scaled
-            factors, swaps, _ = lapack.dgetrf(matrix)
+    def __init__(self, matrix: Any, scales: Floats, deviations: Floats) -> None:
+        self._matrix, self._scales, self._deviations = matrix, scales, deviations
+        self._n = len(deviations)
+        self._solve: Callable[[Floats], Floats]
+        if isinstance(matrix, np.ndarray):
+            factors, swaps, _ = lapack.dgetrf(matrix.T)  # It is symmetric, and LAPACK's order.
             self._pivots = factors.diagonal()
             self._solve = lambda sides: lapack.dgetrs(factors, swaps, sides)[0]
             return
-        from scipy.sparse import csc_array, linalg
+        from scipy.sparse.linalg import splu
 
-        places = np.concatenate([first, rows, columns]), np.concatenate([first, columns, rows])
-        self._matrix = csc_array((np.concatenate([diagonal, scaled, scaled]), places))
         try:
-            factors = linalg.splu(self._matrix)
+            factors = splu(matrix)
         except RuntimeError:  # A pivot has underflowed.
             raise _out_of_range() from None
         self._pivots, self._solve = factors.U.diagonal(), factors.solve
@@ -100,6 +91,32 @@ class System:
     def draws(self, sides: Floats, rng: np.random.Generator) -> Floats:
         """The means under freshly drawn noises are draws from the posterior (Matheron's rule)."""
         return self.means(sides + self._deviations * rng.standard_normal(sides.shape))
+
+
+def augmented(
+    rows: Ints, columns: Ints, values: Floats, deviations: Floats, hidden: int
+) -> tuple[Any, Floats, Floats]:
+    """What a `System` takes, where M has `values` at (`rows`, `columns`).
+
+    Each equation's noise has one of the `deviations`. A large matrix is sparse.
+    """
+    n, size, units = len(deviations), len(deviations) + hidden, deviations
+    if not deviations.all():
+        units = _with_stand_ins(rows, columns, values, deviations, hidden)
+    norms = np.bincount(columns, abs(values) / units[rows], hidden)
+    scales = np.concatenate([_ROOT_OF_SMALL / units, 1 / (_ROOT_OF_SMALL * norms)])
+    columns, first = columns + n, np.arange(n)
+    scaled = values * scales[rows] * scales[columns]
+    entries = np.concatenate([(deviations * scales[:n]) ** 2, scaled, scaled])
+    places = np.concatenate([first, rows, columns]), np.concatenate([first, columns, rows])
+    if size <= _LARGEST_DENSE:
+        matrix = np.zeros((size, size))
+        matrix[places] = entries
+    else:
+        from scipy.sparse import csc_array
+
+        matrix = csc_array((entries, places))
+    return matrix, scales[:, None], deviations[:, None]
 
 
 def _out_of_range() -> TooLarge:

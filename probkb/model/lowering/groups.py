@@ -17,7 +17,7 @@ from probkb.model.cpds.formula import FormulaCPD
 from probkb.model.distributions.densities import Normal
 from probkb.model.formulas.arrays import Cases
 from probkb.model.formulas.linear import Form, linear, operands
-from probkb.model.lowering.gaussian import System
+from probkb.model.lowering.gaussian import System, augmented
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Floats, Ints, by_value, rounded
 
@@ -91,7 +91,7 @@ class Group:
         for kind in kinds:
             values[is_varying] = kind[1:]
             parts = rows[is_slope], columns[is_slope], values[is_slope], values[~is_slope]
-            systems.append(System(*parts, len(self.hidden)))
+            systems.append(System(*augmented(*parts, len(self.hidden))))
         return which.ravel(), systems
 
     def _each(self, work: Callable[[System, Floats], Floats], sides: Floats, cases: Ints) -> Floats:

@@ -10,7 +10,7 @@ from probkb.errors import ProbKBError
 from probkb.logic.tree import TRUE, Is, Sentence
 from probkb.model.formulas.arrays import Cases
 from probkb.model.formulas.linear import operands
-from probkb.model.lowering.gaussian import System
+from probkb.model.lowering.gaussian import System, augmented
 from probkb.model.lowering.groups import equations
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Floats
@@ -22,9 +22,10 @@ class Normals:
     def __init__(
         self, network: Network, entries: list[tuple[int, int, float]], rows: Floats
     ) -> None:
-        self._positions, (self._intercepts, self._deviations) = network.names.exact, rows.T
+        self._positions, (self._intercepts, deviations) = network.names.exact, rows.T
         rows_, columns, values = zip(*entries)
         self._rows, self._columns, self._values = map(np.array, (rows_, columns, values))
+        self._prior = augmented(self._rows, self._columns, self._values, deviations, len(rows))
 
     def readings(self, certain: Iterable[Sentence]) -> dict[int, float] | None:
         """The value of each variable, if these are all readings of different variables."""
@@ -33,7 +34,8 @@ class Normals:
             for part in certain:
                 if type(part) is not Is or (v := self._positions[part.variable]) in found:
                     return None
-                (found[v],) = map(float, part.states)
+                (text,) = part.states
+                found[v] = float(text)
         except (KeyError, ValueError):  # The long way finds other spellings, or names the fault.
             return None
         return found if abs(sum(found.values())) < 1e100 else None
@@ -42,17 +44,16 @@ class Normals:
         self, readings: Mapping[int, float], sums: Sequence[Mapping[int, float]], spread: bool
     ) -> tuple[Floats, Floats]:
         """The mean of each weighted sum, and with `spread`, their loadings too."""
-        n, read = len(self._intercepts), np.fromiter(readings, int)
-        values, is_hidden, weights = np.zeros(n), np.ones(n, bool), np.zeros((n, len(sums)))
-        values[read], is_hidden[read] = np.fromiter(readings.values(), float), False
+        n, (matrix, scales, deviations) = len(self._intercepts), self._prior
+        read = np.fromiter(readings, int)
+        values, is_kept, weights = np.zeros(n), np.ones(2 * n, bool), np.zeros((n, len(sums)))
+        values[read], is_kept[n:][read] = np.fromiter(readings.values(), float), False
         for i, own in enumerate(sums):
             for v, weight in own.items():
                 weights[v, i] = weight
-        kept = is_hidden[self._columns].nonzero()[0]
-        columns = (is_hidden.cumsum() - 1)[self._columns[kept]]
-        system = System(
-            self._rows[kept], columns, self._values[kept], self._deviations, n - len(read)
-        )
+        # A reading takes its variable's row and column out of the system without readings.
+        kept, is_hidden = is_kept.nonzero()[0], is_kept[n:]
+        system = System(matrix[:, kept][kept], scales[kept], deviations)
         sides = self._intercepts - np.bincount(self._rows, self._values * values[self._columns])
         values[is_hidden] = system.means(sides[:, None])[:, 0]
         return values @ weights, system.loadings(weights[is_hidden]) if spread else weights[:0]
