@@ -111,7 +111,10 @@ class NoExactMethod(TooLarge):
     """A question that can be written, and estimated, but not answered exactly."""
 
     def __init__(self, message: str, place: Place | None = None) -> None:
-        advice = "No exact method is at hand, but a probability can be sampled (kb.estimate, or --estimate)"
+        advice = (
+            "No exact method is at hand, but a probability can be sampled "
+            "(kb.estimate, or --estimate)"
+        )
         super().__init__(message if message.endswith(advice) else f"{message}. {advice}", place)
 
 

@@ -74,7 +74,8 @@ class Beliefs:
             after = self.after(do)
             return after.prepare(*asked, given=given, exact=exact, deciding=deciding, needs=needs)
         network = self.network
-        if network.continuous or (network.derived(_may_vary) and self.is_implicit(*asked, given)):
+        may_vary = network.derived(_may_vary)
+        if network.continuous or (may_vary and self.is_implicit(*asked, given)):
             inference = self._inference(self.evidence(exact), exact, asked, given, needs)
         else:
             if exact not in self._prepared:
@@ -88,7 +89,7 @@ class Beliefs:
         return inference
 
     def is_implicit(self, *sentences: Sentence | None) -> bool:
-        """Whether a question with these sentences needs formulas or comparisons to be worked out."""
+        """Whether a question with these sentences needs its formulas or comparisons lowered."""
         network = self.network
         if network.derived(implicit):
             return True

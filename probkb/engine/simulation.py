@@ -13,7 +13,7 @@ import numpy as np
 
 from probkb.engine.inference import Inference
 from probkb.engine.lowered import Lowered
-from probkb.engine.passes.backtracking import States, draw
+from probkb.engine.passes.backtracking import draw
 from probkb.engine.passes.forward import blocks
 from probkb.engine.prepare import Beliefs
 from probkb.engine.search.sampling import exact_draws
@@ -37,7 +37,7 @@ from probkb.model.numeric.numbers import Bools, Floats, Ints, rounded
 
 
 class Simulation:
-    """Draws of the variables that `asked` needs, or without it, of all. Helpers come after those."""
+    """Draws of the variables that `asked` needs, or without it, of all. Helpers come last."""
 
     def __init__(
         self, beliefs: Beliefs, asked: tree.Sentence | None, given: tree.Sentence | None
@@ -56,28 +56,19 @@ class Simulation:
 
     def exact_blocks(self, n: int, random: np.random.Generator) -> Iterator[Ints]:
         """Each block's places among n draws. It has filled `states` and `values` by then."""
-        inference = (
-            self._beliefs.prepare(given=self._given, needs=ONLY_ASKED)
-            if self._has_evidence
-            else None
-        )
-        if inference is None:
-            drawn: Iterator[tuple[Ints, States]] = (
-                (np.array(block), {}) for block in blocks(range(n), len(self.order))
-            )
-        else:
-            inference.joint()  # It raises if there is no exact method.
-            drawn = exact_draws(_without_the_unsolved(inference), n, random)
-        for places, states in drawn:
+        if not (self._beliefs.facts or self._given):
+            for block in blocks(range(n), len(self.order)):
+                self.states, self.values = {}, {}
+                self._forwards(len(block), random, {})
+                yield np.array(block)
+            return
+        inference = self._beliefs.prepare(given=self._given, needs=ONLY_ASKED)
+        inference.joint()  # It raises if there is no exact method.
+        for places, states in exact_draws(_without_the_unsolved(inference), n, random):
             self.states, self.values = {}, {}
-            if inference:
-                self._take(inference, states, len(places), random)
+            self._take(inference, states, len(places), random)
             self._forwards(len(places), random, {})
             yield places
-
-    @property
-    def _has_evidence(self) -> bool:
-        return bool(self._beliefs.facts or self._given)
 
     def _take(
         self, inference: Inference, drawn: dict[int, Ints], n: int, random: np.random.Generator
@@ -87,15 +78,13 @@ class Simulation:
         states = {v: np.broadcast_to(own, n) for v, own in drawn.items()}
         lowering = inference.lowering if isinstance(inference, Lowered) else None
         values: dict[int, Floats] = {}
-        for v in written.ancestors(
-            written.mentioned(self._given, *(x.sentence for x in self._beliefs.facts))
-        ):
+        solved = {*lowering.values, *lowering.groups} if lowering else set()
+        told = written.mentioned(self._given, *(x.sentence for x in self._beliefs.facts))
+        for v in written.ancestors(told):
             if written.sizes[v]:
                 self.states[v] = states[v]
                 continue
-            if written.cpds[v].meaning and not (
-                lowering and (v in lowering.values or v in lowering.groups)
-            ):
+            if written.cpds[v].meaning and v not in solved:
                 continue  # It follows from its parents.
             if lowering and v in lowering.values:
                 values[v] = np.full(n, lowering.values[v][0])
@@ -137,7 +126,7 @@ class Simulation:
         return logs
 
     def kept_blocks(self, n: int, random: np.random.Generator) -> Iterator[Bools]:
-        """For each block of n tries, which are kept. It has filled `states` and `values` by then."""
+        """Which tries are kept, in each block of n. It has filled `states` and `values` by then."""
         written, facts = self._written, [*self._beliefs.facts, *map(Fact, conjuncts(self._given))]
         read = filter(None, (reading(written, part) for part in self._sentences[1]))
         readings = {v: rounded(x) for v, x, _ in read if not written.variables[v].is_count}
@@ -155,11 +144,8 @@ class Simulation:
         cpd, nothing, found = self.network.cpds[v].formula, Cases.every([]), -np.inf
         for row in cpd.rows:
             family = None if cpd.meaning else family_in(row)
-            first = (
-                family.likeliest_for(x)
-                if family and not all(map(has_no_variable, row.args))
-                else ()
-            )
+            is_constant = all(map(has_no_variable, row.args))
+            first = family.likeliest_for(x) if family and not is_constant else ()
             if not (family and all(map(has_no_variable, row.args[len(first) :]))):
                 found = np.inf
                 break
@@ -168,8 +154,9 @@ class Simulation:
         if found == np.inf:
             name = self.network.quoted(v)
             raise TooLarge(
-                f"no estimate can be trusted here: the density of {name} at its reading has no known "
-                f"bound, so rare draws could carry the weight. Give a range, as in {x:g} < {name} < …"
+                f"no estimate can be trusted here: the density of {name} at its reading has no "
+                "known bound, so rare draws could carry the weight. Give a range, as in "
+                f"{x:g} < {name} < …"
             )
         return found if found > -np.inf else 0
 

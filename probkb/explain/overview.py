@@ -157,13 +157,8 @@ def policy_table(policy: Policy) -> Report:
 
 def _described(network: Network, v: int) -> tuple[str, str, str]:
     variable, table = network.variables[v], network.cpds[v]
-    states = (
-        listed(variable.states, 6)
-        if variable.states
-        else "(count)"
-        if variable.is_count
-        else "(continuous)"
-    )
+    unlisted = "(count)" if variable.is_count else "(continuous)"
+    states = listed(variable.states, 6) if variable.states else unlisted
     if v in network.decisions:
         after = listed(table.after, 6)
         return variable.name, states, f"(a decision{after and ', after '}{after})"

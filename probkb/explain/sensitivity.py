@@ -212,7 +212,10 @@ def _param_slopes(
     scale: mpmath.mpf,
     outer: Mapping[Expr, mpmath.mpf],
 ) -> dict[str, float]:
-    """The chain rule through every entry. A param in a density or a formula, or with no slope, is left out."""
+    """The chain rule through every entry.
+
+    A param in a density or a formula, or with no slope, is left out.
+    """
     if not network.params:
         return {}
     by_expression: dict[sympy.Expr, Any] = defaultdict(float)

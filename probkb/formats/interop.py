@@ -27,7 +27,7 @@ from probkb.model.numeric.numbers import exact_number
 
 
 def from_pgmpy(model: Any) -> Network:
-    """The network of a discrete, a dynamic or a linear Gaussian one. Names that are not text go through `str`."""
+    """The network of a discrete, dynamic or linear Gaussian one. Names go through `str`."""
     if not (hasattr(model, "cpds") and hasattr(model, "get_parents")):
         raise ModelError(f"expected a DiscreteBayesianNetwork, not {type(model).__name__}")
     if hasattr(model, "get_inter_edges"):
@@ -45,10 +45,8 @@ def _from_gaussian(model: Any, cpds: Mapping[Any, Any]) -> Network:
             raise ModelError(
                 f"{quote(str(node))} has no LinearGaussianCPD: add one, or fit the model"
             )
-        if (
-            set(cpd.evidence) != set(model.get_parents(node))
-            or len(cpd.beta) != len(cpd.evidence) + 1
-        ):
+        parents = set(model.get_parents(node))
+        if set(cpd.evidence) != parents or len(cpd.beta) != len(parents) + 1:
             raise ModelError(f"the CPD of {quote(str(node))} does not have the graph's parents")
         terms = [ONE, *(Name(str(parent)) for parent in cpd.evidence)]
         mean = weighted_sum(dict(zip(terms, map(exact_number, cpd.beta))))

@@ -1,4 +1,4 @@
-"""Hugin's continuous nodes: `normal(1 + 0.5 * X, variance)` for each case of the discrete parents."""
+"""Hugin's continuous nodes: `normal(1 + 0.5 * X, variance)` for each discrete case."""
 
 from __future__ import annotations
 
@@ -50,8 +50,8 @@ def _linear(text: str, parents: list[str], name: str) -> dict[Expr, Fraction]:
         parent = addend and (addend[3] or addend[4])
         if not addend or (at and not addend[1]) or (parent and parent not in parents):
             raise ParseError(
-                f"the table of {name} holds {text.strip()!r:.60}: a variance is a number, and a mean "
-                "is a sum of numbers and of multiples of continuous parents"
+                f"the table of {name} holds {text.strip()!r:.60}: a variance is a number, and a "
+                "mean is a sum of numbers and of multiples of continuous parents"
             )
         value = numeral(addend[2] or "1") * (-1) ** addend[1].count("-")
         found[Name(parent) if parent else ONE] += value

@@ -12,39 +12,43 @@ from probkb.display.numbers import plain
 from probkb.engine import ONLY_ASKED, Inference, Needs
 from probkb.errors import ModelError, NoExactMethod, ProbKBError
 from probkb.logic.tree import Name
-from probkb.model.continuous.discretised import Discretised, pieces
+from probkb.model.continuous.discretised import pieces
 from probkb.model.numeric.exact import to_exact, to_sympy
 from probkb.model.numeric.numbers import mapped
 from probkb.queries.query import Query
 from probkb.queries.results import Distribution, Normaliser, Posteriors, SeparatePosteriors, Value
-from probkb.queries.spread import of_density, of_normal
+from probkb.queries.spread import has_density, of_density, of_normal
 
 
 def distribution(query: Query) -> Distribution:
     """The joint table of the query's variables."""
     beliefs, variables = query.after, query.variables
     known = beliefs.readings(query.given) if len(variables) == 1 and not query.exact else None
-    if not known or variables[0] in known[1]:
-        return _tabulated(query)
-    # Among Normals alone nothing cuts the variable, so all that it has to show is its spread.
-    variable = beliefs.network.variables[variables[0]]
-    header = Normaliser(lambda: _tabulated(query)._header.alpha_and_condition)
-    spread = partial(of_normal, beliefs, variable.name, query.given)
-    return Distribution([pieces(variable, (), (), ())], [1.0], header, None, spread)
-
-
-def _tabulated(query: Query) -> Distribution:
-    inference = query.prepare(needs=Needs(query.variables, query.variables))
-    if not (axes := chosen(inference, query.variables)):
+    if known and variables[0] not in known[1]:
+        return _of_one_normal(query)
+    inference = query.prepare(needs=Needs(variables, variables))
+    if not (axes := chosen(inference, variables)):
         raise ModelError("name at least one variable; for all of them, ask for posteriors")
     weights = inference.joint(axes)
-    total, variables = weights.cells.sum(), [inference.network.variables[v] for v in axes]
+    total, listed = weights.cells.sum(), [inference.network.variables[v] for v in axes]
     cells = shown(inference, weights.cells / total).tolist()
     logs = weights.logs if weights.needed_logs else None
-    is_density = len(axes) == 1 and (variables[0].is_count or isinstance(variables[0], Discretised))
+    is_density = len(axes) == 1 and has_density(listed[0])
     density = partial(of_density, inference, axes[0]) if is_density else None
     header = Normaliser(partial(_header, inference, query, total, weights.scales))
-    return Distribution(variables, cells, header, logs, density)
+    return Distribution(listed, cells, header, logs, density)
+
+
+def _of_one_normal(query: Query) -> Distribution:
+    """Among Normals alone nothing cuts the variable, so all that it has to show is its spread."""
+
+    def header() -> tuple[Value, str]:
+        weights = (inference := query.prepare(needs=ONLY_ASKED)).joint()
+        return _header(inference, query, weights.cells.sum(), weights.scales)
+
+    variable = query.network.variables[query.variables[0]]
+    spread = partial(of_normal, query.after, variable.name, query.given)
+    return Distribution([pieces(variable, (), (), ())], [1.0], Normaliser(header), None, spread)
 
 
 def posteriors(query: Query) -> Posteriors:

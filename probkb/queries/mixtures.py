@@ -1,7 +1,7 @@
 """Means and covariances of terms over continuous variables and counts, in a lowered network.
 
-In each combination of states, a term is a mean plus independent noises: those of a group of Normals,
-or of one other variable. The law of total covariance then mixes the combinations.
+In each combination of states, a term is a mean plus independent noises: those of a group of
+Normals, or of one other variable. The law of total covariance then mixes the combinations.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from probkb.engine import Beliefs, Lowered, Needs
+from probkb.engine import Beliefs, Inference, Lowered, Needs
 from probkb.errors import ModelError, TooLarge
 from probkb.logic.questions import operation, total
 from probkb.logic.tree import (
@@ -51,7 +51,7 @@ _HIGHEST_POWER = 8  # of a count whose rarest values are left out
 
 
 class _Block(NamedTuple):
-    """Some addends of a term that share their noise, or without `weights`, a `rest` that has none."""
+    """Addends of a term that share their noise, or without `weights`, a `rest` that has none."""
 
     noise: object
     weights: dict[int, Expr]
@@ -79,8 +79,9 @@ def statistic(beliefs: Beliefs, word: str, of: Sequence[Expr], given: Sentence |
     return mixture.mean(terms[0]) if word == "E" else mixture.covariance(terms[0], terms[-1])
 
 
-def spread(inference: Any, v: int) -> tuple[float, float]:
+def spread(inference: Inference, v: int) -> tuple[float, float]:
     """The mean and the standard deviation of one variable."""
+    assert isinstance(inference, Lowered)
     lowering, name = inference.lowering, Name(inference.network.variables[v].name)
     is_solved = v in lowering.groups or v in lowering.values
     term = name if is_solved else _written_out(lowering.network, name)
@@ -128,17 +129,12 @@ def _written_out(network: Network, term: Expr) -> Expr:
 
     def chosen(part: Expr) -> Expr:
         part = part.map(chosen)
-        if not (
-            isinstance(part, Call) and part.word in ("min", "max", "abs") and not part.args[2:]
-        ):
+        if not isinstance(part, Call) or part.word not in ("min", "max", "abs") or part.args[2:]:
             return part
         if all(x.states or x.is_count for x in map(network.variable, operands(part))):
             return part
-        a, b = (
-            (*part.args, operation(ZERO, "-", part.args[0]))[:2]
-            if part.word == "abs"
-            else (part.args[0], part.args[-1])
-        )
+        a = part.args[0]
+        b = operation(ZERO, "-", a) if part.word == "abs" else part.args[-1]
         return If((a, Compare((a, b), ("<" if part.word == "min" else ">",)), b))
 
     return chosen(with_operands(term, filled))
@@ -156,7 +152,7 @@ def _require_slow_growth(inference: Lowered, terms: Sequence[Expr]) -> None:
             is_fast = isinstance(part, Call) and part.word in ("exp", "factorial", "choose")
             if isinstance(part, Arithmetic) and part.signs[0] in ("^", "**"):
                 base, power = map(rational, part.args)
-                is_fast = abs(base or 2) > 1 if power is None else power > _HIGHEST_POWER
+                is_fast = not -1 <= (base or 2) <= 1 if power is None else power > _HIGHEST_POWER
             if is_fast and not counts.isdisjoint(network.mentioned(part)):
                 raise ModelError(
                     f"{part} may grow so fast that the rarest values of a count decide its mean: "
@@ -177,7 +173,7 @@ class Mixture:
         inference.joint()  # It raises if the evidence is impossible, or has no exact method.
 
     def mean(self, term: Expr) -> float:
-        """The mean of a product of two linear terms is their covariance plus their means' product."""
+        """E(XY) = Cov(X, Y) + E(X) E(Y) gives the mean of a product of two linear terms."""
         parts, others = list[Any](), []
         for addend in addends(aliased(self._lowering.network, term)):
             times, rest = factored(addend)
@@ -198,7 +194,7 @@ class Mixture:
         by_noise = {block.noise: block for block in second if block.weights}
         shared = ((a, by_noise[a.noise]) for a in first if a.noise in by_noise)
         pairs = [(a, b) for a, b in shared if not (a.variables and b.variables)]
-        pairs += product(*([x for x in own if x.variables] for own in (first, second)))
+        pairs += product([x for x in first if x.variables], [x for x in second if x.variables])
         parts = list[Any]()
         for a, b in pairs:
             chances, ((x, one), (y, other)) = self._weighed([a, b])
@@ -236,14 +232,10 @@ class Mixture:
 
         blocks = [_Block(None, {}, part, free(part)) for part in addends(form[None])]
         for noise, own in weights.items():
-            settling = (
-                [noise, *lowering.lowered.parents[noise]]
-                if isinstance(noise, int)
-                else noise.variables
-            )
-            blocks.append(
-                _Block(noise, own, ZERO, [*filter(self._is_axis, settling), *free(*own.values())])
-            )
+            is_alone = isinstance(noise, int)
+            settling = [noise, *lowering.lowered.parents[noise]] if is_alone else noise.variables
+            axes = [*filter(self._is_axis, settling), *free(*own.values())]
+            blocks.append(_Block(noise, own, ZERO, axes))
         return blocks
 
     def _is_axis(self, v: int) -> bool:
@@ -263,7 +255,7 @@ class Mixture:
         cells = inference.joint(list(axes)).cells if axes else np.ones(1)
         cases = cases.at(possible := np.flatnonzero(cells))
         names = (inference.network.index(variable.name) for variable in cases.graph.variables)
-        states = defaultdict(lambda: np.zeros(cases.size, np.int64))
+        states = defaultdict[int, Ints](lambda: np.zeros(cases.size, np.int64))
         states |= {v: cases.states[i].astype(np.int64) for i, v in enumerate(names)}
         return cells[possible] / cells.sum(), [self._moments(x, cases, states) for x in blocks]
 
@@ -276,16 +268,13 @@ class Mixture:
         if not isinstance(v := block.noise, int):
             return self._lowering.groups[next(iter(weights))].combined(weights, states, cases.size)
         network, found = self._inference.network, np.zeros((2, cases.size))
-        variable, rows = (
-            network.variables[v],
-            holding(network.cpds[v].formulas(network), states, cases.size),
-        )
+        variable = network.variables[v]
+        rows = holding(network.cpds[v].formulas(network), states, cases.size)
         assert isinstance(variable, Discretised)
         for kind, at in by_value(rows * len(variable.bounds) + states[v]):
             row, piece = divmod(kind, len(variable.bounds))
-            if (family := variable.families[row]) and (
-                own := family.moments(*variable.bounds[piece])
-            ):
+            family = variable.families[row]
+            if family and (own := family.moments(*variable.bounds[piece])):
                 found[:, at] = [[float(own.first)], [float(own.second - own.first**2) ** 0.5]]
         return weights[v] * found[0], weights[v] * found[1:]
 
@@ -293,4 +282,4 @@ class Mixture:
 def _centred(values: Floats, chances: Floats) -> Floats:
     """Taken from the likeliest value first, so that a constant comes to just 0."""
     values = values - values[chances.argmax()]
-    return values - chances @ values
+    return np.asarray(values - chances @ values)

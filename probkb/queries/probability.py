@@ -107,8 +107,8 @@ def value(query: Query) -> Any:
         found = weights(query)
         return found.probability if found.cells[0] > 1e-300 else mpmath.exp(found.log_probability)
     match question:
-        case Labelled((Call((Number(found),), "roughly"),)) if not query.exact:
-            return float(found)  # There is no arithmetic in which it could lose digits.
+        case Labelled((Call((Number(statistic),), "roughly"),)) if not query.exact:
+            return float(statistic)  # There is no arithmetic in which it could lose digits.
     check_size(question)
     try:
         if query.exact:

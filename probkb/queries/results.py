@@ -19,11 +19,10 @@ from probkb.display.report import Chance, Report, Result, as_json, left_out, num
 from probkb.engine import Inference, Marginals
 from probkb.errors import ModelError, ProbKBError, UnknownName
 from probkb.logic.words import listed, quote, spelled
-from probkb.model.continuous.discretised import Discretised
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Floats
 from probkb.model.variables.variable import Counted, CountedTerm, Variable
-from probkb.queries.spread import Spread, of_density, of_states
+from probkb.queries.spread import Spread, has_density, of_density, of_states
 from probkb.queries.tails import with_tails_joined
 
 Name: TypeAlias = str | SympyBasic  # of a variable
@@ -197,18 +196,12 @@ class Posteriors(Result, Mapping[str, Distribution]):
         cells = self.array[its_own].tolist()
         logs = None if self._logs is None else self._logs[its_own]
         variable = network.variables[v]
-        density = (
-            partial(self._density, v)
-            if variable.is_count or isinstance(variable, Discretised)
-            else None
-        )
+        density = partial(self._density, v) if has_density(variable) else None
         return Distribution([variable], cells, self._header, logs, density)
 
     def __contains__(self, name: object) -> bool:
         v = self._network.names.find(spelled(name))
-        return v is not None and self._variables[
-            (i := bisect_left(self._variables, v)) : i + 1
-        ] in ([v], range(v, v + 1))
+        return v is not None and v not in self._undecided and v not in self._blocked
 
     def __iter__(self) -> Iterator[str]:
         return (self._network.variables[v].name for v in self._variables)
@@ -218,11 +211,7 @@ class Posteriors(Result, Mapping[str, Distribution]):
 
     def __getstate__(self) -> dict[str, object]:
         variables = self._network.variables
-        spreads = {
-            v: self._density(v)
-            for v in self._variables
-            if variables[v].is_count or isinstance(variables[v], Discretised)
-        }
+        spreads = {v: self._density(v) for v in self._variables if has_density(variables[v])}
         return self.__dict__ | {"_density": spreads.get}
 
     def __repr__(self) -> str:
@@ -270,6 +259,9 @@ class SeparatePosteriors(Posteriors):
         if isinstance(found := self._found[self._network.index(name)], ProbKBError):
             raise found
         return found
+
+    def __contains__(self, name: object) -> bool:
+        return self._network.names.find(spelled(name)) in self._variables
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__

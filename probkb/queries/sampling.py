@@ -15,7 +15,7 @@ from probkb.errors import TooLarge, whole_number
 from probkb.logic.words import how_many
 from probkb.model.continuous.values import draw_within
 from probkb.model.network import Network
-from probkb.model.numeric.numbers import Ints
+from probkb.model.numeric.numbers import Floats, Ints
 from probkb.model.variables.variable import Variable
 from probkb.queries.query import Query
 
@@ -99,44 +99,45 @@ def generator(seed: object) -> np.random.Generator:
 
 def sample(query: Query, n: int, seed: int | None) -> Samples:
     n, random = whole_number(n, "the number of samples", 0), generator(seed)
-    is_simulated = query.after.is_implicit(query.given)
     inference = query.prepare(needs=ONLY_ASKED)
     inference.require_decided(inference.network.decisions)
-    network, limits = inference.network, inference.limits
-    if is_simulated:
+    network, limits, simulation = inference.network, inference.limits, None
+    if query.after.is_implicit(query.given):
         from probkb.engine import Simulation
 
         simulation = Simulation(query.after, None, query.given)
         network = simulation.network
-    variables = network.variables[: len(query.network)]
-    real = [variable.points is not None for variable in variables]
-    kinds = [np.min_scalar_type(size - 1) for size in network.sizes]
-    kinds = [
-        np.dtype(np.int64 if variable.is_whole else float) if is_real else kind
-        for variable, is_real, kind in zip(variables, real, kinds)
-    ]
+    variables = network.variables[: len(query.network)]  # The rest are helpers.
+    kinds = list(map(_kind, variables))
     if (needed := n * sum(kind.itemsize for kind in kinds)) > max(limits.memory, Limits.memory):
         raise TooLarge(
-            f"{n:,} samples of {len(network):,} variables do not fit in the memory limit: "
+            f"{n:,} samples of {len(variables):,} variables do not fit in the memory limit: "
             "draw them in parts, each with its own seed, or raise kb.limits",
             memory=needed,
         )
     drawn = [np.empty(n, kind) for kind in kinds]
-    if is_simulated:
+
+    def keep(at: Ints, states: Mapping[int, Ints], values: Mapping[int, Floats]) -> None:
+        for v, column in enumerate(drawn):
+            if v in values or variables[v].points is None:
+                column[at] = values.get(v, states[v])
+            else:
+                column[at] = _values(network, v, states, len(at), random)
+
+    if simulation:
         for at in simulation.exact_blocks(n, random):
-            for v, column in enumerate(drawn):
-                states = simulation.states[v]
-                is_forced = real[v] and v not in simulation.values
-                column[at] = (
-                    _values(network, v, simulation.states, len(at), random)
-                    if is_forced
-                    else simulation.values.get(v, states)
-                )
+            keep(at, simulation.states, simulation.values)
     else:
         for at, states in exact_draws(inference, n, random):
-            for v, column in enumerate(drawn):
-                column[at] = _values(network, v, states, len(at), random) if real[v] else states[v]
+            keep(at, states, {})
     return Samples(variables, drawn, n, query.condition_text())
+
+
+def _kind(variable: Variable) -> np.dtype[Any]:
+    """The type of a variable's column, which holds its states' positions, or else its values."""
+    if variable.points is None:
+        return np.min_scalar_type(len(variable.states) - 1)
+    return np.dtype(np.int64 if variable.is_whole else float)
 
 
 def _values(

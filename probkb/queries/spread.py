@@ -13,6 +13,7 @@ from probkb.errors import ModelError, NoExactMethod
 from probkb.logic.tree import Name, Sentence
 from probkb.model.continuous.discretised import Discretised
 from probkb.model.distributions.moments import Moments
+from probkb.model.variables.variable import Variable
 
 
 class Spread(NamedTuple):
@@ -25,6 +26,11 @@ class Spread(NamedTuple):
 
 def of_states(values: Iterable[Fraction], chances: Iterable[SupportsFloat]) -> Spread:
     return _mixed([(p, Moments(x, x * x)) for x, p in zip(values, chances)])
+
+
+def has_density(variable: Variable) -> bool:
+    """Whether its states hide some of its values, so that `of_density` must find its spread."""
+    return variable.is_count or isinstance(variable, Discretised)
 
 
 def of_density(inference: Inference, v: int) -> Spread | None:

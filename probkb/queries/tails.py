@@ -21,7 +21,7 @@ def with_tails_joined(
     for axis, variable in enumerate(variables):
         if variable.is_count and variable.points is None:
             margin = np.moveaxis(table, axis, 0).reshape(table.shape[axis], -1).sum(axis=1)
-            first, *_, last = np.flatnonzero(margin >= min(_RARE, margin.max())).repeat(2)
+            first, last = np.flatnonzero(margin >= min(_RARE, margin.max()))[[0, -1]].tolist()
             states, starts = list(variable.states[first : last + 1]), list(range(first, last + 1))
             if margin[:first].any():
                 states, starts = [f"below {states[0]}", *states], [0, *starts]

@@ -41,8 +41,8 @@ def timeline_of(network: Network) -> Timeline:
         )
     if formulas := (longer := unrolled(network, network.families.last + 2)).derived(implicit):
         raise ModelError(
-            f"{longer.quoted(min(formulas))} has a formula over continuous variables or counts, which "
-            "filter, smooth and track do not take: tell the readings, and ask about any step"
+            f"{longer.quoted(min(formulas))} has a formula over continuous variables or counts, "
+            "which filter, smooth and track do not take: tell the readings, and ask about any step"
         )
     return network.families.timeline
 

@@ -94,7 +94,10 @@ def test_em_finds_a_mixture_of_counts():
 
 
 def test_a_noisy_max_is_fitted_and_keeps_its_family():
-    text = "P(C[i]) = 0.5 for i in 1..2\nP(X[k]) = noisy_max({{no, mild, bad}}, C[*]: {}) for k in 1..2"
+    text = (
+        "P(C[i]) = 0.5 for i in 1..2\n"
+        "P(X[k]) = noisy_max({{no, mild, bad}}, C[*]: {}) for k in 1..2"
+    )
     drawn = probkb.loads(text.format("{mild: 0.5, bad: 0.2}")).sample(5000, seed=0)
     kb = probkb.fit(probkb.loads(text.format("{mild: 0.1, bad: 0.6}")), drawn)
     assert kb.source().count("noisy_max") == 1

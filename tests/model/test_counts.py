@@ -118,7 +118,7 @@ def test_samples_have_the_posterior_mean(model, given, name):
 
 def test_rows_of_counts_are_scored():
     table = {"Sales": [0, 2, 2, 5, 1], "Visits": [1, 3, None, 2, 1.5]}
-    with pytest.raises(ModelError, match="row 5.*whole number"):
+    with pytest.raises(ModelError, match=r"row 5.*whole number"):
         probkb.loads(SHOP).score(table)
     found = probkb.loads(SHOP).score({x: own[:4] for x, own in table.items()}, impossible="blank")
     assert found[:3] == approx([poisson(1, 4) * 0.7, poisson(3, 4) * 0.189, poisson(2, 1.2)])
@@ -130,7 +130,8 @@ def test_rows_of_counts_are_scored():
 
 def test_counts_are_filtered():
     kb = probkb.loads(
-        "P(S[0]) = 0.5\nP(S[t]) = 0.2 + 0.6*S[t-1] for t in 1..\nN[t] ~ Poisson(1 + 4*S[t]) for t in 1.."
+        "P(S[0]) = 0.5\nP(S[t]) = 0.2 + 0.6*S[t-1] for t in 1..\n"
+        "N[t] ~ Poisson(1 + 4*S[t]) for t in 1.."
     )
     found = kb.filter({"N": [0, 5, 2]})["S"]["true"]
     assert found[0] == approx(1 / (1 + math.exp(4)))
@@ -142,7 +143,7 @@ def test_what_the_rarest_values_decide_is_refused():
         probkb.loads("X ~ Geometric(1/2)").ask("E(2^X)")
     with pytest.raises(probkb.ProbKBError, match="rarest values of Visits"):
         probkb.loads(SHOP).entails("Sales <= Visits")
-    with pytest.raises(TooLarge, match="kb.estimate"):
+    with pytest.raises(TooLarge, match=r"kb\.estimate"):
         probkb.loads("A ~ Geometric(1e-9)\nB ~ Geometric(1e-30)").P("A > B")
     with pytest.raises(ImpossibleEvidence, match='"Sales = 5", "Visits = 2"'):
         probkb.loads(SHOP).tell("Sales = 5, Visits = 2")

@@ -129,7 +129,8 @@ def test_a_noisy_max_is_the_strongest_of_independent_effects(seed):
 def test_a_noisy_max_of_a_thousand_causes_has_no_table():
     kb = probkb.loads(
         "P(C[i]) = 0.001 for i in 1..1000\n"
-        "P(Pain) = noisy_max({none, mild, severe}, C[*]: {mild: 0.5, severe: 0.1}, true: {mild: 0.01})"
+        "P(Pain) = noisy_max({none, mild, severe}, "
+        "C[*]: {mild: 0.5, severe: 0.1}, true: {mild: 0.01})"
     )
     assert kb.P("Pain = mild") == approx(0.9999**1000 - 0.99 * 0.9994**1000)
     assert kb.P("C[7] given Pain = none") == approx(0.0004 / 0.9994)
@@ -182,7 +183,8 @@ def test_a_tilde_is_a_negation_after_a_keyword():
 
 def test_names_with_signs_in_them():
     kb = probkb.loads(
-        'x-ray ~ {0, 1}\n"body mass" ~ {1, 2}\n"2" ~ {0, 1}\nP(A) = 0.2*x-ray + "body mass"/10 + 0.4*"2"'
+        'x-ray ~ {0, 1}\n"body mass" ~ {1, 2}\n"2" ~ {0, 1}\n'
+        'P(A) = 0.2*x-ray + "body mass"/10 + 0.4*"2"'
     )
     for own in kb, probkb.loads(kb.source("A")):
         assert own.P("A", exact=True) == F(9, 20)

@@ -250,7 +250,8 @@ def test_thresholds_on_tied_normals_are_answered_one_at_a_time():
 
 def test_decisions_and_soft_facts():
     kb = probkb.loads(
-        "decide D in {a, b}\nX ~ Normal(0, 3)\nY ~ Normal(X + 5*count(D = a), 4)\nU(Y > 0) = 10\nU(D = a) = -3"
+        "decide D in {a, b}\nX ~ Normal(0, 3)\nY ~ Normal(X + 5*count(D = a), 4)\nU(Y > 0) = 10\n"
+        "U(D = a) = -3"
     )
     assert kb.decide().utility == approx(10 * NormalDist().cdf(1) - 3)
     assert kb.decide(given="X = 8").best == {"D": "b"} and list(kb.posteriors()) == ["X"]
@@ -274,7 +275,10 @@ def test_decisions_and_soft_facts():
     ],
 )
 def test_what_has_no_exact_method_is_refused_by_name(call, words):
-    more = "Y ~ Normal(Mass if Height > 170 else 0, 1)\nS := 0.1*Mass + Height\nTwice := 0.2*Mass + 2*Height"
+    more = (
+        "Y ~ Normal(Mass if Height > 170 else 0, 1)\nS := 0.1*Mass + Height\n"
+        "Twice := 0.2*Mass + 2*Height"
+    )
     with pytest.raises((ModelError, TooLarge), match=words):
         call(probkb.loads(BODY + more))
 

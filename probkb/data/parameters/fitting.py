@@ -120,9 +120,8 @@ def fitted_to(
     """
     notices = list(data.missing.notices(model.variables, data.columns))
     apart = model.derived(implicit).union(v for v, x in enumerate(model.cpds) if x.formula is x)
-    regressed = sorted(
-        v for v in apart.difference(fixed) if model.cpds[v].formula and not model.cpds[v].meaning
-    )
+    free = sorted(apart.difference(fixed))
+    regressed = [v for v in free if model.cpds[v].formula and not model.cpds[v].meaning]
     if regressed and prior:
         raise ModelError(
             f"prior cannot weigh the formula of {model.quoted(regressed[0])}: leave it out"
@@ -144,8 +143,9 @@ def fitted_to(
         raise ModelError("the table has no rows to learn from")
     if unsure := [model.quoted(v) for v in roots if statistics.unsure[v]]:
         raise ModelError(
-            f"some rows lack {listed(unsure)} but show what depends on it, and EM cannot fill a gap "
-            "in a formula over continuous variables or counts: fill those cells, or drop the rows"
+            f"some rows lack {listed(unsure)} but show what depends on it, and EM cannot fill a "
+            "gap in a formula over continuous variables or counts: fill those cells, or drop "
+            "the rows"
         )
     seen = shared.pooled(statistics.seen)
     tables = _counted(layout, seen, ties, Fraction(settings.smoothing), pseudo)
@@ -178,9 +178,8 @@ def _with_stand_ins(model: Network, apart: Collection[int]) -> tuple[Network, li
     cpds, roots = dict[int, CPD](), []
     for v in apart:
         if model.sizes[v] and v not in model.derived(implicit):
-            cpds[v] = TabularCPD(
-                model.parent_names(v), (numeric := model.numeric).cpds[v].full_table(numeric, v)
-            )
+            table = model.numeric.cpds[v].full_table(model.numeric, v)
+            cpds[v] = TabularCPD(model.parent_names(v), table)
         else:
             cpds[v] = any_root(model.variables[v])
             roots.append(v)
@@ -214,7 +213,7 @@ def _holding(model: Network, fixed: Collection[int]) -> Network:
 def _result(
     model: Network, fit: Network, learned: Collection[int], regressed: Collection[int]
 ) -> Network:
-    """The model with what was learned, and only the params of formulas, fixed tables and utilities."""
+    """The model with what was learned. Only formulas, fixed tables and utilities keep params."""
     densities = {v: fit.cpds[v].densities for v in learned if fit.cpds[v].densities}
     tables = {v: fit.cpds[v] for v in learned if v not in densities}
     fit = rewritten(with_densities(model, densities).replacing(tables), [*learned, *regressed])

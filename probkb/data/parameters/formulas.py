@@ -46,7 +46,11 @@ class _Regression(NamedTuple):
     regressors: dict[Any, Expr]  # by unknown
     offset: Expr
     starts: dict[Any, Fraction | None]
-    noise: Any
+    noise: Any  # the unknown that is a Normal's deviation, or None
+
+    @property
+    def unknowns(self) -> list[Any]:
+        return [*self.regressors, *filter(None, [self.noise])]
 
 
 def _regression(row: Expr, key: object, params: Params) -> _Regression | None:
@@ -58,14 +62,12 @@ def _regression(row: Expr, key: object, params: Params) -> _Regression | None:
     position = int(family == "Binomial" and not is_event)
     others = list(row.args)
     predictor = others.pop(position)
-    link = (
-        predictor.word if isinstance(predictor, Call) and predictor.word == _LINKS[family] else ""
-    )
+    is_linked = isinstance(predictor, Call) and predictor.word == _LINKS[family]
+    link = _LINKS[family] if is_linked else ""
     predictor = predictor.args[0] if link else predictor
     noise = others[0] if family == "Normal" else None
-    if (
-        noise and not isinstance(noise, Param) and (_params(noise) or not has_no_variable(noise))
-    ) or (not noise and _params(*others)):
+    is_varying = noise is not None and not has_no_variable(noise)
+    if not isinstance(noise, Param) and (is_varying or _params(*others)):
         return None
     if own := _params(predictor):
 
@@ -85,8 +87,8 @@ def _regression(row: Expr, key: object, params: Params) -> _Regression | None:
         key = key, *parts.values()  # Members of a family are pooled if their numbers are alike.
         regressors = {(key, i): rest for i, rest in enumerate(parts)}
         starts, offset = dict(zip(regressors, map(rational, parts.values()))), ZERO
-    noise = noise if isinstance(noise, Param | None) else (key, noise)
-    return _Regression(family, link, position, regressors, offset, starts, noise)
+    deviation = noise if isinstance(noise, Param | None) else (key, noise)
+    return _Regression(family, link, position, regressors, offset, starts, deviation)
 
 
 def _params(*terms: Expr) -> list[Param]:
@@ -106,10 +108,10 @@ def with_formulas_fitted(
             own = _regression(row, key, model.params)
             if (names := {x.name for x in _params(row)}) and (not own or names & used):
                 raise ModelError(
-                    f"fit cannot learn the param {listed(sorted(names))} in {model.quoted(v)}: in a "
-                    "formula, it learns those that only multiply or are added, in a Normal, a Poisson, "
-                    "a Binomial or a probability, and that nothing else uses. Name it in fixed, or "
-                    "first put numbers in their place (with_params)",
+                    f"fit cannot learn the param {listed(sorted(names))} in {model.quoted(v)}: in "
+                    "a formula, it learns those that only multiply or are added, in a Normal, a "
+                    "Poisson, a Binomial or a probability, and that nothing else uses. Name it in "
+                    "fixed, or first put numbers in their place (with_params)",
                     condition.place,
                 )
             if own:
@@ -124,19 +126,16 @@ def with_formulas_fitted(
         return model
     parts = data.gathered(partial(_columns, model, regressions), add)
     if skipped := sorted({v for _, own in parts for v in own}):
-        notices.append(
-            f"rows with a gap at or above {listed(map(model.quoted, skipped))} are left out of those formulas"
-        )
+        gapped = listed(map(model.quoted, skipped))
+        notices.append(f"rows with a gap at or above {gapped} are left out of those formulas")
     found: dict[Any, Fraction] = {}
-    for group in components(
-        regressions, lambda x: [*regressions[x].regressors, *filter(None, [regressions[x].noise])]
-    ):
+    for group in components(regressions, lambda key: regressions[key].unknowns):
         columns = (np.hstack([own[key] for own, _ in parts]) for key in group)
         if (numbers := _fitted([regressions[key] for key in group], list(columns))) is None:
-            names = listed(dict.fromkeys(model.quoted(v) for v, _ in group))
+            unsettled = listed(dict.fromkeys(model.quoted(v) for v, _ in group))
             raise ModelError(
-                f"the table does not settle the formula of {names}: the rows that show all its "
-                "variables are too few or too much alike, or the formula parts them perfectly. "
+                f"the table does not settle the formula of {unsettled}: the rows that show all "
+                "its variables are too few or too much alike, or the formula parts them perfectly. "
                 "Give more rows, use fewer terms, or name it in fixed"
             )
         found |= numbers
@@ -182,14 +181,11 @@ def _columns(
                 outcomes = values[v][here] if v in values else variable.floats[states[v][here]]
                 trials = cases.value(row.args[0]) if own[i].position else 1.0
                 most = trials if own[i].family == "Binomial" else np.inf
-                if (
-                    not own[i].noise
-                    and (odd := (outcomes % 1 != 0) | (outcomes < 0) | (outcomes > most)).any()
-                ):
-                    message = (
-                        f"{network.quoted(v)} is {outcomes[odd][0]:g}, which {row} cannot give"
-                    )
-                    raise RowError(here[odd][0], ModelError(f"{message}: correct it"))
+                odd = (outcomes % 1 != 0) | (outcomes < 0) | (outcomes > most)
+                if own[i].family != "Normal" and odd.any():
+                    seen = f"{network.quoted(v)} is {outcomes[odd][0]:g}"
+                    error = ModelError(f"{seen}, which {row} cannot give: correct it")
+                    raise RowError(here[odd][0], error)
                 terms = map(cases.value, (*own[i].regressors.values(), own[i].offset))
                 found[v, i] = np.array(
                     np.broadcast_arrays(*terms, outcomes, trials, rows.weights[here])

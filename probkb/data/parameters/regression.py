@@ -51,8 +51,9 @@ class Sample(NamedTuple):
     def linearised(self, coefficients: Floats, deviation: float) -> Floats:
         """The design and the residuals side by side, with each case scaled to unit variance."""
         means, slopes = self.predicted(coefficients)
-        variances = {"Normal": deviation**2, "Poisson": means, "Binomial": means * (1 - means)}
-        scales = np.sqrt(self.weights * self.trials / np.maximum(variances[self.family], 1e-100))
+        of_counts = means if self.family == "Poisson" else means * (1 - means)
+        variances = deviation**2 if self.family == "Normal" else of_counts
+        scales: Floats = np.sqrt(self.weights * self.trials / np.maximum(variances, 1e-100))
         residuals = self.outcomes / np.maximum(self.trials, 1) - means
         return np.column_stack([self.design * slopes[:, None], residuals]) * scales[:, None]
 

@@ -32,8 +32,9 @@ def skeleton(columns: Columns, parents: Mapping[str, list[str]]) -> Network:
         measured = [parent.name for parent in own if not parent.states]
         if measured and not (v in columns.densities and columns.densities[v].family == "Normal"):
             raise ModelError(
-                f"{quote(measured[0])} has a density, so an arrow can lead from it only to a Normal, "
-                f"which {name} is not: turn the arrow round, give it bins instead, or write a model"
+                f"{quote(measured[0])} has a density, so an arrow can lead from it only to a "
+                f"Normal, which {name} is not: turn the arrow round, give it bins instead, or "
+                "write a model"
             )
         rows = prod(len(parent.states) or 1 for parent in own)
         if rows * size > MAX_CELLS or (v in columns.densities and rows > _MOST_DENSITIES):

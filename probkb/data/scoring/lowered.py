@@ -43,9 +43,9 @@ class LoweredRows:
         """The log weights of each row: with the sentence and without, or with each state."""
         columns = {v: own for v, own in zip(rows.variables, rows.codes) if v in self._parents}
         gaps = [np.zeros(rows.size, bool), *(own < 0 for own in columns.values())]
-        gaps = np.packbits([*gaps, *map(np.isnan, rows.readings.values())], axis=0)
+        patterns = np.packbits([*gaps, *map(np.isnan, rows.readings.values())], axis=0)
         found: list[tuple[Ints, Floats]] = []
-        for _, at in by_value(np.unique(gaps, axis=1, return_inverse=True)[1].ravel()):
+        for _, at in by_value(np.unique(patterns, axis=1, return_inverse=True)[1].ravel()):
             step = _AT_ONCE
             while len(some := at[:step]):
                 if (logs := self._some(rows.taken(some), some[0])) is None:

@@ -78,15 +78,16 @@ def _values(atom: Atom, variable: Variable, named: bool) -> list[Fraction]:
         return [math.floor(atom.value) + HALF if is_after else math.ceil(atom.value) - HALF]
     if not isinstance(atom, Is):
         raise _refusal(atom, variable)
-    values = []
+    values = list[Fraction]()
     for state in atom.states:
-        is_value = variable.is_count and (value := number_in(state)) is not None
-        if (ends := [value, value] if is_value else ends_in(state) if named else None) is None:
+        ends = ends_in(state) if named else None
+        if variable.is_count and (value := number_in(state)) is not None:
+            ends = [value, value]
+        if ends is None:
             raise _refusal(atom, variable)
         if variable.is_whole:
-            ends = [math.ceil(x) - HALF for x in ends[:-1]] + [
-                math.floor(x) + HALF for x in ends[-1:]
-            ]
+            lows = [math.ceil(x) - HALF for x in ends[:-1]]
+            ends = lows + [math.floor(x) + HALF for x in ends[-1:]]
         values += ends
     return values
 

@@ -30,19 +30,15 @@ __all__ = [
 ]
 
 # The kinds that are written as a call, by their word.
-KINDS: dict[str, type[CalledCPD]] = {kind.word: kind for kind in [NoisyOrCPD, NoisyMaxCPD]}
+KINDS: dict[str, type[CalledCPD]] = {kind.word: kind for kind in (NoisyOrCPD, NoisyMaxCPD)}
 
 
 def any_root(variable: Variable) -> CPD:
     """Some CPD without parents that suits the variable, to stand in where its own is not needed."""
     if variable.states:
         return uniform(len(variable.states))
-    density = (
-        Density("Poisson", (Fraction(1),))
-        if variable.is_whole
-        else Density("Normal", (Fraction(0), Fraction(1)))
-    )
-    return DensityCPD((Condition(TRUE),), (density,))
+    count, real = Density("Poisson", (Fraction(1),)), Density("Normal", (Fraction(0), Fraction(1)))
+    return DensityCPD((Condition(TRUE),), (count if variable.is_whole else real,))
 
 
 def kind_of(word: str) -> type[CalledCPD] | None:

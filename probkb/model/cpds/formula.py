@@ -23,7 +23,7 @@ from probkb.logic.sentences import joined, names_in, negation
 from probkb.logic.tree import ONE, REST, TRUE, ZERO, Call, Expr, Or, Param, Row, Sentence, walk
 from probkb.logic.words import number_in
 from probkb.model.cpds.base import CPD, Substitution
-from probkb.model.distributions.counts import FiniteCount
+from probkb.model.distributions.counts import Count, FiniteCount
 from probkb.model.distributions.families import EVERY_FAMILY, FAMILIES, Density, family_of
 from probkb.model.distributions.family import Family
 from probkb.model.formulas import linear
@@ -152,10 +152,12 @@ class FormulaCPD(CPD):
 
     def fault(self, row: int, cases: Cases, i: int, variable: Variable) -> ModelError:
         """The error for a case in which the row's numbers are out of range."""
-        written, family = self.rows[row], family_in(self.rows[row])
+        family = family_in(self.rows[row])
         values = [settled(cases.exact(x, i)) for x in self._entries(row)]
-        shown = f"{written.word}({', '.join(f'{float(x):.6g}' for x in values)})" if family else ""
-        why = f"{shown} needs {family.needs}" if family else "its numbers must sum to 1"
+        why = "its numbers must sum to 1"
+        if family:
+            shown = ", ".join(f"{float(x):.6g}" for x in values)
+            why = f"{family.__name__}({shown}) needs {family.needs}"
         try:
             if not family:
                 checked_row([probability_of(x, ()) for x in values], lambda: "it")
@@ -217,7 +219,8 @@ class FormulaCPD(CPD):
         for row, _, own in self.by_row(cases):
             family = family_in(self.rows[row])
             numbers = self._numbers(row, own, variable)
-            ends += family.window(depth, *numbers) if family else self._points(row)  # type: ignore[attr-defined]
+            assert family is None or issubclass(family, Count)
+            ends += family.window(depth, *numbers) if family else self._points(row)
         return min(ends), max(ends)
 
     # As a table, or as densities.

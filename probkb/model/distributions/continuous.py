@@ -63,7 +63,7 @@ class ContinuousDistribution(Univariate):
     @classmethod
     def is_sound(cls, *numbers: Floats) -> Bools:
         signs = [x > 0 for name, x in zip(cls.parameters, numbers) if name not in cls.signed]
-        return np.all(signs, axis=0)
+        return np.asarray(np.all(signs, axis=0))
 
     @classmethod
     @np.errstate(all="ignore")

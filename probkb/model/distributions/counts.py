@@ -72,7 +72,7 @@ class Count(Family):
 
 
 def _is_whole(x: Floats) -> Bools:
-    return (x >= 0) & (x == np.floor(x))
+    return np.asarray((x >= 0) & (x == np.floor(x)))
 
 
 def _log_choose(n: Floats, k: Floats) -> Floats:
@@ -141,7 +141,7 @@ class Hypergeometric(FiniteCount):
     @classmethod
     def is_sound(cls, *numbers: Floats) -> Bools:
         fits = [_is_whole(x) & (x <= numbers[0]) & (x < 1e9) for x in numbers]
-        return np.all(fits, axis=0)
+        return np.asarray(np.all(fits, axis=0))
 
     @staticmethod
     def log_mass(k: Floats, *numbers: Floats) -> Floats:
@@ -304,10 +304,8 @@ class Geometric(EndlessCount):
         first = second = mp.zero
         for end, sign in (low, 1), (high, -1):
             if isinstance(end, Fraction):
-                later, weight = (
-                    self.whole_moments().about(HALF - end),
-                    mp.exp(self._log_beyond(end)),
-                )
+                later = self.whole_moments().about(HALF - end)
+                weight = mp.exp(self._log_beyond(end))
                 first += sign * weight * real(later.first)
                 second += sign * weight * real(later.second)
         return first, second

@@ -41,7 +41,7 @@ FAMILY_NAMES = [family.__name__ for family in FAMILIES.values()]
 
 @dataclass(frozen=True)
 class Density:
-    """`Normal(39, 0.7)`, `Poisson(3)` and the like. A parameter may be text, such as `"0.8*Height"`.
+    """`Normal(39, 0.7)`, `Poisson(3)` and the like. A parameter may be text: `"0.8*Height"`.
 
     Between two neighbouring thresholds, every sentence in use is true throughout or false
     throughout. So for each question, probkb cuts the variable at the thresholds of the model, the

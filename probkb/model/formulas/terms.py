@@ -193,8 +193,8 @@ def numbers_of(variable: Variable) -> list[Rational]:
     name = quote(variable.name)
     if not variable.states or (variable.points is not None and type(variable) is not Variable):
         raise ModelError(
-            f"{name} is {variable.sort}, so it cannot be part of this term: compare it with a number, "
-            f"as in {name} > 0, or ask for E({name}) or Var({name})"
+            f"{name} is {variable.sort}, so it cannot be part of this term: compare it with a "
+            f"number, as in {name} > 0, or ask for E({name}) or Var({name})"
         )
     if variable.values is None:
         states = listed(map(quote_state, variable.states))

@@ -15,6 +15,7 @@ from probkb.logic.tree import ZERO, Call, Expr
 from probkb.model.continuous.discretised import Discretised
 from probkb.model.cpds.formula import FormulaCPD
 from probkb.model.distributions.densities import Normal
+from probkb.model.distributions.distribution import Bound
 from probkb.model.formulas.arrays import Cases
 from probkb.model.formulas.linear import Form, linear, operands
 from probkb.model.lowering.gaussian import System, augmented
@@ -154,23 +155,22 @@ class Group:
             cases = cases * size + states[v]
         return cases
 
-    def _cut(self, states: Mapping[int, Ints], cases: Ints) -> Iterator[tuple[Ints, Normal, Any]]:
-        """The places that share a case and a piece, with the target's Normal and the piece's ends."""
+    def _cut(
+        self, states: Mapping[int, Ints], cases: Ints
+    ) -> Iterator[tuple[Ints, Normal, tuple[Bound, Bound]]]:
+        """The places that share a case and a piece, with the target's Normal and those ends."""
         assert self.target
         (v, variable), (means, deviations, _) = self.target, self._target_normals
         for kind, at in by_value(cases * len(variable.bounds) + states[v]):
             case, piece = divmod(kind, len(variable.bounds))
             if deviations[case]:
-                yield (
-                    at,
-                    Normal(Fraction(means[case]), Fraction(deviations[case])),
-                    variable.bounds[piece],
-                )
+                normal = Normal(Fraction(means[case]), Fraction(deviations[case]))
+                yield at, normal, variable.bounds[piece]
 
     @property
     def variables(self) -> list[int]:
         """The variables of the lowered network whose states settle the group's distribution."""
-        return [*self.axes, *(self.target or ())[:1]]  # type: ignore[list-item]
+        return [*self.axes, *(self.target or ())[:1]]
 
     def combined(
         self, weights: Mapping[int, Any], states: Mapping[int, Ints], n: int

@@ -51,7 +51,7 @@ def is_too_wide(network: Network, sentences: Iterable[Expr], seen: Iterable[int]
     """Whether so many large variables are compared with each other that no table could hold them.
 
     That is told without writing the comparisons out, which alone would take long. Variables are
-    peeled off, the least tied first. The largest tie met is a lower bound on what elimination needs.
+    peeled off, the least tied first. The largest tie met bounds what elimination needs from below.
     """
     sizes, ties, pairs = network.sizes, defaultdict[int, set[int]](set), 0
     for each in comparisons(*sentences):
@@ -117,10 +117,8 @@ class _Helpers:
         if not parts:
             return truth(RELATIONS[relation](constant, 0))
         first, *others = sorted(parts, key=str)
-        relation, edge = (
-            flipped(relation) if parts[first] < 0 else relation,
-            -constant / parts[first],
-        )
+        relation = flipped(relation) if parts[first] < 0 else relation
+        edge = -constant / parts[first]
         if isinstance(first, Call) and first.word == "abs" and not others and relation[0] in "<>":
             within = relation if relation[0] == "<" else "<" + "=" * (relation == ">")
             sides = first.args[0], operation(ZERO, "-", first.args[0])

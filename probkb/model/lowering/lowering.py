@@ -12,8 +12,10 @@ from contextlib import suppress
 from copy import copy
 from fractions import Fraction
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from probkb.errors import ModelError, NoExactMethod, ProbKBError, TooLarge, located
 from probkb.logic import formula
@@ -122,19 +124,20 @@ class Lowering:
             if v in network.derived(too_wide):
                 self._refuse(v, NoExactMethod(f"{network.quoted(v)} compares too many variables"))
             elif v in cpds:
-                self._attempt([v], lambda v=v: self._lower(v, cpds[v]))  # type: ignore[misc]
+                self._attempt([v], partial(self._lower, v, cpds[v]))
         for members in self._tied(self._equations):
-            self._attempt(members, lambda own=members: self._lower_group(own))  # type: ignore[misc]
+            self._attempt(members, partial(self._lower_group, members))
         count = len(network) + (self.rows > 1)
+        # Where a CPD has changed, its parents are found again.
+        parents = [
+            x if a is b else None for x, a, b in zip(network.parents, self._cpds, network.cpds)
+        ]
         try:
             return network.changed(
                 variables=self.variables[:count],
                 cpds=self._cpds[:count],
                 utilities=network.utilities if self._needs.about is None else (),
-                parents=[
-                    x if a is b else None
-                    for x, a, b in zip(network.parents, self._cpds, network.cpds)
-                ],
+                parents=parents,
             )
         except ModelError:  # There is a cycle.
             raise NoExactMethod("a Normal depends on a threshold that it also bears on") from None
@@ -181,7 +184,7 @@ class Lowering:
     def _names(self, variables: Iterable[int]) -> tuple[str, ...]:
         return tuple(self.variables[v].name for v in variables)
 
-    def _spread_over(self, values: Floats, axes: Mapping[int, int]) -> Floats:
+    def _spread_over(self, values: NDArray[Any], axes: Mapping[int, int]) -> NDArray[Any]:
         """A value for each row, repeated for each of that row's cases."""
         return values.repeat(math.prod(axes.values()) // self.rows)
 
@@ -199,31 +202,30 @@ class Lowering:
 
     def _lower(self, v: int, cpd: FormulaCPD) -> None:
         network, variable = self.network, self.network.variables[v]
-        if not network.params.keys().isdisjoint(cpd.params()) and (
-            v in self.values or not network.cpds[v].densities
-        ):
+        has_symbols = not network.params.keys().isdisjoint(cpd.params())
+        has_densities = bool(network.cpds[v].densities)
+        if has_symbols and (v in self.values or not has_densities):
             raise Irrational
         hidden = list(filter(self.is_hidden, self._operands[v]))
         if v in self.values and not cpd.meaning:
             self._fix(v, self.values[v])
-        is_tied = hidden or (
-            self.is_hidden(v) and (v in self._used or not network.cpds[v].densities)
-        )
+        is_tied = hidden or (self.is_hidden(v) and (v in self._used or not has_densities))
         if cpd.meaning and not hidden:
             return self._lower_term(v, cpd.meaning)
-        if is_tied and all(u in self._equations for u in hidden):
-            if own := equations(cpd, set(self._names(hidden))):
-                self._equations[v], self._hidden_parents[v] = own, hidden
-                if v in self.values:
-                    return self._fix(v, self.values[v])
-                cuts = [point.value for point in self.points[v]]
-                self.variables[v] = pieces(variable, (), cuts, ())
-                return None
+        has_normal_parents = all(u in self._equations for u in hidden)
+        if is_tied and has_normal_parents and (own := equations(cpd, set(self._names(hidden)))):
+            self._equations[v], self._hidden_parents[v] = own, hidden
+            if v in self.values:
+                return self._fix(v, self.values[v])
+            cuts = [point.value for point in self.points[v]]
+            self.variables[v] = pieces(variable, (), cuts, ())
+            return None
         if hidden:
             self.require(hidden)
             names = listed(self._names(hidden), 5)
+            name = network.quoted(v) if v < len(self.written) else variable.name
             raise NoExactMethod(
-                f"{network.quoted(v) if v < len(self.written) else variable.name:.100} depends on the unknown value of {names}, "
+                f"{name:.100} depends on the unknown value of {names}, "
                 "and not as one Normal does on others"
             )
         return self._lower_rows(v, cpd)
@@ -273,7 +275,7 @@ class Lowering:
         self.truncated[v] = values[-1]
 
     def _lower_term(self, v: int, term: Expr) -> None:
-        """A term over counts and fixed values. It is cut into pieces, unless its values are used."""
+        """A term over counts and fixed values is cut into pieces, unless its values are used."""
         parents, read = self.network.parents[v], self.values.pop(v, None)
         self.require(parents)
         if v in self._needs.columns:
@@ -348,7 +350,7 @@ class Lowering:
             table = np.repeat(
                 np.log1p(-np.exp(logs))[:, None] - math.log(max(size - 1, 1)), size, 1
             )
-        table[np.arange(len(logs)), self._spread_over(self.states[v], axes)] = logs  # type: ignore[arg-type]
+        table[np.arange(len(logs)), self._spread_over(self.states[v], axes)] = logs
         self._cpds[v] = TabularCPD(self._names(axes), Logarithms(table))
         self.log_scale += scales
 
@@ -376,7 +378,7 @@ class Lowering:
         return Group(network, {v: self._equations[v] for v in members}, readings, axes, cases)
 
     def _lower_group(self, members: list[int]) -> None:
-        """The last reading carries the likelihood, which needs only what lies above the readings."""
+        """The last reading carries the likelihood, which needs only what lies above readings."""
         hidden = [v for v in members if v not in self.values]
         if (cut := [v for v in hidden if len(self.variables[v].states) > 1])[1:]:
             raise NoExactMethod(
@@ -398,6 +400,7 @@ class Lowering:
         for v in hidden:
             self.groups[v], self._cpds[v] = group, uncut
         for v in cut:
-            assert isinstance(variable := self.variables[v], Discretised)
+            variable = self.variables[v]
+            assert isinstance(variable, Discretised)
             group.target = v, variable
             self._cpds[v] = TabularCPD(self._names(group.axes), Logarithms(group.log_areas()))

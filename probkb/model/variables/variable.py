@@ -57,9 +57,10 @@ class Variable:
     def numbers(self) -> tuple[Fraction, ...]:
         """What each state counts as in a row's formula, where true is 1 and false is 0."""
         if self.values is None and self.true_state is None:
+            states = listed(map(quote_state, self.states))
             raise ModelError(
-                f"a formula needs numbers, but {quote(self.name)} has "
-                f"{listed(map(quote_state, self.states))}: for 1 or 0, write count({self.literal(0)})"
+                f"a formula needs numbers, but {quote(self.name)} has {states}: "
+                f"for 1 or 0, write count({self.literal(0)})"
             )
         return self.values or tuple(Fraction(i == self.true_state) for i in range(2))
 
