@@ -222,11 +222,11 @@ def fit(
       from the counts of what is observed. A hidden variable starts near the model's own numbers, so
       that its states keep their meaning, or else at random, by `seed`.
 
-    Params are replaced by the fitted numbers. Rows that share a param pool their counts, also in
-    EM. Each entry must be a constant times a product of terms that sum to 1 in independent sets:
-    `p` and `1 - p`; `a`, `b` and `1 - a - b`; or `2 f (1 - f)`. A plain number in such a row stays
-    as written. Other ties, such as `p` beside `2 p`, are refused. To fit each row by itself, fit
-    `kb.with_params(…)`.
+    In a table, params are replaced by the fitted numbers. Rows that share a param pool their
+    counts, also in EM. Each entry must be a constant times a product of terms that sum to 1 in
+    independent sets: `p` and `1 - p`; `a`, `b` and `1 - a - b`; or `2 f (1 - f)`. A plain number in
+    such a row stays as written. Other ties, such as `p` beside `2 p`, are refused. To fit each row
+    by itself, fit `kb.with_params(…)`.
 
     Rows that come from one written row of a family pool their counts, and get `smoothing` and,
     unless they have a param, `prior` once. For a model in time, a table has a row a step, as
@@ -243,8 +243,18 @@ def fit(
     density, or with arrows that of the whole column, with a notice. Densities that are written
     alike with a param are fitted together.
 
-    These are refused: an arrow from a variable with a density, a `Uniform` that needs EM, a param
-    that different densities share, and with arrows, more than 10,000 cases of a density's parents.
+    A formula is fitted as a regression, by iteratively reweighted least squares, if it is a
+    Normal's mean, a probability, or the rate or probability of a Poisson or a Binomial. The last
+    three may be inside `logistic` or, for a rate, `exp`. If it has params, those get the fitted
+    values and stay params. Otherwise each of its addends gets a new coefficient. Any other formula
+    stays as it is, with a notice. A regression uses the rows that show all its variables, with a
+    notice of the others, and holds those in memory. With arrows, a Normal is linear in its parents
+    that have densities.
+
+    These are refused: an arrow from a variable with a density to any but a Normal, a `Uniform` that
+    needs EM, a param that different densities share, `prior` beside a formula that is not `fixed`,
+    EM through a formula over continuous variables or counts, and with arrows, more than 10,000
+    cases of a density's parents.
 
     Of a streamed file, only the rows that need EM are kept, at about a byte a cell and eight for a
     density's value. Bins of equal counts also keep the column's values, at up to 16 bytes each.
@@ -399,11 +409,11 @@ def warm_up() -> None:
 
 
 def from_pgmpy(model: object) -> KnowledgeBase:
-    """A knowledge base from pgmpy's DiscreteBayesianNetwork or DynamicBayesianNetwork.
+    """A knowledge base from pgmpy's discrete, linear Gaussian or dynamic Bayesian network.
 
-    Slice 0 is step 0, and slice 1 each later step. A CPD that is the same in both slices, or is
-    given in just one and stays within it, holds from step 0. Tables then start at step 0; without
-    such a CPD, at step 1.
+    In a dynamic one, slice 0 is step 0, and slice 1 each later step. A CPD that is the same in both
+    slices, or is given in just one and stays within it, holds from step 0. Tables then start at
+    step 0; without such a CPD, at step 1.
     """
     from probkb.formats import interop
 

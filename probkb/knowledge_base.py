@@ -97,7 +97,7 @@ class KnowledgeBase(Result):
 
     @property
     def variables(self) -> dict[str, tuple[str, ...]]:
-        """Each variable's states; a continuous variable has none."""
+        """Each variable's states; a continuous variable, or a count without an end, has none."""
         return {each.name: each.states for each in self._horizon.whole.beliefs.network.variables}
 
     def parents(self, variable: Name) -> tuple[str, ...]:
@@ -354,7 +354,7 @@ class KnowledgeBase(Result):
         samples: int = 100_000,
         seed: int = 0,
     ) -> probkb.Estimate:
-        """A sampled answer with a 95% interval, for a question too large to answer exactly."""
+        """A sampled answer with a 95% interval, for a question that cannot be answered exactly."""
         from probkb.queries.estimate import estimate
 
         return estimate(self._single(sentence, given, do), samples, seed)

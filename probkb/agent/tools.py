@@ -140,8 +140,8 @@ class Tools:
             U(Action = work, Flu) = -100 # the lines that hold add up
             U(Action = rest_up) = -20
         Also: tell FACT, param f = 0.1, expect CLAIM, include "other.kb". Numbers:
-        P(D) = {1..6}, P(N) = Binomial(10, 0.3), Total := D + N. Time without end:
-        P(X[t] | X[t-1]) = 0.7 for t in 1..
+        P(D) = {1..6}, P(N) = Poisson(3), Total := D + N, P(Y) = logistic(-2 + 0.5*N + Flu).
+        Time without end: P(X[t] | X[t-1]) = 0.7 for t in 1..
 
         Args:
             text: The model.

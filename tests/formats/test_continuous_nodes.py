@@ -1,12 +1,15 @@
 """Hugin's continuous nodes, GeNIe's noisy-max, and pgmpy's linear Gaussian networks."""
 
+from random import Random
+
 import pytest
 from pytest import approx
 
 import probkb
+from tests.formats.test_files import mutations
 from tests.support import ROOT
 
-NET = (ROOT / "tests" / "formats" / "samples" / "kiln.net").read_text()
+NET = (ROOT / "tests" / "formats" / "kiln.net").read_text()
 
 
 def load(folder, text, name="kiln.net"):
@@ -24,6 +27,17 @@ def test_continuous_nodes_take_a_variance_for_each_case_of_their_discrete_parent
         assert found.spread == approx((-3 + 450, (5 + 2) ** 0.5))
         assert own.ask("E(Glow | Fuel = wood, Door = open)") == approx(1 - 9)
         assert own.ask("E(Heat | Fahrenheit = 1832)") == approx(1000)
+
+
+@pytest.mark.filterwarnings("ignore:.*divided by its sum")
+def test_a_damaged_file_gives_a_model_or_an_error_with_its_line():
+    for text in mutations(NET, Random(0)):
+        try:
+            posteriors = probkb.loads(text, "net").posteriors()
+        except probkb.ProbKBError as error:
+            assert (error.place and error.place.line) or "empty" in error.message, text
+        else:
+            assert all(sum(each.values()) == approx(1) for each in posteriors.values()), text
 
 
 @pytest.mark.parametrize(

@@ -140,7 +140,7 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     command = [sys.executable, "-c", script, tmp_path]
     printed = subprocess.check_output(command, env=environment, text=True, timeout=60)
-    assert printed.split() == ["TooLarge"] * 8
+    assert printed.split() == ["TooLarge"] * 7
 
 
 @pytest.mark.parametrize(

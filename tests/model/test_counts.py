@@ -17,6 +17,13 @@ def poisson(k, rate):
     return float(mpmath.exp(k * mpmath.log(rate) - rate - mpmath.loggamma(k + 1)))
 
 
+def test_a_geometric_has_exact_answers():
+    kb = probkb.loads("X ~ Geometric(1/6)\nOnce ~ Geometric(1)")
+    assert kb.P("2 < X <= 4", exact=True) == F(5, 6) ** 2 - F(5, 6) ** 4
+    assert kb.P("X = 1 and Once = 1 or X < 0 or Once > 3", exact=True) == F(1, 6)
+    assert kb.P("X > 10", given="X > 7", exact=True) == F(5, 6) ** 3
+
+
 @pytest.mark.parametrize(
     ("model", "question", "value"),
     [

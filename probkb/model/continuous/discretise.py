@@ -136,7 +136,7 @@ def _numbers(variable: Discretised, cpd: CPD) -> tuple[Numbers, float]:
     if any(low == high for low, high in bounds):
         return _observed(variable, families)
     exact = [[family.exact_area(*ends) for ends in bounds] for family in families]
-    if all(row[0] is not None for row in exact):
+    if all(area is not None for row in exact for area in row):
         return Exact(exact), 0.0
     return Logarithms(np.array([[f.log_area(*ends) for ends in bounds] for f in families])), 0.0
 

@@ -28,6 +28,7 @@ from probkb.model.distributions.moments import Moments, SampleMoments
 from probkb.model.numeric.numbers import Bools, Floats, Number, exact_number
 
 HALF = Fraction(1, 2)
+_MOST_BITS = 4096  # of an exact probability
 
 
 class Count(Family):
@@ -291,6 +292,17 @@ class Geometric(EndlessCount):
     def simulate(rng: np.random.Generator, *numbers: Floats) -> Floats:
         with np.errstate(divide="ignore"):  # numpy's own stops at 64 bits.
             return 1 + np.floor(rng.exponential(-1 / np.log1p(-numbers[0])))
+
+    def exact_area(self, low: Bound, high: Bound) -> Fraction | None:
+        """More than k trials are needed just when the first k all fail."""
+        low, high = self.clipped(low, high)
+        if low >= high:
+            return Fraction(0)
+        failures = [int(end - HALF) for end in (low, high) if end < self.high]
+        if failures[-1] * self.parameter.denominator.bit_length() > _MOST_BITS:
+            return None
+        beyond = [(1 - self.parameter) ** k for k in failures]
+        return beyond[0] - sum(beyond[1:])
 
     def _log_beyond(self, x: Fraction) -> Precise:
         return real(x - HALF) * mp.log1p(-real(self.parameter))

@@ -147,7 +147,7 @@ class Univariate(Family):
         return max(low, self.low), min(high, self.high)
 
     def exact_area(self, low: Bound, high: Bound) -> Fraction | None:
-        """The probability of lying between two numbers, in a family where it is always rational."""
+        """The probability of lying between two numbers, where it is a handy fraction."""
         return None
 
     @lru_cache(1 << 14)  # noqa: B019
