@@ -110,7 +110,7 @@ def test_gaps_and_formulas_that_are_no_regressions_get_notices():
     with pytest.warns(UserWarning, match="gap at or above Y"):
         kb = fit("Z ~ Normal(0, 1)\nY ~ Normal(Z, 1)", Z=z, Y=y)
     assert kb.ask("E(Y | Z = 1)") == approx(least_squares(y[~A], Z[~A])[0].sum())
-    with pytest.warns(UserWarning, match="B are no regressions"):
+    with pytest.warns(UserWarning, match="no regression stays as it is, in B"):
         kb = fit("Z ~ Normal(0, 1)\nP(B) = exp(-Z^2)", Z=Z, B=A)
     assert kb.P("B given Z = 1") == approx(np.exp(-1))
 
@@ -127,3 +127,16 @@ def test_gaps_and_formulas_that_are_no_regressions_get_notices():
 def test_what_cannot_be_fitted_is_refused(text, y, words):
     with pytest.raises(ModelError, match=words):
         fit(f"Z ~ Normal(0, 1)\n{text}", Z=Z, Y=y)
+
+
+def test_a_rate_that_starts_from_1_is_fitted():
+    model = probkb.loads("P(A) = 0.5\nN ~ Poisson(1 + A)")
+    fitted = probkb.fit(model, {"A": [False, False, True, True], "N": [2, 3, 7, 10]})
+    assert [fitted.ask("E(N)", given) for given in ("not A", "A")] == approx([2.5, 8.5])
+
+
+def test_a_fitted_noisy_max_is_saved_in_decimals():
+    model = probkb.loads("P(A) = 0.5\nP(X) = noisy_max({a, b, c}, A: {b: 0.5}, true: {c: 0.1})")
+    fitted = probkb.fit(model, {"A": [True] * 4 + [False] * 4, "X": list("abccaabc")})
+    assert "/" not in fitted.source()
+    assert probkb.loads(fitted.source()).ask("X", exact=True) == fitted.ask("X", exact=True)

@@ -35,7 +35,8 @@ def test_a_damaged_file_gives_a_model_or_an_error_with_its_line():
         try:
             posteriors = probkb.loads(text, "net").posteriors()
         except probkb.ProbKBError as error:
-            assert (error.place and error.place.line) or "empty" in error.message, text
+            is_whole_file = "empty" in error.message or "passes 1e308" in error.message
+            assert is_whole_file or error.place.line, text
         else:
             assert all(sum(each.values()) == approx(1) for each in posteriors.values()), text
 

@@ -80,10 +80,12 @@ def _regression(row: Expr, key: object, params: Params) -> _Regression | None:
         starts, offset = {x: params[x.name] for x in own}, form[None]
     else:
         parts = {rest: times for times, rest in map(factored, addends(predictor))}
+        # In a probability, as in `1 - exp(-0.1*Age)`, a 1 is no coefficient.
+        is_fixed = family == "Binomial" and not link and ONE in parts.values()
+        if is_fixed or not (link or noise or len(parts) == len(addends(predictor))):
+            return None
         if link or noise:
             parts = {ONE: ZERO} | parts
-        elif ONE in parts.values() or len(parts) < len(addends(predictor)):
-            return None  # As in `1 - exp(-0.1*Age)`, no number is there to be a coefficient.
         key = key, *parts.values()  # Members of a family are pooled if their numbers are alike.
         regressors = {(key, i): rest for i, rest in enumerate(parts)}
         starts, offset = dict(zip(regressors, map(rational, parts.values()))), ZERO
@@ -120,7 +122,7 @@ def with_formulas_fitted(
                 kept[v] = None
     if kept:
         notices.append(
-            f"formulas of {listed(map(model.quoted, kept))} are no regressions, so they stay"
+            f"a formula that is no regression stays as it is, in {listed(map(model.quoted, kept))}"
         )
     if not regressions:
         return model

@@ -20,6 +20,7 @@ from probkb.model.numeric.entries import is_rest
 from probkb.model.numeric.numbers import (
     ONE,
     ZERO,
+    Decimals,
     Exact,
     Floats,
     Indicator,
@@ -30,6 +31,7 @@ from probkb.model.numeric.numbers import (
     Objects,
     exact_text,
     floated,
+    mapped,
 )
 from probkb.model.numeric.rows import checked_row
 from probkb.model.variables.graph import Graph
@@ -159,10 +161,15 @@ class NoisyMaxCPD(CalledCPD):
         return list(map(quote_state, graph.variables[v].written_states))[self._rising]
 
     def row_texts(self, graph: Graph, v: int) -> list[str]:
-        lowest, *levels = self._levels(graph, v)
-        rows = (zip(levels, row[1:]) for row in self.numbers.exact[:, self._rising])
-        texts = (", ".join(f"{x}: {exact_text(p)}" for x, p in row if p != 0) for row in rows)
-        return [f"{{{text or f'{lowest}: 1'}}}" for text in texts]
+        """Fitted rows are written whole, in decimals that reading rescales to the same numbers."""
+        if isinstance(self.numbers, Decimals):
+            words, first = self.numbers.words(), 0
+        else:
+            words, first = mapped(exact_text, self.numbers.exact), 1
+        levels = self._levels(graph, v)
+        rows = (zip(levels[first:], row[first:]) for row in words[:, self._rising])
+        texts = (", ".join(f"{x}: {p}" for x, p in row if p != "0") for row in rows)
+        return [f"{{{text or f'{levels[0]}: 1'}}}" for text in texts]
 
     def arguments(self, graph: Graph, v: int) -> list[str]:
         return [f"{{{', '.join(self._levels(graph, v))}}}", *super().arguments(graph, v)]

@@ -166,7 +166,10 @@ class Cases:
         else:
             found = self._floats(term)
         if not np.isfinite(found).all():
-            raise no_value(term, self.where(int(np.isfinite(found).argmin())))
+            where = self.where(i := int(np.isfinite(found).argmin()))
+            if np.isinf(np.ravel(found)[i]):
+                raise ModelError(f"{term!s:.100} passes 1e308 {where}: check its numbers and units")
+            raise no_value(term, where)
         return found
 
     def _with_sizes(self, term: Expr) -> tuple[Floats, Floats]:
