@@ -54,8 +54,10 @@ def marginals(
             result[v] = f"depends on {network.variables[inference.undecided[v]].name}"
         for v, weights in _weights(inference, set(variables) - set(inference.undecided)).items():
             variable = inference.network.variables[v]
-            by_state = dict(zip(variable.states, weights))
-            result[v] = _tidied(_binned(variable, weights, cuts[v]) if v in cuts else by_state)
+            marginal = dict(zip(variable.states, weights))
+            if v in cuts:
+                marginal = _binned(variable, weights, cuts[v], network.variables[v].is_whole)
+            result[v] = _tidied(marginal)
     return result
 
 
@@ -102,12 +104,14 @@ def _tidied(marginal: Marginal) -> Marginal | str:
     return {state: rounded(p) for state, p in marginal.items()}
 
 
-def _binned(variable: Variable, weights: list[Value], cuts: list[Fraction]) -> Marginal:
+def _binned(
+    variable: Variable, weights: list[Value], cuts: list[Fraction], is_whole: bool
+) -> Marginal:
     """A cut variable's pieces gathered into ranges, or the one value that it was observed at."""
     for (low, high), weight in zip(getattr(variable, "bounds", ()), weights):
         if low == high and weight:
             return {number_text(Fraction(low)): 1.0}
-    names = _labels(cuts)
+    names = _labels(cuts, is_whole)
     marginal = dict.fromkeys(names, 0.0)
     for point, weight in zip(variable.values or (), weights):
         marginal[names[bisect_left(cuts, point)]] += weight
@@ -118,12 +122,15 @@ def ranges(network: Network, v: int) -> dict[str, Sentence]:
     """The ranges over which `marginals` shows a continuous variable, by their labels."""
     name, cuts = network.variables[v].name, _cuts(network, v)
     above, below = ([Threshold(name, sign, x) for x in cuts] for sign in (">", "<="))
-    return dict(zip(_labels(cuts), [below[0], *map(And, zip(above, below[1:])), above[-1]]))
+    labels = _labels(cuts, network.variables[v].is_whole)
+    return dict(zip(labels, [below[0], *map(And, zip(above, below[1:])), above[-1]]))
 
 
-def _labels(cuts: list[Fraction]) -> list[str]:
-    ends = list(map(number_text, cuts))
-    return [f"≤ {ends[0]}", *(f"{a} to {b}" for a, b in pairwise(ends)), f"> {ends[-1]}"]
+def _labels(cuts: list[Fraction], is_whole: bool) -> list[str]:
+    """A range of whole numbers is named by its own first and last, or by its only one."""
+    inner = ((number_text(a + is_whole), number_text(b)) for a, b in pairwise(cuts))
+    between = (a if a == b else f"{a} to {b}" for a, b in inner)
+    return [f"≤ {number_text(cuts[0])}", *between, f"> {number_text(cuts[-1])}"]
 
 
 def _simulated(network: Network) -> dict[int, list[float]]:

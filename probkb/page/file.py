@@ -14,7 +14,7 @@ from pathlib import Path
 
 from probkb.display.text import harmless
 from probkb.engine import Axis, Beliefs, Limits, compile_marginals
-from probkb.errors import ImpossibleEvidence, ModelError, TooLarge
+from probkb.errors import ImpossibleEvidence, ModelError, NoExactMethod, TooLarge
 from probkb.formats.atomic import replacing
 from probkb.logic.formula import all_of, negate
 from probkb.logic.tree import Probability
@@ -81,7 +81,14 @@ def page(query: Query, path: str | PathLike[str] | None = None) -> Page:
     parts = [part for fact in facts[settled:] for part in board.parts(fact)]
     fixed = [*facts[:settled], *(fact for fact, button in parts if not button)]
     carry = _every_case if beliefs.network.decisions else _circuit
-    data = carry(board, beliefs.with_facts(fixed), asked) | {
+    try:
+        carried = carry(board, beliefs.with_facts(fixed), asked)
+    except NoExactMethod:
+        raise ModelError(
+            "a file holds one network for all clicks, and these formulas over continuous variables "
+            f"or counts need another for each. {_SERVE}"
+        ) from None
+    data = carried | {
         "board": board.json,
         "questions": [harmless(str(each)) for each in asked],
         "fixed": [harmless(str(fact)) for fact in fixed],

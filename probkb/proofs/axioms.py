@@ -16,6 +16,7 @@ from random import Random
 
 from probkb.engine import Beliefs
 from probkb.errors import ImpossibleEvidence, ModelError, TooLarge, whole_number
+from probkb.logic.functions import Irrational
 from probkb.logic.sentences import both, joined
 from probkb.logic.tree import And, Comparison, Independence, Probability, Sentence
 from probkb.model import worlds
@@ -47,14 +48,7 @@ def check_axioms(query: Query, *, sentences: int = 20, seed: int = 0) -> Checks:
     beliefs = _decided(query.supposed(), random)
     prior = _decided(beliefs.with_facts(()), random)
     network = beliefs.network
-    if beliefs.is_implicit():
-        raise ModelError(
-            "the laws are tried on random sentences, and most of those have no exact method in a "
-            "model with formulas over continuous variables or counts"
-        )
-    is_small = not network.continuous and prod(network.sizes) <= MAX_WORLDS
-    if network.continuous:
-        prior = replace(prior, network=prior.prepare().network)
+    is_small = not network.continuous and prod(network.sizes) <= MAX_WORLDS and _is_rational(prior)
     seeded = _SeededChecks(beliefs, is_small, sentences)
 
     @cache
@@ -70,9 +64,17 @@ def check_axioms(query: Query, *, sentences: int = 20, seed: int = 0) -> Checks:
         checks += [_normalised(every, beliefs), _factorised(prior), _markov(prior)]
     else:
         checks.append(seeded.of(_NORMALISATION, lambda _: partition(network, random), "variables"))
-        draw = partial(_markov_instance, prior, random)
-        checks.append(_SeededChecks(prior, False, sentences).of(_MARKOV, draw))
+        checks.append(_seeded_markov(prior, random, sentences))
     return Checks("Laws of probability", tuple(checks))
+
+
+def _is_rational(prior: Beliefs) -> bool:
+    """Whether every world has an exact probability. With `logistic` or `exp`, some have none."""
+    try:
+        prior.prepare(exact=True).marginals()
+    except Irrational:
+        return False
+    return True
 
 
 def _decided(beliefs: Beliefs, random: Random) -> Beliefs:
@@ -206,6 +208,15 @@ def _markov(prior: Beliefs) -> Check:
             return Check(_MARKOV.name, "failed", f'"{claim}" does not hold')
     found = f"for each of the {len(network):,} variables, without the facts"
     return Check(_MARKOV.name, "proved", found)
+
+
+def _seeded_markov(prior: Beliefs, random: Random, sentences: int) -> Check:
+    if prior.is_implicit():
+        return Check(_MARKOV.name, "skipped", "a formula has parents whose cases cannot be listed")
+    if prior.network.continuous:
+        prior = replace(prior, network=prior.prepare().network)
+    draw = partial(_markov_instance, prior, random)
+    return _SeededChecks(prior, False, sentences).of(_MARKOV, draw)
 
 
 def _markov_instance(prior: Beliefs, random: Random, _: int) -> list[Sentence]:

@@ -41,7 +41,7 @@ class Checks(Result):
     each law in a run of its own, given the facts, so a wrong answer shows. A law's `status` is:
 
     - proved: checked exactly, for every world or every variable. This needs a model of at most 512
-      worlds, without densities.
+      worlds, whose numbers are all fractions.
     - tried: checked on seeded sentences; set `sentences=` and `seed=`. Floats must agree to nine
       digits, or within their error bound.
     - skipped: no sentence drawn could be asked, and the detail says why.

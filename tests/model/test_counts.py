@@ -154,3 +154,9 @@ def test_what_the_rarest_values_decide_is_refused():
         probkb.loads("A ~ Geometric(1e-9)\nB ~ Geometric(1e-30)").P("A > B")
     with pytest.raises(ImpossibleEvidence, match='"Sales = 5", "Visits = 2"'):
         probkb.loads(SHOP).tell("Sales = 5, Visits = 2")
+
+
+def test_a_picture_names_ranges_by_the_whole_numbers_in_them():
+    pytest.importorskip("pygraphviz", reason="no draw extra")
+    picture = probkb.loads("X ~ Poisson(1)\nY ~ Poisson(100)").draw().svg
+    assert ">2<" in picture and ">91 to 100<" in picture

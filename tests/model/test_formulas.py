@@ -266,3 +266,15 @@ def test_counterfactuals_and_sensitivity_take_a_formula_as_its_table():
 def test_a_fault_is_named_with_its_line(line, words):
     with pytest.raises(probkb.ProbKBError, match=rf"line [56]\b.*{words}"):
         probkb.loads(f"{ROOTS}T ~ Normal(0, 1)\n{line}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A ~ {1, 2}\nP(B) = logistic(A)",
+        "P(A) = 0.3\nX ~ Normal(A, 1)\nY ~ Normal(2*X, 1)\ntell Y = 1",
+    ],
+)
+def test_the_laws_are_tried_in_floats(text):
+    checks = probkb.loads(text).check_axioms(sentences=3)
+    assert [check.status for check in checks][:10] == ["tried"] * 10

@@ -6,7 +6,7 @@ Where the parents have few cases, such a CPD is a table or some densities like a
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from fractions import Fraction
 from functools import cached_property
@@ -298,6 +298,10 @@ class FormulaCPD(CPD):
             return part.map(filled)
 
         return self.with_rows(filled)
+
+    def row_headers(self, graph: Graph, v: int) -> tuple[list[str], Iterable[Sequence[str]]]:
+        is_plain = self.conditions[0].sentence is TRUE
+        return ([], [()]) if is_plain else super().row_headers(graph, v)
 
     def row_texts(self, graph: Graph, v: int) -> list[str]:
         def shown(row: Expr) -> Expr:
