@@ -247,14 +247,14 @@ def fit(
     Normal's mean, a probability, or the rate or probability of a Poisson or a Binomial. The last
     three may be inside `logistic` or, for a rate, `exp`. If it has params, those get the fitted
     values and stay params. Otherwise each of its addends gets a new coefficient. Any other formula
-    stays as it is, with a notice, as does a probability such as `1 - exp(-0.1*Age)`. A regression
-    uses the rows that show all its variables, with a notice of the others, and holds those in
-    memory. With arrows, a Normal is linear in its parents that have densities.
+    stays as it is, with a notice, as do `6 if Storm else 2` and a probability such as
+    `1 - exp(-0.1*Age)`. A regression holds its columns in memory. With arrows, a Normal is linear
+    in its parents that have densities.
 
     These are refused: an arrow from a variable with a density to any but a Normal, a `Uniform` that
     needs EM, a param that different densities share, `prior` beside a formula that is not `fixed`,
-    EM through a formula over continuous variables or counts, and with arrows, more than 10,000
-    cases of a density's parents.
+    EM through a formula that is not a `fixed` table, and with arrows, more than 10,000 cases of a
+    density's parents.
 
     Of a streamed file, only the rows that need EM are kept, at about a byte a cell and eight for a
     density's value. Bins of equal counts also keep the column's values, at up to 16 bytes each.

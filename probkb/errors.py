@@ -113,7 +113,7 @@ class NoExactMethod(TooLarge):
     def __init__(self, message: str, place: Place | None = None) -> None:
         advice = (
             "No exact method is at hand, but a probability can be sampled "
-            "(kb.estimate, or --estimate)"
+            "(kb.estimate, or --estimate), and so can values (kb.sample)"
         )
         super().__init__(message if message.endswith(advice) else f"{message}. {advice}", place)
 

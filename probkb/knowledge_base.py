@@ -332,7 +332,10 @@ class KnowledgeBase(Result):
         k: int = 1,
         exact: bool = False,
     ) -> probkb.Ranking:
-        """The k most probable worlds, or assignments to just these variables."""
+        """The k most probable worlds, or assignments to just these variables.
+
+        A world leaves out continuous variables, and counts that are known or too wide to list.
+        """
         from probkb.queries.most_probable import most_probable
 
         return most_probable(self._listing(variables, given, do, exact), k)
@@ -340,7 +343,10 @@ class KnowledgeBase(Result):
     def sample(
         self, n: int, given: Given = None, seed: int | None = None, *, do: Given = None
     ) -> probkb.Samples:
-        """n exact draws, however rare the condition."""
+        """n exact draws, however rare the condition.
+
+        Only if a formula leaves the evidence no exact method must about 1 world in 1,000 fit it.
+        """
         from probkb.queries.sampling import sample
 
         return sample(self.query(ABSENT, given, do), n, seed)

@@ -36,6 +36,10 @@ class Lowered(Inference):
         if lowering.rows == 1 and (log_scale := lowering.log_scale[0]):
             self.scale = mpmath.exp(log_scale)
 
+    def at_depth(self, depth: float) -> Lowered:
+        """The same inference, with longer or shorter lists of its counts' values."""
+        return Lowered(self.lowering.at_depth(depth), self.all_evidence(), self.limits, self.exact)
+
     def allows(self, evidence: Sequence[Evidence]) -> bool:
         told = sentences_of([each.fact for each in evidence], (), None)
         lowering = Lowering(self.lowering.written, *told, ONLY_ASKED, self.lowering.depth)
@@ -68,11 +72,8 @@ def lowered(
     the evidence, and beside each side of each sentence. A side of no weight may only need larger
     values, so it counts as 0 once it is below any float, and the lists pass every number named.
     """
-
-    def at_depth(depth: float) -> Lowered:
-        return Lowered(Lowering(written, sentences, certain, needs, depth), evidence, limits, exact)
-
-    inference = at_depth(_MARGIN + 15)
+    first = Lowering(written, sentences, certain, needs, _MARGIN + 15)
+    inference = Lowered(first, evidence, limits, exact)
     while (lowering := inference.lowering).truncated and lowering.rows == 1 and not exact:
         within = inference.assuming(given) if given else inference
         asked = [[within.bind(x)] for x in sentences if x is not TRUE and x is not FALSE]
@@ -88,13 +89,11 @@ def lowered(
         if needed <= lowering.depth:
             break
         depth = min(max(needed + 10, 2 * lowering.depth), 4 * lowering.depth)
-        deeper = at_depth(depth)
+        deeper = inference.at_depth(depth)
         if depth > _DEEPEST or len(deeper.lowering.errors) > len(lowering.errors):
             # A sentence that all but surely holds has the float 1, whatever its negation has.
-            if (
-                min(own[0] for own in logs) + min(lowering.log_scale[0], 0)
-                > _MARGIN - lowering.depth
-            ):
+            rarest = min(own[0] for own in logs) + min(lowering.log_scale[0], 0)
+            if rarest > _MARGIN - lowering.depth:
                 break
             names = listed(map(inference.network.quoted, lowering.truncated))
             raise NoExactMethod(

@@ -8,6 +8,8 @@ sampling), which also leaves independent draws from the posterior.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
+from math import prod
 
 import numpy as np
 
@@ -17,15 +19,15 @@ from probkb.engine.passes.backtracking import draw
 from probkb.engine.passes.forward import blocks
 from probkb.engine.prepare import Beliefs
 from probkb.engine.search.sampling import exact_draws
-from probkb.errors import TooLarge, located
+from probkb.errors import NoExactMethod, TooLarge, located
 from probkb.logic import tree
 from probkb.logic.formula import holds
-from probkb.logic.sentences import conjuncts
+from probkb.logic.sentences import conjuncts, names_in
 from probkb.model.continuous.discretised import Discretised
 from probkb.model.continuous.thresholds import reading
 from probkb.model.continuous.values import draw_within, piece_of
 from probkb.model.cpds import uniform
-from probkb.model.cpds.formula import family_in
+from probkb.model.cpds.formula import MOST_CASES, family_in
 from probkb.model.facts import Fact, sentences_of
 from probkb.model.formulas.arrays import Cases
 from probkb.model.formulas.binding import bind
@@ -34,6 +36,8 @@ from probkb.model.lowering.helpers import aliased
 from probkb.model.lowering.needs import ONLY_ASKED
 from probkb.model.lowering.skeleton import skeleton
 from probkb.model.numeric.numbers import Bools, Floats, Ints, rounded
+
+_FIRST_TRIES, _TRIES_A_DRAW = 500_000, 1000  # for `sample`, before it gives up
 
 
 class Simulation:
@@ -139,18 +143,42 @@ class Simulation:
                     logs[self.holds(case, len(block))] += log
             yield -random.exponential(size=len(block)) < logs
 
+    def draws(self, n: int, random: np.random.Generator) -> Iterator[Ints]:
+        """As `exact_blocks`, but by rejection if the evidence has no exact method."""
+        with suppress(NoExactMethod):
+            yield from self.exact_blocks(n, random)
+            return
+        done = tried = 0
+        for is_kept in self.kept_blocks(_FIRST_TRIES + n * _TRIES_A_DRAW, random):
+            at = np.flatnonzero(is_kept)[: n - done]
+            self.states = {v: own[at] for v, own in self.states.items()}
+            self.values = {v: own[at] for v, own in self.values.items()}
+            yield done + np.arange(len(at))
+            done, tried = done + len(at), tried + len(is_kept)
+            if done == n:
+                return
+            if tried >= _FIRST_TRIES + done * _TRIES_A_DRAW:
+                break
+        raise TooLarge(
+            f"the evidence has no exact method, and only {done:,} of {tried:,} random worlds fit "
+            "it: give wider ranges, or less evidence"
+        )
+
     def _highest(self, v: int, x: float) -> float:
         """A bound on the log density of a reading, whatever its parents are."""
-        cpd, nothing, found = self.network.cpds[v].formula, Cases.every([]), -np.inf
+        cpd, found = self.network.cpds[v].formula, -np.inf
         for row in cpd.rows:
             family = None if cpd.meaning else family_in(row)
             is_constant = all(map(has_no_variable, row.args))
             first = family.likeliest_for(x) if family and not is_constant else ()
-            if not (family and all(map(has_no_variable, row.args[len(first) :]))):
+            others = row.args[len(first) :]
+            parents = list(map(self.network.variable, names_in(*others)))
+            sizes = (np.inf if isinstance(own, Discretised) else len(own.states) for own in parents)
+            if not family or prod(sizes) > MOST_CASES:
                 found = np.inf
                 break
-            numbers = [*first, *map(nothing.value, row.args[len(first) :])]
-            found = max(found, family.logs(np.array([x]), *np.array(numbers)[:, None])[0])
+            numbers = np.broadcast_arrays([x], *first, *map(Cases.every(parents).value, others))
+            found = np.max(family.logs(*numbers)[family.is_sound(*numbers[1:])], initial=found)
         if found == np.inf:
             name = self.network.quoted(v)
             raise TooLarge(

@@ -48,8 +48,10 @@ def _setting(network: Network, literal: Sentence) -> tuple[int, tuple[Variable, 
         if isinstance(states, int) and states.bit_count() == 1:
             return v, (network.variables[v], states.bit_length() - 1)
     elif isinstance(literal, Is) and NUMERAL.fullmatch(",".join(literal.states)):
-        value = (numeral(literal.states[0]),)
-        return v, (Variable(network.variables[v].name, literal.states, value), 0)
+        value, variable = numeral(literal.states[0]), network.variables[v]
+        if variable.is_whole and (value < 0 or value.denominator > 1):
+            raise ModelError(f"{literal} cannot be done: a count is a whole number from 0 up")
+        return v, (Variable(variable.name, literal.states, (value,)), 0)
     raise ModelError(
         f"do sets each variable to one state, as in {{'Weather': 'rain'}} or "
         f'"Sprinkler, not Rain"; {literal} does not'

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import product
 from math import fsum
@@ -28,8 +29,8 @@ from probkb.logic.tree import (
     Name,
     Number,
     Sentence,
-    walk,
 )
+from probkb.logic.words import listed
 from probkb.model.continuous.discretised import Discretised
 from probkb.model.formulas.arrays import Cases
 from probkb.model.formulas.conditions import holding
@@ -37,7 +38,6 @@ from probkb.model.formulas.linear import (
     collected,
     linear,
     operands,
-    rational,
     require_term,
     tests,
     with_operands,
@@ -46,8 +46,6 @@ from probkb.model.formulas.terms import addends, factored, numbers_of
 from probkb.model.lowering.helpers import aliased
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Floats, Ints, by_value
-
-_HIGHEST_POWER = 8  # of a count whose rarest values are left out
 
 
 class _Block(NamedTuple):
@@ -74,9 +72,7 @@ def statistic(beliefs: Beliefs, word: str, of: Sequence[Expr], given: Sentence |
     needs = Needs(network.mentioned(*terms), counts, moments=True)
     inference = beliefs.prepare(*tests(*terms), given=given, needs=needs)
     assert isinstance(inference, Lowered)
-    _require_slow_growth(inference, terms)
-    mixture = Mixture(inference)
-    return mixture.mean(terms[0]) if word == "E" else mixture.covariance(terms[0], terms[-1])
+    return _settled(inference, terms * 2 if word == "Var" else terms)
 
 
 def spread(inference: Inference, v: int) -> tuple[float, float]:
@@ -85,9 +81,7 @@ def spread(inference: Inference, v: int) -> tuple[float, float]:
     lowering, name = inference.lowering, Name(inference.network.variables[v].name)
     is_solved = v in lowering.groups or v in lowering.values
     term = name if is_solved else _written_out(lowering.network, name)
-    _require_slow_growth(inference, [term])
-    mixture = Mixture(inference)
-    return mixture.mean(term), mixture.covariance(term, term) ** 0.5
+    return _settled(inference, [term]), _settled(inference, [term, term]) ** 0.5
 
 
 def _of_normals(
@@ -140,24 +134,27 @@ def _written_out(network: Network, term: Expr) -> Expr:
     return chosen(with_operands(term, filled))
 
 
-def _require_slow_growth(inference: Lowered, terms: Sequence[Expr]) -> None:
-    """The mean of `2^Tries` lies in the rare values that a list leaves out, and may be infinite."""
-    network, truncated = inference.lowering.network, inference.lowering.truncated
-    if not truncated:
-        return
-    counts = network.descendants(truncated).intersection(network.continuous)
-    above = counts & network.ancestors(network.mentioned(*terms))
-    for term in [*terms, *(x for v in above for x in network.cpds[v].formula.terms)]:
-        for part in walk(term):
-            is_fast = isinstance(part, Call) and part.word in ("exp", "factorial", "choose")
-            if isinstance(part, Arithmetic) and part.signs[0] in ("^", "**"):
-                base, power = map(rational, part.args)
-                is_fast = not -1 <= (base or 2) <= 1 if power is None else power > _HIGHEST_POWER
-            if is_fast and not counts.isdisjoint(network.mentioned(part)):
-                raise ModelError(
-                    f"{part} may grow so fast that the rarest values of a count decide its mean: "
-                    "give that count an end, by defining a variable with min( … )"
-                )
+def _settled(inference: Lowered, terms: Sequence[Expr]) -> float:
+    """The mean of one term or the covariance of two, once longer lists no longer change it.
+
+    The mean of `2^Tries` lies in the rare values that a list leaves out, and may be infinite.
+    """
+    found, size = Mixture(inference).moment(terms)
+    if not (truncated := inference.lowering.truncated):
+        return found
+    depth = inference.lowering.depth
+    with suppress(ModelError, TooLarge):  # The numbers or the lists have grown too large.
+        other = Mixture(inference.at_depth(depth - 10)).moment(terms)[0]
+        for times in 2, 4, 8, 16:
+            if abs(found - other) <= 1e-10 * size:
+                return found
+            longer = Mixture(inference.at_depth(depth * times))
+            other, (found, size) = found, longer.moment(terms)
+    names = listed(map(inference.network.quoted, truncated))
+    raise ModelError(
+        f"{terms[0]!s:.200} grows so fast that the rarest values of {names} decide its mean or "
+        "variance, which may be infinite: put a limit on it with min( … )"
+    )
 
 
 def _sum(parts: Iterable[Any]) -> float:
@@ -168,11 +165,18 @@ def _sum(parts: Iterable[Any]) -> float:
 
 
 class Mixture:
+    """A mean or a covariance is first a list of the numbers that add up to it."""
+
     def __init__(self, inference: Lowered) -> None:
         self._inference, self._lowering = inference, inference.lowering
         inference.joint()  # It raises if the evidence is impossible, or has no exact method.
 
-    def mean(self, term: Expr) -> float:
+    def moment(self, terms: Sequence[Expr]) -> tuple[float, float]:
+        """The mean of one term or the covariance of two, and the size of what was added up."""
+        parts = self._covariance(*terms) if terms[1:] else self._mean(terms[0])
+        return _sum(parts), fsum(map(abs, parts))
+
+    def _mean(self, term: Expr) -> list[float]:
         """E(XY) = Cov(X, Y) + E(X) E(Y) gives the mean of a product of two linear terms."""
         parts, others = list[Any](), []
         for addend in addends(aliased(self._lowering.network, term)):
@@ -182,13 +186,13 @@ class Mixture:
                 others.append(addend)
                 continue
             a, b = operation(times, "*", rest.args[0]), rest.args[0 if is_square else 1]
-            parts += [self.covariance(a, b), self.mean(a) * self.mean(b)]
+            parts += [*self._covariance(a, b), _sum(self._mean(a)) * _sum(self._mean(b))]
         for block in self._blocks(total(others)):
             chances, ((means, _),) = self._weighed([block])
             parts += list(chances * means)
-        return _sum(parts)
+        return parts
 
-    def covariance(self, left: Expr, right: Expr) -> float:
+    def _covariance(self, left: Expr, right: Expr) -> list[float]:
         """Blocks covary through a noise that they share, or else through the states."""
         first, second = (self._blocks(aliased(self._lowering.network, x)) for x in (left, right))
         by_noise = {block.noise: block for block in second if block.weights}
@@ -201,7 +205,7 @@ class Mixture:
             parts += list(chances * _centred(x, chances) * _centred(y, chances))
             if a.weights and a.noise == b.noise:
                 parts += list((chances * one * other).ravel())
-        return _sum(parts)
+        return parts
 
     def _form(self, term: Expr) -> dict[str | None, Expr] | None:
         lowering = self._lowering

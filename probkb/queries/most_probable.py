@@ -64,7 +64,8 @@ def most_probable(query: Query, k: int) -> Ranking:
     There may be fewer than k, since a world of probability 0 is never listed.
     """
     k = whole_number(k, "k", 1)
-    needs = Needs(query.variables or None, query.variables)
+    counts = [v for v in query.after.network.continuous if query.network.variables[v].is_count]
+    needs = Needs(query.variables or None, query.variables or counts)
     inference = replace(query, beliefs=query.beliefs.at_values()).prepare(needs=needs)
     variables = _variables(inference, query)
     _check_room(inference, variables, k)
@@ -88,9 +89,9 @@ def most_probable(query: Query, k: int) -> Ranking:
 def _variables(inference: Inference, query: Query) -> Sequence[int]:
     network = query.after.network
     variables = chosen(inference, query.variables)
-    for v in set(variables).intersection(network.continuous):
-        if inference.network.variables[v].points is None:  # It is a count that has been listed.
-            continue
+    # A count is among these only if it has been read, or has too many values to list.
+    unlisted = {v for v in network.continuous if inference.network.variables[v].points is not None}
+    for v in unlisted.intersection(variables):
         name = network.quoted(v)
         raise ModelError(
             f"{name} is {network.variables[v].sort}, so it has no most probable state: "
@@ -98,7 +99,7 @@ def _variables(inference: Inference, query: Query) -> Sequence[int]:
         )
     if not variables:
         inference.require_decided(network.decisions)
-    return variables or sorted(set(range(len(network))).difference(network.continuous))
+    return variables or sorted(set(range(len(network))) - unlisted)
 
 
 def _check_room(inference: Inference, variables: Sequence[int], k: int) -> None:

@@ -86,8 +86,8 @@ def _check_meaning(network: Network, order: Sequence[int], families: dict[int, l
             keep = f"{name(u)} and {name(v)} after their causes and before their effects"
             keep = "it after its causes and before its effects" if u == v else keep
             raise ModelError(
-                f"{name(u)} is continuous, so the table of {name(v)} cannot be rewritten: "
-                f"keep {keep}"
+                f"{name(u)} is {network.variables[u].sort}, so the table of {name(v)} cannot be "
+                f"rewritten: keep {keep}"
             )
     for decision in network.decisions:
         affected = network.descendants([decision])

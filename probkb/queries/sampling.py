@@ -125,7 +125,7 @@ def sample(query: Query, n: int, seed: int | None) -> Samples:
                 column[at] = _values(network, v, states, len(at), random)
 
     if simulation:
-        for at in simulation.exact_blocks(n, random):
+        for at in simulation.draws(n, random):
             keep(at, simulation.states, simulation.values)
     else:
         for at, states in exact_draws(inference, n, random):

@@ -105,11 +105,41 @@ def test_a_noisy_max_is_fitted_and_keeps_its_family():
     assert found.array == approx([0.3, 0.5, 0.2], abs=0.02)
 
 
-def test_gaps_and_formulas_that_are_no_regressions_get_notices():
-    y, z = 2 * Z + RANDOM.normal(0, 1, N), np.where(A, np.nan, Z)
-    with pytest.warns(UserWarning, match="gap at or above Y"):
-        kb = fit("Z ~ Normal(0, 1)\nY ~ Normal(Z, 1)", Z=z, Y=y)
+def test_a_gap_is_allowed_only_where_nothing_below_it_is_shown():
+    y, text = 2 * Z + RANDOM.normal(0, 1, N), "Z ~ Normal(0, 1)\nY ~ Normal(Z, 1)"
+    kb = fit(text, Z=Z, Y=np.where(A, np.nan, y))
     assert kb.ask("E(Y | Z = 1)") == approx(least_squares(y[~A], Z[~A])[0].sum())
+    with pytest.raises(ModelError, match="shows Y but not Z"):
+        fit(text, Z=np.where(A, np.nan, Z), Y=y)
+
+
+@pytest.mark.parametrize(
+    ("text", "fixed", "words"),
+    [
+        ("Y ~ Normal(1 + S, 1)", [], "row 2.*shows Y but not S"),
+        ("Y ~ Normal(1 + S, 1)", ["Y"], "row 2.*shows Y but not S"),
+        ("P(B) = logistic(S)\nY ~ Normal(B, 1)", ["Y"], "shows Y but not B"),
+        ("P(B) = logistic(S)", [], "shows B but not S"),
+    ],
+)
+def test_a_gap_that_would_bias_a_formula_or_its_parent_is_refused(text, fixed, words):
+    table = {"S": [True, None, False, True], "Y": [1.0, 2.0, 0.5, 3.0]}
+    table |= {"B": [True, True, False, False]} if "Y ~" not in text else {}
+    model = probkb.loads(f"P(S) = 0.5\n{text}")
+    with pytest.raises(ModelError, match=words):
+        probkb.fit(model, table, fixed=fixed, notify=print)
+
+
+def test_a_choice_is_fitted_through_its_params():
+    table = {"H": [True, True, False, False], "N": [9, 11, 1, 1]}
+    with pytest.warns(UserWarning, match="write params"):
+        kept = probkb.fit(probkb.loads("H ~ 0.5\nN ~ Poisson(6 if H else 2)"), table)
+    model = probkb.loads("param a\nparam b\nH ~ 0.5\nN ~ Poisson(a if H else b)")
+    assert kept.ask("E(N | H)") == approx(6)
+    assert [probkb.fit(model, table).ask(x) for x in "ab"] == approx([10, 1])
+
+
+def test_a_formula_that_is_no_regression_gets_a_notice():
     with pytest.warns(UserWarning, match="no regression stays as it is, in B"):
         kb = fit("Z ~ Normal(0, 1)\nP(B) = exp(-Z^2)", Z=Z, B=A)
     assert kb.P("B given Z = 1") == approx(np.exp(-1))

@@ -51,6 +51,10 @@ def test_a_geometric_has_exact_answers():
         ("L ~ {1, 2}\nX ~ Weibull(10/L, 2)", "L = 2 given X = 5", 1 / (1 + math.exp(0.75) / 4)),
         (SHOP, "E(Visits | Sales = 2)", 4.8),
         (SHOP, "E(Visits | Sales = 500)", 502.8),
+        (SHOP, "Sales = 2 given Visits = 1", 0),
+        (SHOP, "E(2^Visits) + E(exp(-Sales))", math.exp(4) + math.exp(1.2 * math.expm1(-1))),
+        ("X ~ Geometric(1/2)\nC := min(X, 12)", "E(2^C)", 13),
+        ("X ~ Geometric(1/2)", "E(1.5^X)", 3),
         (SHOP, "Sales = 90", poisson(90, 1.2)),
         (SHOP, "Cov(Visits, Sales) + Var(Sales)", 2.4),
         (SHOP, "Visits < 2 given Sales = 2", 0),
@@ -146,8 +150,9 @@ def test_counts_are_filtered():
 
 
 def test_what_the_rarest_values_decide_is_refused():
-    with pytest.raises(ModelError, match="rarest values"):
-        probkb.loads("X ~ Geometric(1/2)").ask("E(2^X)")
+    for question in "E(2^X)", "E(0.5^(-X))", "E(1/exp(-X))", "Var(1.5^X)":
+        with pytest.raises(ModelError, match="rarest values"):
+            probkb.loads("X ~ Geometric(1/2)").ask(question)
     with pytest.raises(probkb.ProbKBError, match="rarest values of Visits"):
         probkb.loads(SHOP).entails("Sales <= Visits")
     with pytest.raises(TooLarge, match=r"kb\.estimate"):
@@ -160,3 +165,15 @@ def test_a_picture_names_ranges_by_the_whole_numbers_in_them():
     pytest.importorskip("pygraphviz", reason="no draw extra")
     picture = probkb.loads("X ~ Poisson(1)\nY ~ Poisson(100)").draw().svg
     assert ">2<" in picture and ">91 to 100<" in picture
+
+
+@pytest.mark.parametrize("value", [2.5, -1])
+def test_do_sets_a_count_only_to_a_whole_number(value):
+    with pytest.raises(ModelError, match="whole number"):
+        probkb.loads(SHOP).ask("E(Sales)", do={"Visits": value})
+
+
+def test_the_most_probable_world_has_its_counts():
+    (world,) = probkb.loads("Rain ~ 0.4\nN ~ Poisson(20 if Rain else 2.5)").most_probable()
+    assert dict(world) == {"Rain": "false", "N": "2"}
+    assert world.p == approx(0.6 * poisson(2, 2.5))

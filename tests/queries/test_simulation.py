@@ -3,6 +3,7 @@
 import json
 import math
 
+import numpy as np
 import pytest
 from pytest import approx
 
@@ -86,3 +87,21 @@ def test_the_shared_examples():
         elif case["part"] == "estimate":
             found = probkb.loads(case["model"]).estimate(case["ask"])
             assert found.low <= case["value"] <= found.high
+
+
+def test_evidence_without_an_exact_method_is_sampled_by_rejection():
+    kb = probkb.loads("Rate ~ Gamma(2, 1)\nSeen ~ Poisson(Rate)")
+    drawn = kb.sample(20_000, given="Seen = 4", seed=0).columns
+    assert set(drawn["Seen"]) == {4}
+    assert (drawn["Rate"].mean(), drawn["Rate"].var()) == approx((3, 1.5), rel=0.04)
+    with pytest.raises(TooLarge, match="only 0 of"):
+        kb.sample(10, given="Seen = 100", seed=0)
+
+
+def test_a_reading_whose_deviation_has_a_few_values_is_bounded():
+    model = "X ~ Normal(0, 10)\nB ~ 0.1\nP(Y) = logistic(X)\nZ ~ Normal(X, 10 if B else 1)"
+    x = np.linspace(-80, 80, 160_001)
+    heights = sum(p * np.exp(-(((1 - x) / s) ** 2) / 2) / s for p, s in [(0.1, 10), (0.9, 1)])
+    weights = heights * np.exp(-(x**2) / 200) / (1 + np.exp(-x))
+    found = probkb.loads(model).estimate("X > 0", "Z = 1, Y", samples=400_000)
+    assert found.low < weights[x > 0].sum() / weights.sum() < found.high

@@ -27,7 +27,7 @@ from probkb.data.parameters.em import (
 )
 from probkb.data.parameters.estimates import DensityEstimates, with_densities
 from probkb.data.parameters.families import SharedRows, members_named, rewritten
-from probkb.data.parameters.formulas import with_formulas_fitted
+from probkb.data.parameters.formulas import NO_GAPS, with_formulas_fitted
 from probkb.data.parameters.skeleton import skeleton, with_arrows
 from probkb.data.parameters.ties import TiedParameters
 from probkb.data.parameters.unrolled_runs import unrolled_runs
@@ -40,7 +40,7 @@ from probkb.logic.mentions import words_in
 from probkb.logic.statements import trees_in
 from probkb.logic.words import listed
 from probkb.model.building.unrolling import unrolled
-from probkb.model.cpds import CPD, TabularCPD, any_root
+from probkb.model.cpds import TabularCPD, any_root
 from probkb.model.lowering.helpers import implicit
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Exact, Floats, Numbers, Objects
@@ -126,8 +126,10 @@ def fitted_to(
         raise ModelError(
             f"prior cannot weigh the formula of {model.quoted(regressed[0])}: leave it out"
         )
-    whole = with_formulas_fitted(model, regressed, data, notices) if regressed else model
-    model, roots = _with_stand_ins(whole, apart)
+    roots = [v for v in apart if not model.sizes[v] or v in model.derived(implicit)]
+    gapless = sorted({*regressed, *roots})
+    whole = with_formulas_fitted(model, regressed, gapless, data, notices) if gapless else model
+    model = _with_stand_ins(whole, apart, roots)
     fixed = {*fixed, *apart}.difference(v for v in roots if model.sizes[v])
     network = cut(_holding(model, fixed))
     densities = DensityEstimates(model, network, fixed, float(prior))
@@ -141,12 +143,8 @@ def fitted_to(
     ties.check(statistics.seen)
     if not statistics.weight:
         raise ModelError("the table has no rows to learn from")
-    if unsure := [model.quoted(v) for v in roots if statistics.unsure[v]]:
-        raise ModelError(
-            f"some rows lack {listed(unsure)} but show what depends on it, and EM cannot fill a "
-            "gap in a formula over continuous variables or counts: fill those cells, or drop "
-            "the rows"
-        )
+    if unsure := [model.quoted(v) for v in gapless if statistics.unsure[v]]:
+        raise ModelError(f"some rows lack {listed(unsure)} but show what depends on it, {NO_GAPS}")
     seen = shared.pooled(statistics.seen)
     tables = _counted(layout, seen, ties, Fraction(settings.smoothing), pseudo)
     network, taken = densities.fitted(with_numbers(network, tables), statistics.seen_moments), 0
@@ -170,20 +168,16 @@ def fitted_to(
     return Fit(network, statistics.rows, data.header, taken, notices + lacking)
 
 
-def _with_stand_ins(model: Network, apart: Collection[int]) -> tuple[Network, list[int]]:
-    """The model in which to count, once formulas are fitted, and the variables that became roots.
+def _with_stand_ins(model: Network, apart: set[int], roots: Collection[int]) -> Network:
+    """The model in which to count, once formulas are fitted.
 
-    A formula stands as its table if it has one. Otherwise only its variable's own column is used.
+    A formula stands as its table. The `roots` have none, so only their own columns are used.
     """
-    cpds, roots = dict[int, CPD](), []
-    for v in apart:
-        if model.sizes[v] and v not in model.derived(implicit):
-            table = model.numeric.cpds[v].full_table(model.numeric, v)
-            cpds[v] = TabularCPD(model.parent_names(v), table)
-        else:
-            cpds[v] = any_root(model.variables[v])
-            roots.append(v)
-    return model.replacing(cpds) if cpds else model, roots
+    cpds = {v: any_root(model.variables[v]) for v in roots}
+    for v in apart.difference(roots):
+        table = model.numeric.cpds[v].full_table(model.numeric, v)
+        cpds[v] = TabularCPD(model.parent_names(v), table)
+    return model.replacing(cpds) if cpds else model
 
 
 def _holding(model: Network, fixed: Collection[int]) -> Network:

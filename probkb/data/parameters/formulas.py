@@ -1,4 +1,4 @@
-"""Fitting rows with formulas: each becomes a regression on the cases that show all its variables.
+"""Fitting rows with formulas: each becomes a regression on the cases that show its variable.
 
 If a row's predictor has params, those are fitted, and stay params. Otherwise each of its addends
 gets a new coefficient.
@@ -20,7 +20,7 @@ from probkb.data.coding.cases import RowError
 from probkb.data.datasets.rows import Dataset, Rows
 from probkb.data.parameters.regression import Sample, likeliest
 from probkb.errors import ModelError
-from probkb.logic.tree import ONE, REST, ZERO, Call, Expr, Name, Number, Param, Row, walk
+from probkb.logic.tree import ONE, REST, ZERO, Call, Expr, If, Name, Number, Param, Row, walk
 from probkb.logic.words import listed, numeral
 from probkb.model.continuous.discretised import Discretised
 from probkb.model.continuous.values import piece_of
@@ -35,6 +35,10 @@ from probkb.model.variables.graph import components
 from probkb.model.variables.names import Params
 
 _LINKS = {"Normal": "", "Binomial": "logistic", "Poisson": "exp"}
+NO_GAPS = (
+    "and EM cannot fill a gap in a formula: fill such cells, drop such rows, or in the place of "
+    "the formula write a row for each case"
+)
 
 
 class _Regression(NamedTuple):
@@ -82,7 +86,9 @@ def _regression(row: Expr, key: object, params: Params) -> _Regression | None:
         parts = {rest: times for times, rest in map(factored, addends(predictor))}
         # In a probability, as in `1 - exp(-0.1*Age)`, a 1 is no coefficient.
         is_fixed = family == "Binomial" and not link and ONE in parts.values()
-        if is_fixed or not (link or noise or len(parts) == len(addends(predictor))):
+        # One coefficient for a whole choice would keep the ratio of its branches.
+        is_choice = any(isinstance(rest, If) for rest in parts)
+        if is_fixed or is_choice or not (link or noise or len(parts) == len(addends(predictor))):
             return None
         if link or noise:
             parts = {ONE: ZERO} | parts
@@ -98,9 +104,17 @@ def _params(*terms: Expr) -> list[Param]:
 
 
 def with_formulas_fitted(
-    model: Network, variables: Collection[int], data: Dataset, notices: list[str]
+    model: Network,
+    variables: Collection[int],
+    gapless: Collection[int],
+    data: Dataset,
+    notices: list[str],
 ) -> Network:
-    """The model with the rows of these variables fitted, and new values for their params."""
+    """The model with the rows of these variables fitted, and new values for their params.
+
+    A row that shows one of the `gapless` variables must show its parents too. Leaving such a row
+    out would bias the fit wherever the gap depends on what the row does show.
+    """
     regressions, kept = dict[tuple[int, int], _Regression](), dict[int, None]()
     used = set[str]().union(*(x.params() for v, x in enumerate(model.cpds) if v not in variables))
     for v in variables:
@@ -123,16 +137,12 @@ def with_formulas_fitted(
     if kept:
         notices.append(
             f"a formula that is no regression stays as it is, in {listed(map(model.quoted, kept))}"
+            ": to fit a sum or a choice, write params for its numbers"
         )
-    if not regressions:
-        return model
-    parts = data.gathered(partial(_columns, model, regressions), add)
-    if skipped := sorted({v for _, own in parts for v in own}):
-        gapped = listed(map(model.quoted, skipped))
-        notices.append(f"rows with a gap at or above {gapped} are left out of those formulas")
+    parts = data.gathered(partial(_columns, model, regressions, set(gapless)), add)
     found: dict[Any, Fraction] = {}
     for group in components(regressions, lambda key: regressions[key].unknowns):
-        columns = (np.hstack([own[key] for own, _ in parts]) for key in group)
+        columns = (np.hstack([own[key] for own in parts]) for key in group)
         if (numbers := _fitted([regressions[key] for key in group], list(columns))) is None:
             unsettled = listed(dict.fromkeys(model.quoted(v) for v, _ in group))
             raise ModelError(
@@ -145,15 +155,15 @@ def with_formulas_fitted(
 
 
 def _columns(
-    model: Network, regressions: Mapping[tuple[int, int], _Regression], rows: Rows
-) -> list[tuple[dict[tuple[int, int], Floats], set[int]]]:
-    """For each regression, its regressors, offsets, outcomes, trials and weights in these rows.
-
-    With those come the variables of which some observed value had to be left out.
-    """
+    model: Network,
+    regressions: Mapping[tuple[int, int], _Regression],
+    gapless: Collection[int],
+    rows: Rows,
+) -> list[dict[tuple[int, int], Floats]]:
+    """For each regression, its regressors, offsets, outcomes, trials and weights in these rows."""
     table, network = rows.cases(model.variables), model.derived(skeleton)
     states, values = dict(enumerate(table.codes_of_all(network.variables))), table.readings
-    found, skipped = dict[tuple[int, int], Floats](), set[int]()
+    found = dict[tuple[int, int], Floats]()
 
     def cases_of(v: int, at: Any) -> Cases:
         return Cases(network, table.size, states, values, rough=True).of_parents(v).at(at)
@@ -172,9 +182,13 @@ def _columns(
                 np.isnan(values[v]), -1, piece_of(variable, np.nan_to_num(values[v]))
             )
         own = {i: regressions[v, i] for i in range(len(cpd.conditions)) if (v, i) in regressions}
+        if v in gapless and (gaps := ~shown & (states[v] >= 0) & (rows.weights > 0)).any():
+            first = int(gaps.argmax())
+            lacking = listed(network.quoted(u) for u in network.parents[v] if states[u][first] < 0)
+            message = f"it shows {network.quoted(v)} but not {lacking}, {NO_GAPS}"
+            raise RowError(first, ModelError(message))
         if not own:
             continue
-        skipped.update([v] * bool((~shown & (states[v] >= 0)).any()))
         at = np.flatnonzero(shown & (states[v] >= 0))
         found |= {(v, i): np.zeros((len(x.regressors) + 4, 0)) for i, x in own.items()}
         for i, some, cases in cpd.formula.by_row(cases_of(v, at)) if len(at) else ():
@@ -192,7 +206,7 @@ def _columns(
                 found[v, i] = np.array(
                     np.broadcast_arrays(*terms, outcomes, trials, rows.weights[here])
                 )
-    return [(found, skipped)]
+    return [found]
 
 
 def _fitted(group: Sequence[_Regression], columns: Sequence[Floats]) -> dict[Any, Fraction] | None:

@@ -439,6 +439,7 @@ class Model:
 
         A count with an end is one too, unless it is a Binomial that can be written out.
         """
+        declared = declared | set(map(str.lower, declared))  # The formula names a slip of case.
         found, mentions = {}, dict[int, set[str]]()  # Large models repeat their rows.
         for name, lines in self._rows.items():
             if sum(condition.sentence is None for condition, _ in lines) > 1:

@@ -77,7 +77,10 @@ def _values(atom: Atom, variable: Variable, named: bool) -> list[Fraction]:
         is_after = atom.relation in (">", "<=")
         return [math.floor(atom.value) + HALF if is_after else math.ceil(atom.value) - HALF]
     if not isinstance(atom, Is):
-        raise _refusal(atom, variable)
+        error = _refusal(atom, variable)
+        if not named:
+            error.message += ". A parent that only a formula uses needs no place after the bar"
+        raise error
     values = list[Fraction]()
     for state in atom.states:
         ends = ends_in(state) if named else None

@@ -75,6 +75,7 @@ class Lowering:
         self.network = network = with_helpers(written.derived(expanded), [*sentences, *told])
         asked, certain = ([aliased(network, x) for x in own] for own in (sentences, told))
         self._needs, self.depth, self.written = needs, depth, written
+        self.at_depth = partial(Lowering, written, sentences, told, needs)
         self.rows = max(map(len, needs.columns.values()), default=1)
         self.row, self.log_scale = len(network), np.zeros(self.rows)
         self.variables = [*network.variables, Variable("\0row", tuple(map(str, range(self.rows))))]
@@ -90,7 +91,7 @@ class Lowering:
         self.states: dict[int, Ints] = {}
         self.values: dict[int, Floats] = {}
         self.groups: dict[int, Group] = {}  # by each hidden member
-        self.truncated: dict[int, float] = {}  # each listed count's last value
+        self.truncated: dict[int, float] = {}  # the last value of each list that leaves some out
         self.errors: dict[int, ProbKBError] = {}
         self._equations: dict[int, list[Equation]] = {}
         self._observe(certain)
@@ -272,7 +273,9 @@ class Lowering:
         first = int((logs > -np.inf).any(axis=0).argmax())
         self.variables[v] = Counted(name, tuple(map(str, values[first:])))
         self._cpds[v] = TabularCPD(self._names(axes), Logarithms(np.minimum(logs[:, first:], 0)))
-        self.truncated[v] = values[-1]
+        beyond = Counted(name, (str(values[0] - 1), str(values[-1] + 1)))
+        if (cpd.logs(cases, beyond) > -np.inf).any():
+            self.truncated[v] = values[-1]
 
     def _lower_term(self, v: int, term: Expr) -> None:
         """A term over counts and fixed values is cut into pieces, unless its values are used."""
