@@ -170,3 +170,9 @@ def test_a_fitted_noisy_max_is_saved_in_decimals():
     fitted = probkb.fit(model, {"A": [True] * 4 + [False] * 4, "X": list("abccaabc")})
     assert "/" not in fitted.source()
     assert probkb.loads(fitted.source()).ask("X", exact=True) == fitted.ask("X", exact=True)
+
+
+def test_a_comparison_needs_no_column():
+    notices, model = [], probkb.loads("Y ~ Normal(0, 1)\nZ ~ Normal(0, 1)\nLess := Y < Z")
+    kb = probkb.fit(model, {"Y": [0, 2], "Z": [-1, 3]}, notify=notices.append)
+    assert not notices and kb.P("Less") == approx(0.5)

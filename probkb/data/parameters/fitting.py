@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from copy import copy
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple, Unpack
@@ -158,7 +158,7 @@ def fitted_to(
         if not converged:
             notices.append(f"EM was still improving at iteration {taken}: allow more iterations")
     kept = "the model's own density" if has_numbers else "the density of all its values"
-    empty = _without_data(network, seen, ties, shared) if says_empty_rows else ()
+    empty = _without_data(network, learned, seen, ties, shared) if says_empty_rows else ()
     lacking = [*empty, *densities.notices(network, kept)]
     if len(lacking) > _MOST_NOTICES:
         lacking[_MOST_NOTICES - 1 :] = [
@@ -266,15 +266,15 @@ def _hints(network: Network, layout: ParameterLayout) -> dict[int, Floats]:
 
 
 def _without_data(
-    network: Network, seen: Floats, ties: TiedParameters, shared: SharedRows
+    network: Network, learned: Iterable[int], seen: Floats, ties: TiedParameters, shared: SharedRows
 ) -> Iterator[str]:
     """A notice for each table with rows on which no case bears, and which have stayed uniform."""
     layout, seen = network.derived(ParameterLayout), seen.copy()
     seen[ties.places] = seen[ties.places].any()  # a tied row learns from the others
     seen[~shared.is_first] = 1  # The first of pooled rows speaks for all.
-    for v, (_, size) in layout.shapes.items():
+    for v in filter(layout.shapes.__contains__, learned):
         empty = ~layout.table(seen, v).any(axis=1)
-        if size == 1 or not empty.any():
+        if network.sizes[v] == 1 or not empty.any():
             continue
         flat = np.ptp(network.cpds[v].numbers.floats, axis=1) < 1e-12
         if len(rows := np.flatnonzero(empty & flat)):
