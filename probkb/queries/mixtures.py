@@ -181,8 +181,9 @@ class Mixture:
         parts, others = list[Any](), []
         for addend in addends(aliased(self._lowering.network, term)):
             times, rest = factored(addend)
-            is_square = isinstance(rest, Arithmetic) and rest.args[1:] == (Number(Fraction(2)),)
-            if self._form(addend) or not (is_square or getattr(rest, "signs", ()) == ("*",)):
+            signs = rest.signs if isinstance(rest, Arithmetic) else ()
+            is_square = signs in (("^",), ("**",)) and rest.args[1] == Number(Fraction(2))
+            if self._form(addend) or not (is_square or signs == ("*",)):
                 others.append(addend)
                 continue
             a, b = operation(times, "*", rest.args[0]), rest.args[0 if is_square else 1]

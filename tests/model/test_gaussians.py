@@ -209,6 +209,11 @@ def test_the_values_of_the_manual():
     assert kb.log_P("Mass > 1000") == approx(-3460.1, abs=40)
 
 
+def test_a_family_is_known_in_any_case():
+    kb = probkb.loads("X ~ normal(3, 1)\nY ~ NORMAL(X, 1)")
+    assert [kb.ask(x) for x in ("E(X | Y = 2)", "E(Y^2)", "E(Y**2)")] == approx([2.5, 11, 11])
+
+
 def test_sums_differences_and_extremes():
     kb = probkb.loads("A ~ Normal(10, 3)\nB ~ Normal(12, 4)\nS := A + B")
     gap = NormalDist(-2, 5)
@@ -268,6 +273,7 @@ def test_decisions_and_soft_facts():
         (lambda kb: kb.P("Smoker given Y = 0"), "tests Height.*kb.estimate"),
         (lambda kb: kb.P("Mass = Height"), "probability 0"),
         (lambda kb: kb.ask("E(exp(Mass))"), "not linear"),
+        (lambda kb: kb.ask("E((Mass) % 2)"), "not linear"),
         (lambda kb: kb.ask("E(Mass)", exact=True), "not a rational number"),
         (lambda kb: kb.P("Smoker given S = 1, Twice = 2"), "follows from the other readings"),
         (lambda kb: kb.counterfactual("Mass > 90", had="Smoker"), "counterfactuals"),

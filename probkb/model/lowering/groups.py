@@ -11,9 +11,9 @@ import numpy as np
 
 from probkb.deferred import special
 from probkb.errors import ModelError, NoExactMethod, located
-from probkb.logic.tree import ZERO, Call, Expr
+from probkb.logic.tree import ZERO, Expr
 from probkb.model.continuous.discretised import Discretised
-from probkb.model.cpds.formula import FormulaCPD
+from probkb.model.cpds.formula import FormulaCPD, family_in
 from probkb.model.distributions.densities import Normal
 from probkb.model.distributions.distribution import Bound
 from probkb.model.formulas.arrays import Cases
@@ -30,7 +30,7 @@ def equations(cpd: FormulaCPD, hidden: Collection[str]) -> list[Equation] | None
     """One for each row, if each is a Normal or a term that is linear in the hidden variables."""
     found = []
     for row in cpd.rows:
-        if not (cpd.meaning or (isinstance(row, Call) and row.word == "Normal")):
+        if not (cpd.meaning or family_in(row) is Normal):
             return None
         mean, deviation = (row, ZERO) if cpd.meaning else row.args
         if (form := linear(mean, hidden)) is None or any(x in hidden for x in operands(deviation)):
