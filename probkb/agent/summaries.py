@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 R = TypeVar("R", bound=replies.Reply)
-_Kind = Literal["chance", "defined", "decision"]
+_Kind = Literal["chance", "defined", "continuous", "count", "decision"]
 PAGE, FEW = 20, 8  # entries of a list, and of a list inside one
 _CELLS, _DESCRIBED_REPORTS = 100, 1000
 _SOURCE = 6000  # characters in a page of .kb text
@@ -167,13 +167,10 @@ def description(
 def _variable(network: Network, members: list[int], in_full: bool) -> replies.VariableEntry:
     v = members[0]
     most, table = _CELLS if in_full else FEW, network.cpds[v]
+    unlisted = "count" if network.variables[v].is_count else "continuous"
     variable = replies.VariableEntry(
         name=network.variables[v].name,
-        kind="count"
-        if network.variables[v].is_count
-        else "continuous"
-        if v in network.continuous
-        else cast(_Kind, table.kind),
+        kind=cast(_Kind, unlisted if v in network.continuous else table.kind),
         states=_some(network.variables[v].states, most),
         parents=_some([network.variables[p].name for p in network.parents[v]], most),
     )

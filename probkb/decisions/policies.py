@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +23,7 @@ from probkb.logic.sentences import conjuncts
 from probkb.logic.tree import Is
 from probkb.model.formulas.binding import bind
 from probkb.model.histories import as_bits, histories, members
-from probkb.model.numeric.numbers import Indicator, Ints
+from probkb.model.numeric.numbers import Ints, one_hot
 from probkb.queries.query import Query
 
 ROUNDING = 1e-13  # floats this close, as a share of the stakes, are a tie
@@ -106,7 +105,7 @@ class Problem:
 
     def _factors(self, strategies: Mapping[int, Strategy]) -> list[Factor]:
         return [
-            ((*seen, d), Indicator(partial(np.equal.outer, options, range(self.network.sizes[d]))))
+            ((*seen, d), one_hot(options, self.network.sizes[d]))
             for d, (seen, options) in strategies.items()
         ]
 

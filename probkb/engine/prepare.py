@@ -178,8 +178,7 @@ class Beliefs:
         from probkb.model.lowering.normals import normals_of
 
         normals = None if self.needs_symbols else network.numeric.derived(normals_of)
-        told = (part for fact in self.facts for part in conjuncts(fact.sentence))
-        found = normals.readings([*told, *conjuncts(given)]) if normals else None
+        found = normals.readings(sentences_of(self.facts, (), given)[1]) if normals else None
         return (normals, found) if normals and found is not None else None
 
     def evidence(self, exact: bool) -> list[Evidence]:
@@ -205,11 +204,10 @@ class Beliefs:
     ) -> Inference:
         """The inference for `evidence`, which is that of the first so many facts."""
         network = self.network if exact else self.network.numeric
-        facts = [each.fact for each in evidence] if network.derived(_may_vary) else []
+        may_vary = network.derived(_may_vary)
+        facts = [each.fact for each in evidence] if may_vary else []
         is_listed = not exact and any(network.variables[v].is_count for v in needs.listed)
-        if network.derived(_may_vary) and (
-            needs.moments or is_listed or self.is_implicit(*asked, given)
-        ):
+        if may_vary and (needs.moments or is_listed or self.is_implicit(*asked, given)):
             from probkb.engine.lowered import lowered
 
             sentences, certain = sentences_of(facts, asked, given)

@@ -21,7 +21,6 @@ from probkb.engine.prepare import Beliefs
 from probkb.engine.search.sampling import exact_draws
 from probkb.errors import NoExactMethod, TooLarge, located
 from probkb.logic import tree
-from probkb.logic.formula import holds
 from probkb.logic.sentences import conjuncts, names_in
 from probkb.model.continuous.discretised import Discretised
 from probkb.model.continuous.thresholds import reading
@@ -30,7 +29,6 @@ from probkb.model.cpds import uniform
 from probkb.model.cpds.formula import MOST_CASES, family_in
 from probkb.model.facts import Fact, sentences_of
 from probkb.model.formulas.arrays import Cases
-from probkb.model.formulas.binding import bind
 from probkb.model.formulas.terms import has_no_variable
 from probkb.model.lowering.helpers import aliased
 from probkb.model.lowering.needs import ONLY_ASKED
@@ -56,7 +54,7 @@ class Simulation:
         self.values: dict[int, Floats] = {}
 
     def holds(self, sentence: tree.Sentence, n: int) -> Bools:
-        return np.broadcast_to(holds(bind(sentence, self.network), self.states), n).astype(bool)
+        return Cases(self.network, n, self.states).holds(sentence)
 
     def exact_blocks(self, n: int, random: np.random.Generator) -> Iterator[Ints]:
         """Each block's places among n draws. It has filled `states` and `values` by then."""

@@ -77,6 +77,10 @@ class Network(Graph):
         """A copy with some of the constructor's arguments changed."""
         return Network(**{part: getattr(self, part) for part in _PARTS} | changes)
 
+    def kept_parents(self, cpds: Iterable[CPD]) -> list[tuple[int, ...] | None]:
+        """The `parents` for a copy with these CPDs. Only those of a new CPD must be found again."""
+        return [x if old is new else None for x, old, new in zip(self.parents, self.cpds, cpds)]
+
     def place(self, v: int) -> Place | None:
         return self.cpds[v].place
 

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from itertools import product
+from itertools import chain, product
 from math import fsum
 from typing import Any, NamedTuple
 
@@ -139,17 +139,17 @@ def _settled(inference: Lowered, terms: Sequence[Expr]) -> float:
 
     The mean of `2^Tries` lies in the rare values that a list leaves out, and may be infinite.
     """
-    found, size = Mixture(inference).moment(terms)
+    first = Mixture(inference).moment(terms)
     if not (truncated := inference.lowering.truncated):
-        return found
+        return first[0]
     depth = inference.lowering.depth
     with suppress(ModelError, TooLarge):  # The numbers or the lists have grown too large.
-        other = Mixture(inference.at_depth(depth - 10)).moment(terms)[0]
-        for times in 2, 4, 8, 16:
-            if abs(found - other) <= 1e-10 * size:
+        shorter = Mixture(inference.at_depth(depth - 10)).moment(terms)[0]
+        longer = (Mixture(inference.at_depth(depth * times)).moment(terms) for times in (2, 4, 8))
+        for found, size in chain([first], longer):
+            if abs(found - shorter) <= 1e-10 * size:
                 return found
-            longer = Mixture(inference.at_depth(depth * times))
-            other, (found, size) = found, longer.moment(terms)
+            shorter = found
     names = listed(map(inference.network.quoted, truncated))
     raise ModelError(
         f"{terms[0]!s:.200} grows so fast that the rarest values of {names} decide its mean or "

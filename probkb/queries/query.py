@@ -166,7 +166,8 @@ def resolve(
             term = asked and Probability(asked, seen)
             return Query(horizon.ahead, term, seen, done, exact, listed)
 
-    timeline = horizon.ahead.network.families.timeline
+    ahead = horizon.ahead.network
+    is_seen_plain = not ahead.families.timeline and ahead.derived(NetworkScope).is_plain(seen)
 
     def work(by: QuestionResolver) -> Query:
         def read(typed: object, tree: Expr | None, resolver: Callable[..., Expr]) -> Any:
@@ -176,8 +177,7 @@ def resolve(
                 return resolver(tree, by.start)
 
         query = Query(horizon.ahead, read(question, asked, by.question), exact=exact)
-        is_plain = horizon.ahead.network.derived(NetworkScope).is_plain(seen)
-        query.given = seen if is_plain and not timeline else read(given, seen, by.sentence)
+        query.given = seen if is_seen_plain else read(given, seen, by.sentence)
         query.do = read(do, done, by.sentence)
         query.lists = [
             [x for part in own for x in conjuncts(by.sentence(part, by.start))] for own in names

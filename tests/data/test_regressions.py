@@ -15,6 +15,12 @@ X, Z, A = RANDOM.normal(2000, 3, N), RANDOM.normal(0, 1, N), RANDOM.random(N) < 
 ROOTS = "X ~ Normal(0, 1)\nZ ~ Normal(0, 1)\nP(A) = 0.5\n"
 
 
+@pytest.fixture
+def random():
+    """Each test has its own, so its data do not depend on which tests ran before it."""
+    return np.random.default_rng(1)
+
+
 def fit(text, **columns):
     return probkb.loads(probkb.fit(probkb.loads(text), columns).source())
 
@@ -25,8 +31,8 @@ def least_squares(y, *columns):
     return found, (y - design @ found).std()
 
 
-def test_a_linear_gaussian_is_fitted_by_least_squares():
-    y = 5 - 2 * X + Z + 3 * A + RANDOM.normal(0, 2, N)
+def test_a_linear_gaussian_is_fitted_by_least_squares(random):
+    y = 5 - 2 * X + Z + 3 * A + random.normal(0, 2, N)
     (start, *slopes), sd = least_squares(y, X, Z, A)
     for text in (
         "Y ~ Normal(X + 7*Z - A, 1)",
@@ -38,8 +44,8 @@ def test_a_linear_gaussian_is_fitted_by_least_squares():
         assert kb.ask("E(X)") == approx(X.mean()) and kb.P("A") == A.mean()
 
 
-def test_arrows_between_normals_have_a_regression_for_each_discrete_case():
-    y = np.where(A, 2 * Z, 1 - Z) + RANDOM.normal(0, 1, N)
+def test_arrows_between_normals_have_a_regression_for_each_discrete_case(random):
+    y = np.where(A, 2 * Z, 1 - Z) + random.normal(0, 1, N)
     kb = probkb.fit(
         "Z -> Y <- A", {"Z": Z, "A": A, "Y": y}, densities={"Z": "Normal", "Y": "Normal"}
     )
@@ -57,8 +63,8 @@ def test_the_members_of_a_family_share_their_coefficients():
     assert kb.distribution("W[900]", given="W[899] = 1").spread == approx((found.sum(), sd))
 
 
-def test_logistic_and_poisson_rows_are_fitted_by_maximum_likelihood():
-    y, k = RANDOM.random(N) < 1 / (1 + np.exp(1 - Z - A)), RANDOM.poisson(np.exp(3 + Z / 2 - A))
+def test_logistic_and_poisson_rows_are_fitted_by_maximum_likelihood(random):
+    y, k = random.random(N) < 1 / (1 + np.exp(1 - Z - A)), random.poisson(np.exp(3 + Z / 2 - A))
     text = "Z ~ Normal(0, 1)\nP(A) = 0.5\nparam a\nparam b = 9\nparam c\n"
     kb = fit(text + "P(Y) = logistic(a + b*Z + c*A)\nK ~ Poisson(exp(Z + A))", Z=Z, A=A, Y=y, K=k)
     design = np.column_stack([Z, A])
@@ -69,13 +75,13 @@ def test_logistic_and_poisson_rows_are_fitted_by_maximum_likelihood():
     assert kb.ask("E(K | Z = 2, A)") == approx(poisson.predict([[2, 1]])[0], rel=1e-6)
 
 
-def test_counts_and_weibull_get_their_maximum_likelihood_numbers():
+def test_counts_and_weibull_get_their_maximum_likelihood_numbers(random):
     visits, tries, life = (
-        RANDOM.poisson(4, N),
-        RANDOM.geometric(0.2, N),
-        50 * RANDOM.weibull(1.5, N),
+        random.poisson(4, N),
+        random.geometric(0.2, N),
+        50 * random.weibull(1.5, N),
     )
-    sales = RANDOM.binomial(visits, 0.3)
+    sales = random.binomial(visits, 0.3)
     text = "V ~ Poisson(1)\nS ~ Binomial(V, 0.9)\nT ~ Geometric(0.5)\nL ~ Weibull(1, 1)"
     kb = fit(text, V=visits, S=sales, T=tries, L=life)
     assert [kb.ask(f"E({x})") for x in "VST"] == approx([visits.mean(), sales.mean(), tries.mean()])
@@ -86,8 +92,8 @@ def test_counts_and_weibull_get_their_maximum_likelihood_numbers():
     assert arrows.P("V = 0 given A") == approx(np.exp(-visits[A].mean()))
 
 
-def test_em_finds_a_mixture_of_counts():
-    counts = RANDOM.poisson(np.where(A, 12, 2))
+def test_em_finds_a_mixture_of_counts(random):
+    counts = random.poisson(np.where(A, 12, 2))
     with pytest.warns(UserWarning, match="no column for H"):
         kb = fit("P(H) = 0.5\nP(K | H) = Poisson(8)\nP(K | not H) = Poisson(3)", K=counts)
     assert (kb.P("H"), kb.ask("E(K | H)"), kb.ask("E(K | not H)")) == approx((0.4, 12, 2), rel=0.06)
@@ -105,8 +111,8 @@ def test_a_noisy_max_is_fitted_and_keeps_its_family():
     assert found.array == approx([0.3, 0.5, 0.2], abs=0.02)
 
 
-def test_a_gap_is_allowed_only_where_nothing_below_it_is_shown():
-    y, text = 2 * Z + RANDOM.normal(0, 1, N), "Z ~ Normal(0, 1)\nY ~ Normal(Z, 1)"
+def test_a_gap_is_allowed_only_where_nothing_below_it_is_shown(random):
+    y, text = 2 * Z + random.normal(0, 1, N), "Z ~ Normal(0, 1)\nY ~ Normal(Z, 1)"
     kb = fit(text, Z=Z, Y=np.where(A, np.nan, y))
     assert kb.ask("E(Y | Z = 1)") == approx(least_squares(y[~A], Z[~A])[0].sum())
     with pytest.raises(ModelError, match="shows Y but not Z"):

@@ -11,6 +11,7 @@ import mpmath
 import numpy as np
 import pytest
 from pytest import approx
+from scipy import stats
 
 import probkb
 from probkb import ImpossibleEvidence, ModelError, TooLarge
@@ -200,13 +201,14 @@ def test_digits_survive_deviations_of_any_size(seed, size):
         assert kb.ask(f"Var(X{size - 1})", readings) == approx(float(variance), rel=1e-9)
 
 
-def test_the_values_of_the_manual():
+def test_a_height_and_a_mass_have_their_known_answers():
     kb = probkb.loads(BODY)
     assert kb.P("Mass > 90") == approx(0.12884258784251512, rel=1e-12)
     assert kb.P("Smoker given Mass = 95") == approx(0.35453794749556317, rel=1e-12)
     assert kb.ask("E(Height | Mass = 95)") == approx(177.08335472720043, rel=1e-12)
     assert pickle.loads(pickle.dumps(kb.posteriors()))["Mass"].spread.mean == approx(77.2)
-    assert kb.log_P("Mass > 1000") == approx(-3460.1, abs=40)
+    tails = stats.norm.logsf(1000, [82, 76], math.hypot(6.4, 9)) + np.log([0.2, 0.8])
+    assert kb.log_P("Mass > 1000") == approx(np.logaddexp(*tails), rel=1e-12)
 
 
 def test_a_family_is_known_in_any_case():

@@ -20,13 +20,13 @@ from probkb.data.coding.cases import RowError
 from probkb.data.datasets.rows import Dataset, Rows
 from probkb.data.parameters.regression import Sample, likeliest
 from probkb.errors import ModelError
-from probkb.logic.tree import ONE, REST, ZERO, Call, Expr, If, Name, Number, Param, Row, walk
+from probkb.logic.tree import ONE, REST, ZERO, Call, Expr, If, Name, Number, Param, Row
 from probkb.logic.words import listed, numeral
 from probkb.model.continuous.discretised import Discretised
 from probkb.model.continuous.values import piece_of
 from probkb.model.cpds.formula import FormulaCPD
 from probkb.model.formulas.arrays import Cases
-from probkb.model.formulas.linear import linear, rational, weighted_sum
+from probkb.model.formulas.linear import linear, params_of, rational, weighted_sum
 from probkb.model.formulas.terms import addends, factored, has_no_variable
 from probkb.model.lowering.skeleton import skeleton
 from probkb.model.network import Network
@@ -71,9 +71,9 @@ def _regression(row: Expr, key: object, params: Params) -> _Regression | None:
     predictor = predictor.args[0] if link else predictor
     noise = others[0] if family == "Normal" else None
     is_varying = noise is not None and not has_no_variable(noise)
-    if not isinstance(noise, Param) and (is_varying or _params(*others)):
+    if not isinstance(noise, Param) and (is_varying or params_of(*others)):
         return None
-    if own := _params(predictor):
+    if own := params_of(predictor):
 
         def named(part: Expr) -> Expr:
             return Name(f"\0{part}") if isinstance(part, Param) else part.map(named)
@@ -99,10 +99,6 @@ def _regression(row: Expr, key: object, params: Params) -> _Regression | None:
     return _Regression(family, link, position, regressors, offset, starts, deviation)
 
 
-def _params(*terms: Expr) -> list[Param]:
-    return list({x: None for term in terms for x in walk(term) if isinstance(x, Param)})
-
-
 def with_formulas_fitted(
     model: Network,
     variables: Collection[int],
@@ -122,7 +118,7 @@ def with_formulas_fitted(
         for i, (condition, row) in enumerate(zip(cpd.conditions, cpd.rows)):
             key = condition.place[:4] if condition.place and condition.place.text else (v, i)
             own = _regression(row, key, model.params)
-            if (names := {x.name for x in _params(row)}) and (not own or names & used):
+            if (names := {x.name for x in params_of(row)}) and (not own or names & used):
                 raise ModelError(
                     f"fit cannot learn the param {listed(sorted(names))} in {model.quoted(v)}: in "
                     "a formula, it learns those that only multiply or are added, in a Normal, a "
@@ -235,7 +231,7 @@ def _with_numbers(
     for (v, i), own in regressions.items():
         row = model.cpds[v].formula.rows[i]
         args = list(row.args)
-        if not _params(args[own.position]):
+        if not params_of(args[own.position]):
             predictor = weighted_sum({term: found[x] for x, term in own.regressors.items()})
             args[own.position] = Call((predictor,), own.link) if own.link else predictor
         if own.noise and not isinstance(own.noise, Param):

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from probkb.data.coding.cases import Cases, RowError
-from probkb.engine import Axis, Lowered, Needs
+from probkb.engine import ONLY_ASKED, Axis, Lowered, Needs
 from probkb.errors import ProbKBError
 from probkb.logic.sentences import both
 from probkb.logic.tree import Is, Sentence
@@ -35,7 +35,7 @@ class LoweredRows:
         self._alone = cache(self._one)
         network = query.after.network
         self._parents = {u for v in network.derived(implicit) for u in network.parents[v]}
-        base = self._prepared(query.given, Needs(()))
+        base = self._prepared(query.given, ONLY_ASKED)
         self._told = set(base.lowering.values)
         self.log_total = 0.0 if query.question or predicted else self._one(query.given)[0]
 

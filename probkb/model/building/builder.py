@@ -37,14 +37,14 @@ from probkb.logic.words import (
 from probkb.model.building.expansion import Expansion, Instance, sets_of, timeline_of
 from probkb.model.building.formulas import Formula, variables_in
 from probkb.model.building.numeric import numeric_nodes
-from probkb.model.building.rows import Lines, checked_numbers, entries_of, is_count, variable_of
+from probkb.model.building.rows import checked_numbers, entries_of, is_count, variable_of
 from probkb.model.building.statements import (
     Given,
-    counting_row,
     entry_of,
     is_whole_row,
     naming_whole_rows,
     truth_of,
+    with_counts_written_out,
 )
 from probkb.model.building.validation import checked
 from probkb.model.collector import uncollected
@@ -453,7 +453,7 @@ class Model:
                             mentions[id(entry)] = variables_in(entry, declared, self._params)
                     mentioned.update(mentions.get(id(entry), ()))
             if not mentioned and any(is_count(row) for _, row in lines):
-                lines = self._rows[name] = _with_counts_written_out(lines)
+                lines = self._rows[name] = with_counts_written_out(lines)
             variable = self._variables[name] = variable_of(name, lines)
             is_endless = (isinstance(x, Density) and x.family.lower() in FAMILIES for _, x in lines)
             if mentioned or (variable.is_count and not all(is_endless)):
@@ -565,14 +565,6 @@ def _as_written(row: object) -> Expr:
     if isinstance(row, Density):
         return Call(trees, row.family)
     return Row(trees, tuple(row)) if isinstance(row, dict) else trees[0]
-
-
-def _with_counts_written_out(lines: Lines) -> list[tuple[Condition, object]]:
-    rows = []
-    for condition, row in lines:
-        with located(condition.place):
-            rows.append((condition, (isinstance(row, Density) and counting_row(row)) or row))
-    return rows
 
 
 def _by_name(variable: str, row: Any) -> dict[str, object]:

@@ -124,7 +124,7 @@ def _most(cpd: FormulaCPD, scope: VariableScope) -> float:
             return np.inf
         limits = Call(row.args[family.limits], "min")
         parents = list(map(scope.variable, names_in(limits)))
-        is_known = not FormulaCPD(cpd.conditions, (limits,)).params()
+        is_known = not linear.params_of(limits)
         own = np.inf
         if is_known and 0 < prod(len(parent.states) for parent in parents) <= MOST_CASES:
             with suppress(ModelError):  # It is named later, if it is in a case that the row covers.

@@ -8,13 +8,13 @@ from functools import partial
 from typing import Any
 
 from probkb.errors import ModelError
-from probkb.logic.arithmetic import settled, tidy
+from probkb.logic.arithmetic import settled
 from probkb.logic.words import Numeral, listed, number_in, quote, quote_state
 from probkb.model.distributions.families import EVERY_FAMILY, Density
 from probkb.model.formulas.conditions import Condition
 from probkb.model.numeric.entries import is_rest, probability_of, value_of
 from probkb.model.numeric.numbers import Number
-from probkb.model.numeric.rows import checked_row
+from probkb.model.numeric.rows import checked_row, rest_of
 from probkb.model.variables.variable import BOOLEAN, Counted, Variable
 
 # A row is a `Density`, a dict with an entry for each state, or the probability of being true.
@@ -107,6 +107,5 @@ def checked_numbers(
     at = rest_in(written, what)
     entries = [probability_of(x, params) for i, x in enumerate(written) if i != at]
     if at is not None:
-        rest = tidy(1 - sum(entries, Fraction(0)))
-        entries.insert(at, max(rest, Fraction(0)) if isinstance(rest, Fraction) else rest)
+        entries.insert(at, rest_of(entries))
     return checked_row(entries, what)

@@ -9,15 +9,16 @@ from fractions import Fraction
 from math import comb
 from typing import TypeGuard
 
-from probkb.errors import ModelError
+from probkb.errors import ModelError, located
 from probkb.logic.arithmetic import MAX_POWER
 from probkb.logic.questions import operation, total
 from probkb.logic.scope import UnknownFunction
 from probkb.logic.tree import ONE, Call, Expr, Number, Sentence, node
-from probkb.model.building.rows import entries_of
+from probkb.model.building.rows import Lines, entries_of
 from probkb.model.cpds import KINDS, Density, kind_of
 from probkb.model.cpds.joint import world_of
 from probkb.model.distributions.families import EVERY_FAMILY
+from probkb.model.formulas.conditions import Condition
 from probkb.model.numeric.entries import as_tree, number_of, probability_of
 from probkb.model.variables.variable import BOOLEAN
 
@@ -64,7 +65,15 @@ def truth_of(head: Sentence) -> tuple[str, str] | None:
     return None
 
 
-def counting_row(density: Density) -> dict[str, object] | None:
+def with_counts_written_out(lines: Lines) -> list[tuple[Condition, object]]:
+    rows = []
+    for condition, row in lines:
+        with located(condition.place):
+            rows.append((condition, (isinstance(row, Density) and _counting_row(row)) or row))
+    return rows
+
+
+def _counting_row(density: Density) -> dict[str, object] | None:
     """The row by state that `Bernoulli(p)` or `Binomial(n, p)` stands for, unless n is large."""
     if (family := str(density.family).lower()) not in _COUNTING:
         return None

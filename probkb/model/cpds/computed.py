@@ -34,7 +34,7 @@ from probkb.model.formulas.terms import (
     results,
     values_of,
 )
-from probkb.model.numeric.numbers import Indicator, Ints, Numbers, identity
+from probkb.model.numeric.numbers import Ints, Numbers, identity, one_hot
 from probkb.model.variables.graph import Graph
 
 _ONE_DIGIT = 64  # the widest sum that is carried in a single variable
@@ -104,7 +104,7 @@ class _Node(NamedTuple):
 def _certain(positions: Sequence[int], size: int) -> Numbers:
     if len(positions) * size > MAX_CELLS:
         raise TooLarge("the parts of a term have too many values together: use coarser numbers")
-    return Indicator(lambda: np.array(positions)[:, None] == np.arange(size))
+    return one_hot(positions, size)
 
 
 class _Steps:

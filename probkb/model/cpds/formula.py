@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from fractions import Fraction
-from functools import cached_property
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -41,7 +41,7 @@ from probkb.model.numeric.numbers import (
     Exact,
     Floats,
     Ints,
-    Logarithms,
+    LazilyExact,
     Numbers,
     Objects,
 )
@@ -91,7 +91,7 @@ class FormulaCPD(CPD):
             return tuple(dict.fromkeys([*super().parents_in(graph, v), *used]))
 
     def params(self) -> set[str]:
-        return {x.name for row in self.rows for x in walk(row) if isinstance(x, Param)}
+        return {x.name for x in linear.params_of(*self.rows)}
 
     def free_parameters(self, graph: Graph, v: int) -> int:
         """Each number or param that is written counts as one."""
@@ -239,7 +239,8 @@ class FormulaCPD(CPD):
         """A row for each of the cases."""
         if self.params():
             return Exact(self.exact_rows(cases, variable))
-        table = _Table(self, cases, variable)
+        logs = np.minimum(self.logs(cases, variable), 0)
+        table = LazilyExact(logs, partial(self.exact_rows, cases, variable))
         words = {x.word for term in self.terms for x in walk(term) if isinstance(x, Call)}
         is_rational = words.isdisjoint(["exp", "log", "sqrt", "logistic"])
         # Floats from fractions are rounded once, so that 0.3 is just that.
@@ -351,15 +352,3 @@ class TermCPD(FormulaCPD):
 
 def _tables(_: Graph) -> dict[int, Numbers]:
     return {}
-
-
-class _Table(Logarithms):
-    """A formula's table. Its floats are at hand, and exact numbers cost much more."""
-
-    def __init__(self, cpd: FormulaCPD, cases: Cases, variable: Variable) -> None:
-        super().__init__(np.minimum(cpd.logs(cases, variable), 0))
-        self._cpd, self._cases, self._variable = cpd, cases, variable
-
-    @cached_property
-    def exact(self) -> Objects:
-        return self._cpd.exact_rows(self._cases, self._variable)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -23,17 +23,16 @@ from probkb.model.numeric.numbers import (
     Decimals,
     Exact,
     Floats,
-    Indicator,
     Ints,
-    Logarithms,
+    LazilyExact,
     Number,
     Numbers,
-    Objects,
     exact_text,
     floated,
     mapped,
+    one_hot,
 )
-from probkb.model.numeric.rows import checked_row
+from probkb.model.numeric.rows import checked_row, rest_of
 from probkb.model.variables.graph import Graph
 from probkb.model.variables.variable import Variable
 
@@ -83,8 +82,7 @@ class NoisyMaxCPD(CalledCPD):
         for state in given.keys() - rests:
             row[state] = probability(given[state])
         for state in rests:
-            rest = 1 - sum(row)
-            row[state] = max(rest, Fraction(0)) if isinstance(rest, Fraction) else rest
+            row[state] = rest_of(row)
         return checked_row(row, lambda: f"the row of {what}")
 
     def _strongest(self, effects: Any, holding: Sequence[Any], n: int, in_logs: bool) -> Any:
@@ -105,9 +103,10 @@ class NoisyMaxCPD(CalledCPD):
     def full_table(self, graph: Graph, v: int) -> Numbers:
         count = require_table(graph, v)
         holding = [cases_where(graph, v, cause) for cause in self.formulas(graph)]
+        exact = partial(self._strongest, self.numbers.exact, holding, count, False)
         if self.numbers.symbolic:
-            return Exact(self._strongest(self.numbers.exact, holding, count, False))
-        return _Table(self, holding, count)
+            return Exact(exact())
+        return LazilyExact(self._strongest(self.numbers.logs, holding, count, True), exact)
 
     def distribution(self, graph: Graph, v: int) -> RowOfWorld:
         causes, effects = self.formulas(graph), self.numbers.exact
@@ -137,7 +136,7 @@ class NoisyMaxCPD(CalledCPD):
                 to.multiply(tuple(helpers[-3:]), _maximum(size))
             else:
                 helpers.append(effect)
-        to.multiply((helpers[-1], v), Indicator(partial(np.equal.outer, levels, np.arange(size))))
+        to.multiply((helpers[-1], v), one_hot(levels, size))
         # Seen at its lowest, it says that no cause had an effect, which unties them.
         to.imply(v, int(levels[0]), dict.fromkeys(helpers, 0))
 
@@ -178,16 +177,4 @@ class NoisyMaxCPD(CalledCPD):
 @lru_cache(maxsize=64)
 def _maximum(size: int) -> Numbers:
     levels = np.arange(size)
-    return Indicator(partial(np.equal.outer, np.maximum.outer(levels, levels), levels))
-
-
-class _Table(Logarithms):
-    """The full table, for a format that has no noisy-max. Exact numbers wait until needed."""
-
-    def __init__(self, cpd: NoisyMaxCPD, holding: Sequence[Any], count: int) -> None:
-        super().__init__(cpd._strongest(cpd.numbers.logs, holding, count, True))
-        self._rows = partial(cpd._strongest, cpd.numbers.exact, holding, count, False)
-
-    @cached_property
-    def exact(self) -> Objects:
-        return np.asarray(self._rows())
+    return one_hot(np.maximum.outer(levels, levels), size)

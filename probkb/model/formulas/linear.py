@@ -19,8 +19,10 @@ from probkb.logic.tree import (
     If,
     Name,
     Number,
+    Param,
     Sentence,
     Text,
+    walk,
 )
 from probkb.model.formulas.terms import addends, factored
 
@@ -44,6 +46,10 @@ def operands(*terms: Expr) -> list[str]:
     """The variables whose values are used, as X is and A is not in `X if A else 0`."""
     leaves = (leaf for term in terms for leaf in _leaves(term))
     return list({x.variable: None for x, is_test in leaves if type(x) is Name and not is_test})
+
+
+def params_of(*terms: Expr) -> list[Param]:
+    return list({x: None for term in terms for x in walk(term) if isinstance(x, Param)})
 
 
 def with_operands(term: Expr, change: Callable[[Expr], Expr]) -> Expr:

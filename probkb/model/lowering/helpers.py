@@ -24,9 +24,11 @@ from probkb.logic.tree import (
     Threshold,
     walk,
 )
+from probkb.model.cpds import CPD
 from probkb.model.cpds.formula import TermCPD
 from probkb.model.formulas.linear import collected, operands, require_term, weighted_sum
 from probkb.model.formulas.terms import has_words, numbers_of
+from probkb.model.formulas.utilities import Utility
 from probkb.model.network import Network
 from probkb.model.variables.variable import CountedTerm, Variable
 
@@ -148,16 +150,14 @@ class _Helpers:
         variable = CountedTerm(name, ()) if is_discrete else Variable(name, ())
         return self.nodes.setdefault(name, (variable, TermCPD(term)))[0]
 
-    def extended(self, **changes: object) -> Network:
+    def extended(self, cpds: Sequence[CPD], utilities: Sequence[Utility]) -> Network:
         network, nodes = self._network, self.nodes.values()
-        cpds = changes.pop("cpds", network.cpds)
-        assert isinstance(cpds, Sequence)
         return network.changed(
             variables=[*network.variables, *(variable for variable, _ in nodes)],
             cpds=[*cpds, *(cpd for _, cpd in nodes)],
             aliases=self.aliases,
-            parents=[x if a is b else None for x, a, b in zip(network.parents, cpds, network.cpds)],
-            **changes,
+            parents=network.kept_parents(cpds),
+            utilities=utilities,
         )
 
 
@@ -174,7 +174,7 @@ def _own(network: Network, every: bool = False) -> Network:
     for utility in network.utilities:
         with located(utility.place):
             utilities.append(replace(utility, sentence=helpers.rewritten(utility.sentence)))
-    return helpers.extended(cpds=cpds, utilities=utilities) if helpers.aliases else network
+    return helpers.extended(cpds, utilities) if helpers.aliases else network
 
 
 def _every_own(network: Network) -> Network:
@@ -190,7 +190,8 @@ def with_helpers(network: Network, sentences: Iterable[Expr], every: bool = Fals
     helpers = _Helpers(network, every)
     for each in comparisons(*sentences):
         helpers.rewritten(each)
-    return helpers.extended() if len(helpers.aliases) > len(network.aliases) else network
+    has_more = len(helpers.aliases) > len(network.aliases)
+    return helpers.extended(network.cpds, network.utilities) if has_more else network
 
 
 def aliased(network: Network, tree: Expr) -> Expr:

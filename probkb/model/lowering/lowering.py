@@ -42,10 +42,10 @@ from probkb.model.lowering.skeleton import by_variable, edged
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import (
     Floats,
-    Indicator,
     Ints,
     Logarithms,
     exact_number,
+    one_hot,
     ones,
     rounded,
 )
@@ -129,16 +129,12 @@ class Lowering:
         for members in self._tied(self._equations):
             self._attempt(members, partial(self._lower_group, members))
         count = len(network) + (self.rows > 1)
-        # Where a CPD has changed, its parents are found again.
-        parents = [
-            x if a is b else None for x, a, b in zip(network.parents, self._cpds, network.cpds)
-        ]
         try:
             return network.changed(
                 variables=self.variables[:count],
                 cpds=self._cpds[:count],
                 utilities=network.utilities if self._needs.about is None else (),
-                parents=parents,
+                parents=network.kept_parents(self._cpds),
             )
         except ModelError:  # There is a cycle.
             raise NoExactMethod("a Normal depends on a threshold that it also bears on") from None
@@ -301,8 +297,7 @@ class Lowering:
         self.variables[v] = variable = edged(self.network, v, self.points[v])
         self._require_room(v, cases.size * len(variable.states) / 4)
         states = piece_of(variable, values, exactly=False)
-        certain = Indicator(partial(np.equal.outer, states, np.arange(len(variable.states))))
-        self._cpds[v] = TabularCPD(self._names(axes), certain)
+        self._cpds[v] = TabularCPD(self._names(axes), one_hot(states, len(variable.states)))
         return None
 
     def _list_term(self, v: int, term: Expr, count: int) -> None:

@@ -204,6 +204,18 @@ class Logarithms(Numbers):
         return mapped(lambda x: sympy.exp(sympy.Float(x, 30)), self.logs)
 
 
+class LazilyExact(Logarithms):
+    """Numbers whose logarithms are at hand, and whose exact values cost much more."""
+
+    def __init__(self, logs: Floats, work_out: Callable[[], Objects]) -> None:
+        super().__init__(logs)
+        self._work_out = work_out
+
+    @cached_property
+    def exact(self) -> Objects:
+        return self._work_out()
+
+
 class Taken(Numbers):
     """Entries of other numbers, rearranged."""
 
@@ -240,6 +252,11 @@ class Indicator(Numbers):
     @cached_property
     def exact(self) -> Objects:
         return np.where(self.floats, np.array(Fraction(1)), np.array(Fraction(0)))
+
+
+def one_hot(states: ArrayLike, size: int) -> Numbers:
+    """The table in which each row is certain of its one of these states."""
+    return Indicator(partial(np.equal.outer, states, np.arange(size)))
 
 
 @lru_cache(maxsize=256)

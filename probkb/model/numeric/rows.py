@@ -9,7 +9,7 @@ from fractions import Fraction
 import numpy as np
 
 from probkb.errors import ModelError
-from probkb.logic.arithmetic import settled
+from probkb.logic.arithmetic import settled, tidy
 from probkb.logic.words import numeral, quote
 from probkb.model.numeric.numbers import (
     SMALLEST,
@@ -33,6 +33,12 @@ class BadRow(ModelError):
     """`row` is the position of the row in its table, for a reader that knows where rows stand."""
 
     row = 0
+
+
+def rest_of(entries: Sequence[Number]) -> Number:
+    """What these leave of 1. If they pass it, that is 0, and `checked_row` then names their sum."""
+    rest = tidy(1 - sum(entries, Fraction(0)))
+    return max(rest, Fraction(0)) if isinstance(rest, Fraction) else rest
 
 
 def checked_row(row: Sequence[Number], what: Callable[[], str]) -> list[Number]:
