@@ -286,7 +286,7 @@ class Draft:
         params.fixed = {name: x for name, x in params.fixed.items() if name not in params}
         utilities = made.utilities if UTILITY in stale else list(old.utilities)
         network = old.edited(nodes, names - nodes.keys(), params, utilities)
-        if model._params or recast:
+        if model._params or recast or network.cycles:
             return checked(network)
         local = {name: node for name, node in nodes.items() if not node[1].after}
         checked(pieces.among_roots(network.variables, local, params, utilities))

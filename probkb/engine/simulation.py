@@ -27,6 +27,7 @@ from probkb.model.continuous.thresholds import reading
 from probkb.model.continuous.values import draw_within, piece_of
 from probkb.model.cpds import uniform
 from probkb.model.cpds.formula import MOST_CASES, family_in
+from probkb.model.cycles import cycles_of
 from probkb.model.facts import Fact, sentences_of
 from probkb.model.formulas.arrays import Cases
 from probkb.model.formulas.terms import has_no_variable
@@ -111,7 +112,9 @@ class Simulation:
         network, logs = self.network, np.zeros(n)
         for v in (v for v in self.order if v not in self.states):
             variable, cpd = network.variables[v], network.cpds[v].formula
-            if cpd is None:
+            if v in network.cycles:
+                self.states |= network.derived(cycles_of)[v].drawn(self.states, n, random)
+            elif cpd is None:
                 self.states[v] = draw(*network.cpds[v].log_rows(network, v)(self.states, n), random)
             elif not isinstance(variable, Discretised):
                 self.states[v] = cpd.drawn_states(self._cases(v, n), variable, random)

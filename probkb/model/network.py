@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 from probkb.deferred import sympy
@@ -20,7 +21,7 @@ from probkb.model.formulas.conditions import with_lines
 from probkb.model.formulas.utilities import Utility, with_params
 from probkb.model.numeric.numbers import Exact, Objects
 from probkb.model.variables.families import Extent, Families
-from probkb.model.variables.graph import Graph
+from probkb.model.variables.graph import Graph, strong_components
 from probkb.model.variables.variable import Variable
 
 _PARTS = "variables", "cpds", "params", "utilities", "name", "families", "aliases"
@@ -31,6 +32,8 @@ class Network(Graph):
 
     `parents[v]` is empty for a decision: what it may observe is not a cause of it.
     `sources[v]` is the parents in the influence diagram, which for a decision is its `after`.
+    `cycles[v]` is the variables that v depends on and that depend on it, if there are any.
+    `order` has parents before their children, and the members of each cycle side by side.
     """
 
     def __init__(
@@ -67,6 +70,7 @@ class Network(Graph):
             if after := self.cpds[v].after:
                 with located(self.place(v)):
                     self.sources[v] = tuple(map(self.index, after))
+        self.cycles: dict[int, tuple[int, ...]] = {}
         self.order = self._topological_order()
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -169,18 +173,50 @@ class Network(Graph):
         before = self.sources
         if not [v for v, parents in enumerate(before) for parent in parents if parent >= v]:
             return tuple(range(len(self)))
-        try:
+        with suppress(CycleError):
             return tuple(TopologicalSorter(dict(enumerate(before))).static_order())
-        except CycleError as error:
-            raise self._cycle(error.args[1]) from None
+        groups = strong_components(before)
+        for group in groups:
+            if group[1:] or group[0] in before[group[0]]:
+                self.cycles |= dict.fromkeys(group, tuple(group))
+        for v, members in self.cycles.items():
+            if not self.cpds[v].may_recur:
+                raise self.cycle_error(
+                    next(u for u in before[v] if u in members),
+                    v,
+                    f"{self.quoted(v)} is no noisy-or, and no definition of a sentence. Only those "
+                    "may be in a cycle: write it as one, or drop one of these dependencies",
+                )
+        return tuple(chain(*groups))
 
-    def _cycle(self, cycle: list[int]) -> ModelError:
+    def cycle_error(self, parent: int, child: int, fault: str) -> ModelError:
+        """An error that shows a shortest cycle with the arrow from the parent to the child."""
+        towards, found = {parent: child}, [parent]
+        for v in found:  # The list grows as it is read, so the search is breadth first.
+            found += (new := [u for u in self.sources[v] if u not in towards])
+            towards |= dict.fromkeys(new, v)
+        cycle = [child, towards[child]]
+        while cycle[-1] != child:
+            cycle.append(towards[cycle[-1]])
         named = with_lines(self, cycle)
         path = " -> ".join(named if len(named) < 40 else [*named[:20], "…", *named[-2:]])
-        return ModelError(
-            f"the variables form a cycle, {path}: drop one of these dependencies",
-            self.place(cycle[0]),
-        )
+        return ModelError(f"the variables form a cycle, {path}, and {fault}", self.place(child))
+
+    @cached_property
+    def acyclic_sources(self) -> list[tuple[int, ...]]:
+        """As `sources`, but each member of a cycle has all that leads into it from outside."""
+        found = list(self.sources)
+        for v, members in self.cycles.items():
+            if v == members[0]:
+                every = {u for member in members for u in self.sources[member]}
+                outside = tuple(sorted(every.difference(members)))
+            found[v] = outside
+        return found
+
+    def require_acyclic(self, refusal: str, variables: Iterable[int] | None = None) -> None:
+        """Refuse what needs the chain rule, if any variable, or one of these, is in a cycle."""
+        for v in filter(self.cycles.__contains__, self.cycles if variables is None else variables):
+            raise ModelError(f"{self.quoted(v)} depends on itself through a cycle, so {refusal}")
 
 
 def substituted(

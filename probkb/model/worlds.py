@@ -8,11 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import product
 from math import prod
 
 from probkb.errors import ImpossibleEvidence, TooLarge
 from probkb.logic.formula import holds
 from probkb.logic.tree import Sentence
+from probkb.model.cycles import cycles_of, value_of
 from probkb.model.facts import Fact
 from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
@@ -41,6 +43,10 @@ def joint(network: Network, facts: Sequence[Fact] = ()) -> dict[World, Number]:
         )
     worlds: dict[World, Number] = {(0,) * len(network): Fraction(1)}
     for v in network.order:  # the chain rule
+        if v in network.cycles:
+            if v == network.cycles[v][0]:
+                worlds = _with_cycle(network, network.cycles[v], worlds)
+            continue
         row = network.cpds[v].distribution(network, v)
         worlds = {
             (*world[:v], state, *world[v + 1 :]): p * q
@@ -58,6 +64,25 @@ def joint(network: Network, facts: Sequence[Fact] = ()) -> dict[World, Number]:
                 weight /= _weight(inside)
             worlds |= {world: p * weight for world, p in inside.items()}
     return worlds
+
+
+def _with_cycle(
+    network: Network, members: Sequence[int], worlds: dict[World, Number]
+) -> dict[World, Number]:
+    """The worlds, with a cycle at its least fixed point for each way that its causes can act."""
+    cycle, found = network.derived(cycles_of)[members[0]], dict[World, Number]()
+    rows = [network.cpds[v].numbers.exact[row] for v, row in cycle.noise_rows.values()]
+    if len(worlds) << len(rows) > MAX_WORLDS:
+        raise TooLarge(f"the causes in a cycle make more than {MAX_WORLDS:,} worlds to list")
+    for (world, p), acts in product(worlds.items(), product((0, 1), repeat=len(rows))):
+        inputs = [holds(each, world + acts) for each in cycle.inputs]
+        values = [0] * len(members)
+        for _ in members:  # Each round but the last makes one more member true.
+            values = [value_of(each, values + inputs) for each in cycle.equations]
+        states = dict(enumerate(world)) | {v: 1 - int(x) for v, x in zip(members, values)}
+        if (weight := prod((row[act] for row, act in zip(rows, acts)), start=p)) != 0:
+            found[key] = found.get(key := tuple(states.values()), 0) + weight
+    return found
 
 
 def _where(

@@ -83,7 +83,7 @@ def estimate(query: Query, samples: int, seed: int | None) -> Estimate:
     beliefs = query.after
     # Comparing large variables is quick on arrays, and slow as gates.
     is_wide = beliefs.network.derived(has_many_states) and not (beliefs.facts or query.given)
-    if is_wide or beliefs.is_implicit(query.sentence, query.given):
+    if is_wide or beliefs.network.cycles or beliefs.is_implicit(query.sentence, query.given):
         sums, kept = _simulated(query, n, random)
     else:
         try:

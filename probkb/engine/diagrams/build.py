@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from concurrent.futures import Future
 from itertools import product
 from mmap import mmap
@@ -16,8 +16,9 @@ from oxidd.bcdd import BCDDFunction, BCDDManager
 from oxidd.util import DDMemoryError
 
 from probkb.engine.diagrams.circuit import DiagramCircuit
-from probkb.engine.diagrams.logic import AND, CHOICE, WEIGHT
-from probkb.engine.diagrams.modules import AS_WRITTEN, LARGEST_FIRST, SMALLEST_FIRST, Modules
+from probkb.engine.diagrams.logic import AND, CHOICE, WEIGHT, Logic
+from probkb.engine.diagrams.frontier import FrontierSearch
+from probkb.engine.diagrams.modules import AS_WRITTEN, LARGEST_FIRST, SMALLEST_FIRST, SWEPT, Modules
 from probkb.errors import TooLarge
 from probkb.model.budget import listener
 from probkb.model.numeric.numbers import Ints
@@ -26,6 +27,7 @@ _BUDGETS = 1 << 16, 1 << 22  # nodes
 _LEAST_CACHE = 1 << 17  # an operation that overflows its cache can take exponential time
 _STACK_A_LEVEL = 1 << 10  # bytes: operations recurse
 _SHARES = {LARGEST_FIRST: 1, AS_WRITTEN: 8, SMALLEST_FIRST: 8}  # the first is mostly the best
+_FEW_OTHERS = 16  # choices that are above no cycle, past which there is no frontier search
 _SLACK = 1.125  # OxiDD collects garbage when nearly full, at a time that would vary from run to run
 _BYTES_A_NODE, _BYTES_BESIDE = 64, 224 << 20  # glibc may reserve 64 MiB for each of three threads
 _starting = threading.Lock()  # The sizes of new threads' stacks are settings of the whole process.
@@ -34,15 +36,30 @@ _starting = threading.Lock()  # The sizes of new threads' stacks are settings of
 class Compilation:
     """Orders are tried under a growing budget of nodes. A later call goes on from the last."""
 
-    def __init__(self, modules: Modules) -> None:
-        self._modules = modules
+    def __init__(self, logic: Logic, roots: Sequence[int], maximised: Set[int]) -> None:
+        self._search: FrontierSearch | None = None
+        self._modules: Modules | None = None
+        self._shares = _SHARES
+        choices = {x for x in logic.ranks and logic.below(2 * x for x in roots) if x in logic.entries}
+        swept = len(choices & logic.ranks.keys())
+        others = sum(logic.kinds[x] == CHOICE for x in choices) - swept
+        if swept and logic.is_swept and others <= _FEW_OTHERS:
+            self._search = FrontierSearch(logic, roots, maximised)
+        else:
+            self._modules = Modules(logic, roots, maximised)
+            self._shares = {SWEPT: 1} if swept > others else _SHARES
         self.circuit: DiagramCircuit | None = None
-        self._failed = dict.fromkeys(_SHARES, 0)  # the largest budget that was too small
+        self._failed = dict.fromkeys([SWEPT, *_SHARES], 0)  # the largest budget that was too small
 
     def within(self, most: int) -> DiagramCircuit | None:
-        for budget, way in product([*(b for b in _BUDGETS if b < most), most], _SHARES):
-            share = max(budget // _SHARES[way], min(budget, _BUDGETS[0]))
-            is_early = budget == _BUDGETS[0] < most and _SHARES[way] > 1
+        if self._modules is None:
+            if self._search and self.circuit is None and most > self._failed[SWEPT]:
+                self.circuit, self._failed[SWEPT] = self._search.within(most), most
+            return self.circuit
+        shares = self._shares
+        for budget, way in product([*(b for b in _BUDGETS if b < most), most], shares):
+            share = max(budget // shares[way], min(budget, _BUDGETS[0]))
+            is_early = budget == _BUDGETS[0] < most and shares[way] > 1
             if self.circuit is None and share > self._failed[way] and not is_early:
                 self.circuit = _Attempt(self._modules, way, share).run()
                 self._failed[way] = share

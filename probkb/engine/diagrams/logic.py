@@ -9,14 +9,18 @@ A literal is twice a node's number, plus 1 if it is negated. A node comes after 
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from probkb.engine.encoding.cycle_orders import sweep
+from probkb.engine.encoding.elimination import Solution, too_wide
+from probkb.model.cycles import Cycle, cycles_of
+from probkb.tuning import TUNING
 from probkb.errors import TooLarge
-from probkb.logic.formula import Atom, Formula, bits
+from probkb.logic.formula import Atom, Formula, bits, sizes
 from probkb.model.cpds.base import is_function
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Bools, Numbers, ones
@@ -24,6 +28,7 @@ from probkb.model.variables.graph import reachable
 
 TRUE, FALSE = 0, 1
 AND, CHOICE, WEIGHT = -1, -2, -3  # any other kind of node is a count: the `accept` of a Gate
+_LONGEST_FRONTIER, _FEW_INPUTS = 16, 64  # A cycle that has more of both is refused untried.
 
 
 class ChoiceWeight(NamedTuple):
@@ -38,10 +43,14 @@ class Logic:
     """The gates made so far, each once. Variables are added as questions need them.
 
     With `slopes`, an entry of 0 keeps its weight. With `tabulated`, a narrow noisy-or is a table.
+    `asked` are the members of cycles that questions read. `ranks` orders the choices above cycles.
     """
 
-    def __init__(self, network: Network, slopes: bool, tabulated: bool) -> None:
+    def __init__(self, network: Network, slopes: bool, tabulated: bool, asked: Set[int]) -> None:
         self.network, self._slopes, self.tabulated = network, slopes, tabulated
+        self._asked, self._ranked = asked, set[int]()
+        self.ranks: dict[int, int] = {}
+        self.is_swept = True  # Each cycle has few members that are asked about.
         self.kinds: list[int] = [AND]
         self.inputs: list[tuple[int, ...]] = [()]
         self.entries: dict[int, ChoiceWeight] = {}  # of each choice and weight
@@ -57,7 +66,9 @@ class Logic:
         """These variables and their ancestors, parents first."""
         needed = sorted(self.network.ancestors(variables), key=self._rank.__getitem__)
         for v in needed:
-            if v not in self.states:
+            if v in self.network.cycles and v not in self.states:
+                self._cycle(self.network.derived(cycles_of)[v])
+            elif v not in self.states:
                 self.states[v] = self._variable(v)
         return needed
 
@@ -161,6 +172,37 @@ class Logic:
             holds = self._choice(ChoiceWeight(cpd.distributions(network, v), 0, v), v)
             self.choices[v] = [holds >> 1]
         return [holds, holds ^ 1]
+
+    def _cycle(self, cycle: Cycle) -> None:
+        """Solve it in a sweep, and rank the choices above it as the sweep comes to them."""
+        network = self.network
+        asked = [i for i, v in enumerate(cycle.members) if v in self._asked]
+        are_few = len(asked) <= TUNING.swept_members
+        order, reduced, frontier = sweep(cycle, asked if are_few else [])
+        if frontier > _LONGEST_FRONTIER and len(cycle.inputs) > _FEW_INPUTS:
+            raise too_wide(cycle)
+        solution = Solution(cycle, order, reduced if are_few else None)
+        self.is_swept &= are_few
+        noise = {v: self.noise(v) for v in {v: None for v, _ in cycle.noise_rows.values()}}
+        acts = {x: noise[v][row] for x, (v, row) in cycle.noise_rows.items()}
+        wires = [TRUE, FALSE]
+        for formula in cycle.inputs:
+            is_noise = isinstance(formula, Atom) and formula.variable in acts
+            wires.append(acts[formula[0]] if is_noise else self.literal(formula))
+        for a, b, c in solution.gates:
+            wires.append(self.any([wires[a], self.all([wires[b], wires[c]])]))
+        for v, wire in zip(cycle.members, solution.outputs):
+            self.states[v] = [wires[wire], wires[wire] ^ 1]
+        inputs = list(cycle.inputs)
+        for i in solution.inputs_in_order(reduced):
+            start = [v for v in sizes(inputs[i]) if v not in acts and v not in self._ranked]
+            above = reachable(start, lambda v: set(network.parents[v]) - self._ranked)
+            self._ranked |= above
+            for v in sorted(above, key=self._rank.__getitem__):
+                for node in self.choices.get(v, ()):
+                    self.ranks.setdefault(node, len(self.ranks))
+            if self.kinds[node := wires[2 + i] >> 1] == CHOICE:
+                self.ranks.setdefault(node, len(self.ranks))
 
     def _table(self, v: int) -> list[int]:
         network = self.network

@@ -12,7 +12,7 @@ from collections.abc import Sequence, Set
 from probkb.engine.diagrams.logic import AND, CHOICE, WEIGHT, Logic
 from probkb.engine.diagrams.rewriting import rewritten
 
-AS_WRITTEN, LARGEST_FIRST, SMALLEST_FIRST = 0, -1, 1
+AS_WRITTEN, LARGEST_FIRST, SMALLEST_FIRST, SWEPT = 0, -1, 1, 2
 _SUPPORT_BITS = 4096  # a support is counted in this many bits, so its memory is bounded
 
 
@@ -47,6 +47,11 @@ class Modules:
             start = self.tops if module is None else self._sorted(module, way)
             blocks[module] = block = self._depth_first(start, way)
             waiting += [node for node in block if node in self.modules]
+        if way == SWEPT:  # What a cycle's sweep comes to first lies deepest.
+            ranks = dict(self.logic.ranks)
+            for node in self.nodes:
+                ranks.setdefault(node, max([ranks[x >> 1] for x in self.inputs[node]], default=-1))
+            blocks = {key: sorted(own, key=lambda x: -ranks[x]) for key, own in blocks.items()}
         top = sorted(blocks[None], key=lambda node: node not in self.maximised)
         if weights := [node for node in self.nodes if self.kinds[node] == WEIGHT]:
             last = {node: i for i, node in enumerate(top)}

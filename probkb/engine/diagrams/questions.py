@@ -15,7 +15,6 @@ from flint import fmpq
 from probkb.engine.diagrams.build import Compilation
 from probkb.engine.diagrams.circuit import DiagramCircuit, NodeValues, Pair
 from probkb.engine.diagrams.logic import CHOICE, TRUE, ChoiceWeight, Logic
-from probkb.engine.diagrams.modules import Modules
 from probkb.engine.encoding.encode import Axis
 from probkb.engine.encoding.evidence import Asked
 from probkb.engine.passes.backtracking import Found, States
@@ -30,7 +29,7 @@ from probkb.model.numeric.numbers import SMALLEST, Bools, Floats, Ints, Objects,
 from probkb.tuning import TAKEN
 
 T = TypeVar("T")
-_KEPT_DIAGRAMS, _KEPT_NODES, _KEPT_GATES = 16, 1 << 22, 1 << 20
+_KEPT_LOGICS, _KEPT_DIAGRAMS, _KEPT_NODES, _KEPT_GATES = 4, 16, 1 << 22, 1 << 20
 _NODES_A_GATE = 32  # making a gate takes about as long as making this many nodes
 _BYTES, _EXACT_BYTES, _EXACT_OPERATIONS = 100, 400, 2000  # to evaluate a node
 
@@ -43,7 +42,7 @@ class _Kept:
         self.diagrams: dict[Hashable, Compilation] = {}
 
 
-def _kept(network: Network) -> dict[tuple[bool, bool], _Kept]:
+def _kept(network: Network) -> dict[Hashable, _Kept]:
     return {}
 
 
@@ -54,6 +53,14 @@ def _tables(network: Network) -> list[int]:
         for v, cpd in enumerate(network.cpds)
         if not cpd.definition and (network.parents[v] or network.sizes[v] != 2)
     ]
+
+
+def _members_read(network: Network, mentioned: Sequence[int]) -> frozenset[int]:
+    """The members of cycles that a question reads, itself or through variables outside those."""
+    cycles, read = network.cycles, set(mentioned)
+    for v in network.ancestors(mentioned) if cycles else ():
+        read.update(u for u in network.parents[v] if cycles.get(u) is not cycles.get(v))
+    return frozenset(cycles.keys() & read)
 
 
 class Diagrams:
@@ -138,7 +145,9 @@ class Diagrams:
         with self.kept.lock:
             for v in self.needed:
                 is_gate = v not in logic.choices
-                if is_gate and fixed.issuperset(self.network.parents[v]):
+                own = self.network.cycles.get(v, ())
+                is_settled = is_gate and logic.noisy.isdisjoint(own)
+                if is_settled and fixed.issuperset(self.network.acyclic_sources[v]):
                     fixed.add(v)
                 elif v in wanted and not is_gate and v not in logic.noisy:
                     fixed.add(v)
@@ -204,11 +213,14 @@ class Diagrams:
             cpds, needed = network.cpds, network.ancestors(mentioned)
             rows = {v: cpds[v].row_count(network, v) for v in needed.intersection(tables)}
             self._afford(sum(count * network.sizes[v] for v, count in rows.items()))
-        kept, key = network.derived(_kept), (slopes and bool(tables), tabulated and bool(tables))
-        if key not in kept or len(kept[key].logic.kinds) > _KEPT_GATES:
-            kept[key] = _Kept(Logic(network, *key))
-        self.kept = kept[key]
-        self.logic = logic = self.kept.logic
+        kept = network.derived(_kept)
+        key = slopes and bool(tables), tabulated and bool(tables), _members_read(network, mentioned)
+        if (found := kept.get(key)) is None or len(found.logic.kinds) > _KEPT_GATES:
+            if len(kept) >= _KEPT_LOGICS:
+                kept.clear()
+            found = kept[key] = _Kept(Logic(network, *key))
+        self.kept, self.logic = found, found.logic
+        logic = self.logic
         self.likelihoods: list[tuple[int, ChoiceWeight]] = []
         with self.kept.lock:
             self.needed = logic.add(mentioned)
@@ -247,7 +259,7 @@ class Diagrams:
         with self.kept.lock:
             key = roots, frozenset(maximised)
             found = diagrams.pop(key, None)
-            diagrams[key] = found = found or Compilation(Modules(self.logic, roots, maximised))
+            diagrams[key] = found = found or Compilation(self.logic, roots, maximised)
             circuit, nodes = found.within(self.budget), 0
             for age, (older, each) in enumerate(reversed(list(diagrams.items()))):
                 nodes += each.circuit.size if each.circuit else 0

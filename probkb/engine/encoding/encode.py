@@ -67,7 +67,7 @@ def _gate(graph: FactorGraph, gate: Gate, is_open: bool, small: bool = False) ->
         free = {atom.variable: atom.size for atom in found if atom.size > 1}
         limit = min(64 * len(found), _LARGEST_TABLE) if len(found) >= 2 * len(free) else 0
         if len(free) <= 16 and prod(free.values()) <= limit:
-            return _add(graph, tuple(free), _table(gate, free, is_open), is_open)
+            return _add(graph, tuple(free), table_of(gate, free, is_open), is_open)
     if len(gate.inputs) > _NARROW:
         gate = _grouped(gate)
     # Each input becomes a variable with two states, the cheapest to carry through the network.
@@ -111,7 +111,7 @@ def _grouped(gate: Gate) -> Gate:
     return gate
 
 
-def _table(formula: Formula, variables: dict[int, int], is_open: bool) -> Numbers:
+def table_of(formula: Formula, variables: dict[int, int], is_open: bool) -> Numbers:
     def entries() -> object:
         table = truth_table(formula, variables)
         return np.stack([table, 1 - table], axis=-1) if is_open else table
@@ -123,12 +123,12 @@ def _table(formula: Formula, variables: dict[int, int], is_open: bool) -> Number
 def _narrow(accept: int, is_open: bool, *inputs: tuple[int, int]) -> Numbers:
     """A gate whose inputs are each (place in the scope, states) of a variable with two states."""
     gate = Gate(accept, tuple(Atom(*each, 2) for each in inputs))
-    return _table(gate, {place: 2 for place, _ in inputs}, is_open)
+    return table_of(gate, {place: 2 for place, _ in inputs}, is_open)
 
 
 @lru_cache(maxsize=4096)
 def _truth_of(states: int, size: int) -> Numbers:
-    return _table(Atom(0, states, size), {0: size}, True)
+    return table_of(Atom(0, states, size), {0: size}, True)
 
 
 @lru_cache(maxsize=4096)

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from probkb.engine.encoding.counters import lay_out_wide_gates
-from probkb.engine.encoding.encode import literal
+from probkb.engine.encoding.elimination import FALSE, TRUE, solution_for_tables, too_wide
+from probkb.engine.encoding.encode import HOLDS, indicator, literal, mask, table_of
+from functools import cache
+from probkb.model.cpds.unvalued import Unsolved
+from probkb.model.cycles import Cycle, cycles_of
+from probkb.model.numeric.numbers import Numbers, identity
 from probkb.engine.encoding.factor_graph import FactorGraph, Factors
 from probkb.errors import TooLarge
-from probkb.logic.formula import Atom, Formula
+from probkb.logic.formula import Atom, Formula, all_of, any_of, sizes
 from probkb.model.formulas.conditions import MAX_CELLS
 from probkb.model.network import Network
 
@@ -23,6 +28,41 @@ class _Writer(FactorGraph):
     def imply(self, v: int, state: int, helpers: dict[int, int]) -> None:
         self.implied[v, state] = helpers
 
+    def write_cycle(self, cycle: Cycle) -> None:
+        """A helper for each cause's noise and for each gate. If too wide, it cannot be read."""
+        solution = solution_for_tables(cycle)
+        if solution is None:
+            for v in cycle.members:
+                self.multiply((v,), Unsolved(too_wide(cycle)))
+            return
+        noise = {}
+        for x, (v, row) in cycle.noise_rows.items():
+            noise[x] = self.variable(2)
+            self.multiply((noise[x],), cycle.network.cpds[v].numbers.take([2 * row, 2 * row + 1]))
+        wires = [-1, -1]  # Constants are in no scope.
+        for formula in cycle.inputs:
+            if isinstance(formula, Atom) and formula[1:] == (HOLDS, 2):
+                wires.append(noise.get(formula.variable, formula.variable))
+            else:
+                wires.append(indicator(self, formula))
+        for a, b, c in solution.gates:
+            wires.append(self.variable(2))
+            scope = [wires[x] for x in (a, b, c) if x not in (TRUE, FALSE)]
+            self.multiply((*scope, wires[-1]), _gate(a == FALSE, b == TRUE))
+        for v, wire in zip(cycle.members, solution.outputs):
+            if wire in (TRUE, FALSE):
+                self.multiply((v,), mask(1 << wire, 2))
+            else:
+                self.multiply((wires[wire], v), identity(2))
+
+
+@cache
+def _gate(lacks_a: bool, lacks_b: bool) -> Numbers:
+    """The factor of `a or (b and c)`, perhaps without a or without b."""
+    a, b, c = (Atom(v, HOLDS, 2) for v in range(3))
+    formula = all_of([b, c]) if lacks_a else any_of([a, c if lacks_b else all_of([b, c])])
+    return table_of(formula, sizes(formula), True)
+
 
 def factors_of(network: Network) -> Factors:
     """Use through `network.derived`, so that it is done once.
@@ -31,7 +71,10 @@ def factors_of(network: Network) -> Factors:
     """
     graph = _Writer(network)
     for v, cpd in enumerate(network.cpds):
-        cpd.write_factors(graph, network, v)
+        if v not in network.cycles:
+            cpd.write_factors(graph, network, v)
+        elif v == network.cycles[v][0]:
+            graph.write_cycle(network.derived(cycles_of)[v])
     if graph.wide:
         before = len(graph.scopes)
         lay_out_wide_gates(graph)

@@ -8,6 +8,7 @@ import numpy as np
 
 from probkb.engine.passes.backtracking import States, draw
 from probkb.model.cpds.base import RowsOfDraws
+from probkb.model.cycles import cycles_of
 from probkb.model.network import Network
 
 
@@ -24,7 +25,9 @@ def draw_the_rest(network: Network, states: States, n: int, random: np.random.Ge
     """Add n draws to `states` for each variable that has none yet, parents before children."""
     rows_of = network.derived(_rows_made)
     for v in network.order:
-        if v not in states:
+        if v in network.cycles and v not in states:
+            states.update(network.derived(cycles_of)[v].drawn(states, n, random))
+        elif v not in states:
             if v not in rows_of:
                 rows_of[v] = network.cpds[v].log_rows(network, v)
             states[v] = draw(*rows_of[v](states, n), random)

@@ -98,7 +98,8 @@ def _cover(network: Network, graph: FactorGraph) -> list[tuple[int, ...]]:
         return whole, [leaves]
 
     waiting = set(graph.marginals)
-    if len(waiting) < len(graph.marginals) or max(waiting, default=0) >= len(network):
+    has_helpers = max(waiting, default=0) >= len(network)
+    if len(waiting) < len(graph.marginals) or has_helpers or network.cycles:
         return []
     leaves = [v for v in graph.marginals if waiting.isdisjoint(network.children[v])]
     floor = cost([]) if len(leaves) > 1 else 0

@@ -15,7 +15,7 @@ from probkb.engine.inference import Inference
 from probkb.engine.passes.backtracking import Backtracking, States, cutset
 from probkb.engine.passes.forward import blocks, draw_the_rest
 from probkb.engine.planning.plan import Goal
-from probkb.model.numeric.numbers import Ints
+from probkb.model.numeric.numbers import Ints, ones
 
 
 def exact_draws(
@@ -35,6 +35,9 @@ def _by_tables(
 ) -> Iterator[tuple[Ints, States]]:
     network, limits = inference.network, inference.limits
     graph, counts, start = inference.factors(), {0: n}, 0
+    if network.cycles:  # The members of one share their noise, so they are drawn together.
+        traced = [scope[-1] for scope, _ in graph.unpruned_factors() if scope[-1] < len(network)]
+        graph = graph.times(((v,), ones(2)) for v in network.ancestors(traced) & {*network.cycles})
     fixed = tuple(cutset(graph, Goal(), limits))
     if fixed:  # these are drawn first, and each combination that comes up has its own trace
         cells = inference.joint(fixed).cells

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from graphlib import CycleError, TopologicalSorter
 
 from probkb.errors import ModelError, Place, located
 from probkb.logic.calls import is_term
@@ -27,6 +26,7 @@ from probkb.model.formulas.terms import (
     numbers_of,
     values_of,
 )
+from probkb.model.variables.graph import strong_components
 from probkb.model.variables.scope import VariableScope
 from probkb.model.variables.variable import CountedTerm, Variable
 
@@ -60,14 +60,14 @@ def numeric_nodes(
     late = definitions.keys() | formulas.keys()
     uses = {x: late.intersection(map(scope.spelling, names_in(meaning(x)))) for x in definitions}
     uses |= {name: late & mentioned for name, (_, mentioned) in formulas.items()}
-    try:
-        order = list(TopologicalSorter(uses).static_order())
-    except CycleError as error:
-        cycle = error.args[1]
-        if all(name in definitions and is_term(meaning(name)) for name in cycle):
-            message = f"the definitions of {listed(map(quote, cycle[1:]))} form a cycle: change one"
-            raise ModelError(message, definitions[cycle[0]][1]) from None
-        order = list(formulas)  # The network reports it.
+    names, order = list(uses), list[str]()
+    position = {name: i for i, name in enumerate(names)}
+    for group in strong_components([[position[x] for x in uses[name]] for name in names]):
+        order += (own := [names[i] for i in group])
+        is_cycle = bool(own[1:]) or own[0] in uses[own[0]]  # The network judges most of these.
+        if is_cycle and all(name in definitions and is_term(meaning(name)) for name in own):
+            message = f"the definitions of {listed(map(quote, own))} form a cycle: change one"
+            raise ModelError(message, definitions[own[0]][1])
     found: dict[str, tuple[Variable, CPD]] = {}
     rows = 0
     for name in order:

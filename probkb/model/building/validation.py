@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from probkb.errors import ModelError, located
 from probkb.logic.models import find_model
+from probkb.model.cycles import cycles_of
 from probkb.model.formulas.binding import bind
 from probkb.model.formulas.terms import no_value
 from probkb.model.lowering.helpers import too_wide
@@ -27,6 +28,7 @@ def checked(network: Network, start: int = 0) -> Network:
             raise ModelError(f"{discrete.quoted(v)} has no states", cpd.place)
         if v not in wide:
             cpd.validate(discrete, v)
+    discrete.derived(cycles_of)  # It raises if one has a negation.
     for utility in discrete.utilities:
         with located(utility.place):
             formula = bind(utility.sentence, discrete)

@@ -12,7 +12,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from itertools import product
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -41,6 +41,7 @@ from probkb.model.numeric.numbers import (
 from probkb.model.variables.graph import Graph
 from probkb.model.variables.variable import BOOLEAN
 
+Literal = TypeVar("Literal")
 Substitution = Mapping[SympyExpr, SympyExpr]  # Numbers for symbols.
 RowOfWorld = Callable[[Sequence[int]], Sequence[Number]]
 RowsOfDraws = Callable[[Mapping[int, Ints], int], tuple[Floats, Ints]]
@@ -62,19 +63,19 @@ class FactorWriter(Protocol):
         """Observing the variable in this state observes these helpers too."""
 
 
-class GateWriter(Protocol):
-    """What a CPD writes a Boolean gate to, for a decision diagram. Each int is a literal."""
+class GateWriter(Protocol[Literal]):
+    """What a CPD writes a Boolean gate to, for a decision diagram or a cycle's equations."""
 
     tabulated: bool  # Whether a small table would serve better than a gate with noise.
 
-    def literal(self, formula: Formula) -> int: ...
+    def literal(self, formula: Formula) -> Literal: ...
 
-    def noise(self, v: int) -> list[int]:
+    def noise(self, v: int) -> list[Literal]:
         """For each row of v's numbers, a new choice that is true with the row's first entry."""
 
-    def all(self, literals: Iterable[int]) -> int: ...
+    def all(self, literals: Iterable[Literal]) -> Literal: ...
 
-    def any(self, literals: Iterable[int]) -> int: ...
+    def any(self, literals: Iterable[Literal]) -> Literal: ...
 
 
 class CPD:
@@ -92,6 +93,7 @@ class CPD:
     has_numbers = True
     has_chosen_numbers = True  # A user chose them, so they can be fitted or varied.
     _has_slopes = False  # Its factors are taken from `numbers`, which gives derivatives by those.
+    may_recur = False  # It may be in a cycle, where `write_gate` gives its equation.
     is_forced = False  # By `do`: the one row gives one state for certain.
     numbers: Numbers  # (rows, states), if it `has_numbers`.
     conditions: tuple[Condition, ...] = ()  # One for each row, unless the rows are the cases.
@@ -217,7 +219,7 @@ class CPD:
         """Factors whose product, summed over their helpers, is this CPD."""
         to.multiply((*graph.parents[v], v), self._weights(graph, v))
 
-    def write_gate(self, to: GateWriter, graph: Graph, v: int) -> int | None:
+    def write_gate(self, to: GateWriter[Literal], graph: Graph, v: int) -> Literal | None:
         """A literal that holds where the variable is true. None asks for a table instead."""
         return None
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 from probkb.errors import Place
 from probkb.logic.formula import Formula
 from probkb.logic.tree import Sentence
-from probkb.model.cpds.base import CPD, GateWriter
+from probkb.model.cpds.base import CPD, GateWriter, Literal
 from probkb.model.cpds.tables import RuleCPD
 from probkb.model.formulas.conditions import Condition
 from probkb.model.numeric.numbers import Exact, Numbers
@@ -30,6 +30,8 @@ class Deterministic(RuleCPD):
 class Definition(Deterministic):
     """`X := sentence`: true under the first condition, and otherwise false."""
 
+    may_recur = True
+
     def __init__(self, sentence: Sentence, place: Place | None = None) -> None:
         certain = Exact([[Fraction(1), Fraction(0)], [Fraction(0), Fraction(1)]])
         super().__init__((Condition(sentence, place), Condition(None, place)), certain)
@@ -38,7 +40,7 @@ class Definition(Deterministic):
     def definition(self) -> Sentence | None:
         return self.conditions[0].sentence
 
-    def write_gate(self, to: GateWriter, graph: Graph, v: int) -> int:
+    def write_gate(self, to: GateWriter[Literal], graph: Graph, v: int) -> Literal:
         return to.literal(self.formulas(graph)[0])
 
     def helping(self, graph: Graph, v: int, states: int) -> list[Formula]:

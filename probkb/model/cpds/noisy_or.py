@@ -11,7 +11,7 @@ import numpy as np
 from probkb.logic import tree
 from probkb.logic.formula import Atom, Formula, any_of, atoms, holds, negate
 from probkb.logic.sentences import joined
-from probkb.model.cpds.base import FactorWriter, GateWriter, RowOfWorld, RowsOfDraws
+from probkb.model.cpds.base import FactorWriter, GateWriter, Literal, RowOfWorld, RowsOfDraws
 from probkb.model.cpds.called import CalledCPD
 from probkb.model.formulas.conditions import cases_where, require_table, truth_column
 from probkb.model.numeric.numbers import (
@@ -33,7 +33,7 @@ class NoisyOrCPD(CalledCPD):
 
     word, title, heading = "noisy_or", "noisy-or", "noisy-or of"
     explanation = "A noisy-or ({}) is false with the product of 1 - p over its causes that hold."
-    _has_slopes = True
+    _has_slopes = may_recur = True
     when_empty = (tree.Pair((tree.FALSE, tree.ZERO)),)
 
     def full_table(self, graph: Graph, v: int) -> Numbers:
@@ -63,7 +63,7 @@ class NoisyOrCPD(CalledCPD):
         # Seen to be false, it says that every cause failed, which unties them from each other.
         to.imply(v, 1, {effect.variable: 1 for effect in effects})
 
-    def write_gate(self, to: GateWriter, graph: Graph, v: int) -> int | None:
+    def write_gate(self, to: GateWriter[Literal], graph: Graph, v: int) -> Literal | None:
         if to.tabulated and self.is_compact(graph, v):
             return None
         causes = list(map(to.literal, self.formulas(graph)))

@@ -149,6 +149,30 @@ def components(items: Iterable[T], scope_of: Callable[[T], Sequence[Hashable]]) 
     return list(groups.values())
 
 
+def strong_components(links: Sequence[Sequence[int]]) -> list[list[int]]:
+    """The nodes in groups that all lead to one another, by Kosaraju's two searches.
+
+    `links` gives each node's parents, and a group comes after those of its parents.
+    """
+    children: list[list[int]] = [[] for _ in links]
+    for v, parents in enumerate(links):
+        for parent in parents:
+            children[parent].append(v)
+    finished, seen, waiting = [], set(), list(range(len(links)))
+    while waiting:
+        if (v := waiting.pop()) < 0:
+            finished.append(~v)
+        elif v not in seen:
+            seen.add(v)
+            waiting += [~v, *children[v]]
+    groups = []
+    for v in reversed(finished):
+        if v in seen:
+            groups.append(sorted(reachable([v], lambda u: seen.intersection(links[u]))))
+            seen.difference_update(groups[-1])
+    return groups
+
+
 def linked(
     start: Iterable[int], scopes: Sequence[Iterable[int]], blocked: Container[int]
 ) -> tuple[list[int], set[int]]:

@@ -1,0 +1,133 @@
+"""Compiling gates to a decision diagram from the top down: frontier-based search, in numpy.
+
+The choices are made one at a time. A *state* is the values of the gates that are known by then and
+still needed, and all the ways of reaching one state share a node. So only the diagram itself is
+built, where OxiDD would build one for every gate. That suits the gates of a cycle, which are many,
+though few are needed at once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence, Set
+
+import numpy as np
+
+from probkb.engine.diagrams.circuit import DiagramCircuit
+from probkb.engine.diagrams.logic import AND, CHOICE, WEIGHT, Logic
+from probkb.logic.formula import bits
+from probkb.model.budget import listener
+from probkb.model.numeric.numbers import Bools, Ints
+
+Gate = tuple[int, int, Sequence[int]]  # its node, its kind, and its inputs' literals
+_CELLS_A_NODE = 32  # A state's values take a byte each, so they too count against the budget.
+
+
+class FrontierSearch:
+    """The gates below some roots, sorted by the level at which each becomes known."""
+
+    def __init__(self, logic: Logic, roots: Sequence[int], maximised: Set[int]) -> None:
+        self._roots, self._maximised = roots, maximised
+        nodes, kinds = sorted(logic.below(2 * root for root in roots) - {0}), logic.kinds
+        choices = [node for node in nodes if kinds[node] == CHOICE]
+        choices.sort(key=lambda node: (node not in maximised, logic.ranks.get(node, -1)))
+        # A time is twice a choice's position. A weight comes at the odd time after its input's.
+        times = {0: -2} | {node: 2 * i for i, node in enumerate(choices)}
+        gates, made = list[Gate](), len(kinds)
+        for node in (node for node in nodes if node not in times):
+            inputs = logic.inputs[node]
+            if kinds[node] == AND and inputs[2:]:  # Each input is taken in as soon as it is known.
+                first, *middle, last = sorted(inputs, key=lambda x: times[x >> 1])
+                for x in middle:
+                    gates.append((made, AND, (first, x)))
+                    times[made], first, made = times[x >> 1], 2 * made, made + 1
+                inputs = first, last
+            times[node] = max([times[x >> 1] for x in inputs]) | (kinds[node] == WEIGHT)
+            gates.append((node, kinds[node], inputs))
+        gates += [(node, CHOICE, ()) for node in choices]
+        self.variables: list[int] = []
+        self._gates: list[list[Gate]] = [[]]  # The first need no choice.
+        born, needed = {0: 0}, {}
+        for gate in sorted(gates, key=lambda each: (times[each[0]], each[1] != CHOICE)):
+            if gate[1] in (CHOICE, WEIGHT):
+                self.variables.append(gate[0])
+                self._gates.append([])
+            self._gates[-1].append(gate)
+            born[gate[0]] = level = len(self.variables)
+            for x in gate[2]:
+                needed[x >> 1] = level
+        needed |= dict.fromkeys([0, *roots], len(self._gates))
+        self._live: list[list[int]] = [[] for _ in self._gates]
+        for node, until in needed.items():
+            for level in range(born[node], until):
+                self._live[level].append(node)
+
+    def within(self, budget: int) -> DiagramCircuit | None:
+        """The diagram, unless it has more nodes, or is bound to at its present rate."""
+        widths = np.array(list(map(len, self._live)))
+        states, steps, nodes = np.ones((1, 1), bool), list[Ints](), 0
+        live, listen = [0], listener.get()
+        for level, gates in enumerate(self._gates):
+            size = states.shape[1]
+            nodes += size
+            as_wide = np.count_nonzero(widths[level:] >= widths[level - 1]) if size > 1024 else 0
+            if nodes + size * max(as_wide, (len(live) + len(gates)) // _CELLS_A_NODE) > budget:
+                return None
+            if listen:
+                listen(1, len(widths))
+            values = dict(zip(live, np.tile(states, 2) if level else states))
+            _evaluate(gates, values, size)
+            live = self._live[level]
+            states = np.array([values[node] for node in live])
+            first, step = _distinct(states)
+            states = states.take(first, axis=1)
+            steps.append(step.astype(np.int32))
+        ends = ~states[[live.index(root) for root in self._roots]]  # Edge 0 is true, and 1 false.
+        return self._reduced(ends.astype(np.int64), steps[1:])
+
+    def _reduced(self, edges: Ints, steps: list[Ints]) -> DiagramCircuit:
+        """From the bottom up, merge equal nodes, and skip each whose two edges are the same.
+
+        `edges` has the shape (roots, states). `steps[level]` leads from each state, with the choice
+        true and then false, to the next level's.
+        """
+        levels, pairs, count = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], 1
+        for level in reversed(range(len(steps))):
+            high, low = np.hsplit(edges.take(steps.pop(), axis=1), 2)
+            differs, edges = high != low, high.copy()
+            own, positions = np.unique((high << 32 | low)[differs], return_inverse=True)
+            edges[differs], count = 2 * (count + positions), count + len(own)
+            levels.append(np.full(len(own), level))
+            pairs.append(own)
+        both, tops = np.concatenate(pairs), dict(zip(self._roots, edges[:, 0].tolist()))
+        blocks: dict[int | None, list[int]] = {None: self.variables}
+        every = np.concatenate(levels)
+        return DiagramCircuit(blocks, self._maximised, tops, every, both >> 32, both & 0xFFFFFFFF)
+
+
+def _evaluate(gates: Sequence[Gate], values: dict[int, Bools], size: int) -> None:
+    """Add the gates' values in each of `size` states with a new choice true, and then false."""
+    for node, kind, inputs in gates:
+        if kind == AND:
+            x, y = inputs
+            a, b = values[x >> 1], values[y >> 1]
+            values[node] = (~a if x & 1 else a) > b if y & 1 else (a < b if x & 1 else a & b)
+        elif kind in (CHOICE, WEIGHT):
+            values[node] = np.arange(2 * size) < size
+            for x in inputs:  # A weight must be taken where its input holds.
+                values[node] |= values[x >> 1] == bool(x & 1)
+        else:
+            count = np.sum([values[x >> 1] != bool(x & 1) for x in inputs], axis=0)
+            values[node] = bits(kind, len(inputs) + 1)[count] > 0
+
+
+def _distinct(states: Bools) -> tuple[Ints, Ints]:
+    """The position of one column of each kind, and each column's kind."""
+    keys, room = np.zeros(states.shape[1], np.uint64), 8
+    for row in np.packbits(states, axis=0):
+        if not room:  # The keys so far give way to their ranks, which take fewer bytes.
+            keys, room = np.unique(keys, return_inverse=True)[1].astype(np.uint64), 4
+        keys, room = keys << np.uint64(8) | row, room - 1
+    own, kinds = np.unique(keys, return_inverse=True)
+    first = np.empty(len(own), np.int64)
+    first[kinds] = np.arange(len(kinds))
+    return first, kinds

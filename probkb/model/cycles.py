@@ -1,0 +1,157 @@
+"""Definitions and noisy-ors that depend on one another, as monotone Boolean equations.
+
+Their meaning is the least solution: nothing holds only because it supports itself. One exists
+because no equation negates a member of its own cycle (Knaster and Tarski).
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+from operator import and_, or_
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from probkb.errors import ModelError
+from probkb.logic.formula import Atom, Formula, all_of, any_of, atoms, holds, negate
+from probkb.model.network import Network
+from probkb.model.numeric.numbers import Ints
+
+
+class AtLeast(NamedTuple):
+    """At `least` so many of the parts hold. An int is a position among a cycle's values."""
+
+    least: int
+    parts: tuple[Monotone, ...]
+
+
+Monotone: TypeAlias = int | AtLeast
+
+
+def value_of(expr: Monotone, values: Sequence[Any]) -> Any:
+    """Its value in any algebra that has `|` and `&`."""
+    if isinstance(expr, int):
+        return values[expr]
+    parts = [value_of(part, values) for part in expr.parts]
+    if expr.least in (1, len(parts)):
+        return reduce(or_ if expr.least == 1 else and_, parts)
+    reached: list[Any] = []  # Entry j holds if more than j of the parts so far do.
+    for part in parts:
+        more = [part, *(each & part for each in reached[: expr.least - 1])]
+        reached = [*map(or_, reached, more), *more[len(reached) :]]
+    return reached[-1]
+
+
+class Cycle:
+    """One equation for each of the `members`. Its values are theirs, and then the `inputs`'.
+
+    An input is a formula over variables outside the cycle, or over the `noise`. That has a variable
+    and a row for each cause of a noisy-or, and is numbered on from the network's own variables.
+    `uses` has the positions of the members in each equation.
+    """
+
+    tabulated = False
+
+    def __init__(self, network: Network, members: Sequence[int]) -> None:
+        self.network, self.members = network, members
+        self.position = {v: i for i, v in enumerate(members)}
+        self.inputs: dict[Formula, int] = {}
+        self.noise_rows: dict[int, tuple[int, int]] = {}
+        self.equations: list[Monotone] = []
+        for v in members:
+            formula = network.cpds[v].write_gate(self, network, v)
+            assert formula
+            self.equations.append(self._monotone(formula, v))
+        self.uses = [
+            [self.position[u] for u in network.parents[v] if u in self.position] for v in members
+        ]
+
+    # A CPD writes its equation through these.
+
+    def literal(self, formula: Formula) -> Formula:
+        return formula
+
+    def noise(self, v: int) -> list[Formula]:
+        first, rows = len(self.network) + len(self.noise_rows), self.network.cpds[v].conditions
+        self.noise_rows |= {first + row: (v, row) for row in range(len(rows))}
+        return [Atom(first + row, 0b01, 2) for row in range(len(rows))]
+
+    def all(self, literals: Iterable[Formula]) -> Formula:
+        return all_of(list(literals))
+
+    def any(self, literals: Iterable[Formula]) -> Formula:
+        return any_of(list(literals))
+
+    def _monotone(self, formula: Formula, v: int) -> Monotone:
+        """The formula from the equation of v, with its negations moved down to the inputs."""
+        if isinstance(formula, Atom):
+            if formula.variable not in self.position:
+                return self._input(formula)
+            if formula.states == 0b01:
+                return self.position[formula.variable]
+            if formula.states != 0b10:
+                return self._input(all_of([]) if formula.states else any_of([]))
+            raise self._negation(formula.variable, v)
+        inside = [x.variable for x in atoms(formula) if x.variable in self.position]
+        if not inside:
+            return self._input(formula)
+        accept, parts, size = formula.accept, formula.inputs, len(formula.inputs) + 1
+        if accept in (0, (1 << size) - 1):
+            return self._input(all_of([]) if accept else any_of([]))
+        count = size - accept.bit_count()
+        if accept == (1 << size - count) - 1:  # At most so many hold, so at least the rest fail.
+            parts = tuple(map(negate, parts))
+        elif accept != (1 << size) - (1 << count):
+            raise self._negation(inside[0], v)
+        return AtLeast(count, tuple([self._monotone(part, v) for part in parts]))
+
+    def _input(self, formula: Formula) -> int:
+        return self.inputs.setdefault(formula, len(self.members) + len(self.inputs))
+
+    def _negation(self, member: int, v: int) -> ModelError:
+        network = self.network
+        return network.cycle_error(
+            member,
+            v,
+            f"{network.quoted(v)} negates {network.quoted(member)} there. In a cycle, a member "
+            "that is true may only help to make others true: use and, or, any, all and atleast",
+        )
+
+    def settled(self, states: Mapping[int, Ints], n: int) -> dict[int, Ints]:
+        """The members' states in n worlds, which give states to the inputs' variables.
+
+        All start false, and each is worked out again when one that it uses has changed. A value is
+        an int with a bit for each world, so a round costs very little.
+        """
+        inputs = (np.packbits(np.broadcast_to(holds(x, states), n)) for x in self.inputs)
+        values = [0] * len(self.members) + [int.from_bytes(x.tobytes()) for x in inputs]
+        waiting, is_waiting = deque(self.members), set(self.members)
+        while waiting:
+            is_waiting.remove(v := waiting.popleft())
+            value = value_of(self.equations[i := self.position[v]], values)
+            if value != values[i]:
+                values[i] = value
+                users = [u for u in self.network.children[v] if u in self.position]
+                waiting += [u for u in users if u not in is_waiting]
+                is_waiting.update(users)
+        packed = (np.frombuffer(x.to_bytes((n + 7) // 8), np.uint8) for x in values)
+        return {v: 1 - np.unpackbits(x, count=n) for v, x in zip(self.members, packed)}
+
+    def drawn(
+        self, states: Mapping[int, Ints], n: int, random: np.random.Generator
+    ) -> dict[int, Ints]:
+        """n draws of the members, given those of the variables above the cycle."""
+        cpds = self.network.cpds
+        noise = {
+            x: (random.random(n) >= cpds[v].numbers.floats[row, 0]).view(np.uint8)
+            for x, (v, row) in self.noise_rows.items()
+        }
+        return self.settled({**states, **noise}, n)
+
+
+def cycles_of(network: Network) -> dict[int, Cycle]:
+    """The cycle of each variable that is in one. Use it through `network.derived`."""
+    firsts = (members for v, members in network.cycles.items() if v == members[0])
+    return {v: cycle for cycle in (Cycle(network, own) for own in firsts) for v in cycle.members}
