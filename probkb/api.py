@@ -18,6 +18,7 @@ from probkb.formats.document import Document
 from probkb.formats.files import FORMATS, extension_of, read_file, read_text
 from probkb.knowledge_base import KnowledgeBase, with_knowledge_base
 from probkb.logic.convert import as_sentence
+from probkb.logic.indices import Set
 from probkb.logic.resolver import Resolver
 from probkb.logic.scope import Scope
 from probkb.logic.sentences import has_patterns
@@ -38,9 +39,17 @@ def examples() -> dict[str, Path]:
 
 
 def load(
-    source: str | PathLike[str], *, limits: Limits | None = None, root: Path | None = None
+    source: str | PathLike[str],
+    *,
+    sets: Mapping[str, object] | None = None,
+    limits: Limits | None = None,
+    root: Path | None = None,
 ) -> KnowledgeBase:
     """A knowledge base from a file, or a bundled one by name. No file outside `root` is opened.
+
+    `sets` gives the values of some sets by name, in the place of any statements of theirs: a list
+    of values or of tuples, a data frame, a table's path, or networkx edges, as in
+    `{"Link": graph.edges(data="up")}`.
 
     pyAgrum writes XDSL and UAI tables with the first parent fastest, and is known by its marks:
 
@@ -53,18 +62,31 @@ def load(
     not sum to 1.
     """
     require_type(source, str | PathLike, "load takes a path or the name of a bundled model")
-    path = Path(os.path.expanduser(source))
+    path, given = Path(os.path.expanduser(source)), _given(sets)
     if isinstance(source, str) and not path.suffix and path.name == source:
         bundled = examples()
         if source.lower() in bundled:
             path = bundled[source.lower()]
-            return _opened(lambda: read_text(path.read_text("utf-8"), "kb", path), limits)
+            return _opened(
+                lambda: read_text(path.read_text("utf-8"), "kb", path, sets=given), limits
+            )
         if root is not None or not path.exists():
             raise UnknownName(
                 f'there is no bundled model "{source[:100]}": give a file with its extension, '
                 f"or one of {listed(bundled, 20)}"
             )
-    return _opened(lambda: read_file(path if root is None else root / path, root), limits)
+    return _opened(
+        lambda: read_file(path if root is None else root / path, root, sets=given), limits
+    )
+
+
+def _given(sets: Mapping[str, object] | None) -> dict[str, Set]:
+    if sets is None:
+        return {}
+    from probkb.formats.sets import given_set
+
+    require_type(sets, Mapping, 'sets maps names to rows, as in {"Link": [("web", "db")]}')
+    return {name: given_set(name, rows) for name, rows in sets.items()}
 
 
 def _opened(read: Callable[[], Document], limits: Limits | None) -> KnowledgeBase:
@@ -77,12 +99,17 @@ def _opened(read: Callable[[], Document], limits: Limits | None) -> KnowledgeBas
 
 
 def loads(
-    text: str, format: str = "kb", *, limits: Limits | None = None, root: Path | None = None
+    text: str,
+    format: str = "kb",
+    *,
+    sets: Mapping[str, object] | None = None,
+    limits: Limits | None = None,
+    root: Path | None = None,
 ) -> KnowledgeBase:
-    """A knowledge base from the text of a model file."""
+    """A knowledge base from the text of a model file. The options are those of `load`."""
     require_type(text, str, "loads takes the text of a model (for a file, use load)")
     require_type(format, str, 'a format is text such as "kb" or "bif"')
-    return _opened(lambda: read_text(text, format, root=root), limits)
+    return _opened(lambda: read_text(text, format, root=root, sets=_given(sets)), limits)
 
 
 def parse(text: str) -> sympy.Basic:
@@ -418,6 +445,21 @@ def from_pgmpy(model: object) -> KnowledgeBase:
     from probkb.formats import interop
 
     return KnowledgeBase(interop.from_pgmpy(model))
+
+
+def from_problog(program: str) -> KnowledgeBase:
+    """A knowledge base from the text of a ProbLog program. It needs the `problog` extra.
+
+    ProbLog grounds the program, so only what its queries and evidence depend on is kept. Each of
+    those atoms is a variable, named as ProbLog prints it, and the evidence is told.
+
+    A ProbLog program can run any Python, so pass only one that you trust. For that reason `load`,
+    the commands and the agent tools never read one.
+    """
+    from probkb.formats.problog import kb_text
+
+    require_type(program, str, "from_problog takes the text of a program")
+    return loads(kb_text(program))
 
 
 def from_pyagrum(network: object) -> KnowledgeBase:

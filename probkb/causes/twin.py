@@ -109,14 +109,18 @@ class Twin:
         self._copies: dict[int, int] = {}
         # The states that are observed or forced, for which no table needs an axis.
         self.known = {v: s for v, s in self._actual.observed.items() if v < len(network)}
-        for v in filter(changed.__contains__, other.order):
+        for v in filter(changed.__contains__, other.order):  # A cycle needs all its names first.
+            self._copies[v] = self.add(other.variables[v], other.cpds[v])
+        for v, copy in self._copies.items():
             cpd = other.cpds[v]
             _refuse_reading(other.variables[v])
-            self._copies[v] = self.add(other.variables[v], cpd.renamed(self._copy_of))
+            self.cpds[copy] = cpd.renamed(self._copy_of)
             if cpd.is_forced:
                 self.known[self._copies[v]] = int(cpd.numbers.exact.argmax())
             elif v in seen and not (
-                self._share_noise(v) or is_function(cpd.distributions(other, v), other.sizes[v])
+                cpd.definition
+                or self._share_noise(v)
+                or is_function(cpd.distributions(other, v), other.sizes[v])
             ):
                 self.tables.append(self._table(v))
         self.sentence = renamed(query.sentence, self._copy_of)

@@ -181,7 +181,7 @@ def _working_on(run: Run) -> AbstractContextManager[None]:
 
 
 def _write_rows(run: Run, rows: Iterable[RecordBatch]) -> None:
-    from probkb.data.reading.files import write_csv, write_file
+    from probkb.formats.tabular.files import write_csv, write_file
 
     if run.output:
         write_file(run.output, rows)

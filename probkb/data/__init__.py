@@ -2,8 +2,7 @@
 
 Each sub-package is a stage, which imports only from the stages on earlier lines:
 
-- `reading` turns a file or a data frame into columns of cells.
-- `coding` turns cells into states and readings.
+- `coding` turns the cells that `probkb.formats.tabular` reads into states and readings.
 - `counting` sums up coded rows, and `surveying` chooses states for raw columns.
 - `datasets` runs those over a whole table, in this process or on Dask.
 - `scoring` puts a model to each row, and `parameters` fits the numbers of a given graph.

@@ -14,7 +14,7 @@ from probkb.formats import kb, kb_patcher, kb_writer
 from probkb.formats.document import Document
 from probkb.formats.script import Include, Line, Script, Subject, line_end, split, text_of, walk
 from probkb.logic import statements as line
-from probkb.logic.indices import Set, Value, set_text
+from probkb.logic.indices import Set, Value, flattened, set_text
 from probkb.logic.sentences import atoms, names_in
 from probkb.logic.statements import Written, parse_statement, trees_in
 from probkb.logic.tree import Number
@@ -27,7 +27,7 @@ from probkb.model.facts import Fact, checked_fact
 from probkb.model.memory.declaring import declared_in
 from probkb.model.memory.needs import Needs
 from probkb.model.network import Network
-from probkb.model.variables.families import Members, flattened
+from probkb.model.variables.families import Members
 from probkb.model.variables.variable import BOOLEAN, Variable
 
 UTILITY = Subject("utility")
@@ -90,6 +90,8 @@ class Draft:
         new = self._made(texts)
         if len(comments := old.comments()) == 1 and new and not new[0].comments():
             new[0] = new[0]._replace(text=f"{new[0].text.rstrip()}  {comments.pop()}{self._ending}")
+        if old.tables:
+            new = [x._replace(tables=old.tables) if x.says == old.says else x for x in new]
         self._changes[id(old)] = [*self._made(comments), *new]
         self._stale.update(*(each.subjects for each in [old, *new]))
 
@@ -207,7 +209,9 @@ class Draft:
                 new = (x for x in grown.get(name, ()) if x not in values)
                 if own := [x for x in new if named.issuperset(flattened([x]))]:
                     (old,) = self.lines([Subject("set", name)])
-                    self.replace(old, [f"set {name} = {set_text([*values, *own])}"])
+                    longer = f"{old.parsed()} + {set_text(own)}"  # It keeps a file's name.
+                    whole = f"set {name} = {set_text([*values, *own])}"
+                    self.replace(old, [longer if old.tables else whole])
             if self._changes:
                 self.settle()
                 statements = list(self._statements())

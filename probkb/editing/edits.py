@@ -26,10 +26,10 @@ from probkb.formats import kb, kb_writer
 from probkb.formats.document import Document
 from probkb.formats.script import Line, split
 from probkb.logic import statements as line
-from probkb.logic.indices import Set
+from probkb.logic.indices import Set, joined_sets, set_parts
 from probkb.logic.sentences import names_in
 from probkb.logic.statements import Written, heads, parse_statement, trees_in
-from probkb.logic.tree import EVERY, TRUE, Text
+from probkb.logic.tree import EVERY, TRUE, Clause, Each, Listing, Name, Span, Text
 from probkb.logic.words import listed, quote
 from probkb.model.building.builder import Model, Node
 from probkb.model.building.expansion import sets_of
@@ -157,13 +157,30 @@ def _replace_namesakes(draft: Draft, named: Sequence[Written], typed: Sequence[s
     waiting: list[str] = []
     for each in named:
         if old := draft.lines(kb.subjects(each)):
-            draft.replace(old[0], [*waiting, typed[each.number]])
+            draft.replace(old[0], [*waiting, _extending(old[0], each) or typed[each.number]])
             waiting = []
         else:
             waiting.append(typed[each.number])
     if named:
         draft.add(waiting)
         draft.settle()
+
+
+def _extending(old: Line, new: Written) -> str | None:
+    """For `set Link = Link + {…}`, the statement with what the set was in the place of its name."""
+    before, after = old.parsed().statement, new.statement
+    if not (isinstance(before, line.SetLine) and isinstance(after, line.SetLine)):
+        return None
+    if Name(after.name) not in (parts := set_parts(after.values)):
+        return None
+    was = before.values
+    own = (
+        [Listing((Each((Name("i"),), (Clause(("i",), was),)),))]
+        if type(was) is Span
+        else set_parts(was)
+    )
+    joined = [x for part in parts for x in (own if part == Name(after.name) else [part])]
+    return str(line.SetLine(after.name, joined_sets(joined)))
 
 
 def _keep_members_whole(draft: Draft, network: Network, sets: Mapping[str, Set]) -> None:

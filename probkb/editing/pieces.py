@@ -10,7 +10,7 @@ from probkb.editing.indices import steps_of, words_of
 from probkb.errors import located
 from probkb.formats import kb_writer
 from probkb.logic.formula import Formula
-from probkb.logic.indices import Bindings, Set
+from probkb.logic.indices import Bindings, Set, flattened
 from probkb.logic.resolver import Resolver
 from probkb.logic.statements import Written
 from probkb.logic.tree import TRUE, Name, Number
@@ -24,7 +24,7 @@ from probkb.model.cpds import Decision, TabularCPD, any_root
 from probkb.model.formulas.conditions import Condition, bound, row_count
 from probkb.model.formulas.utilities import Utility
 from probkb.model.network import Network
-from probkb.model.variables.families import Families, flattened
+from probkb.model.variables.families import Families
 from probkb.model.variables.variable import Variable
 
 _BYTES_A_WORD = 400  # of a row, written out and read again

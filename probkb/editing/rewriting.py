@@ -147,7 +147,7 @@ def _values(at: Bindings) -> Expr:
     def constant(value: Value) -> Expr:
         if isinstance(value, tuple):
             return Tuple(tuple(map(constant, value)))
-        if isinstance(value, int):
+        if not isinstance(value, str):
             return Number(Fraction(value))
         return Name(value) if value.isidentifier() and value not in at else Text(unquote(value))
 

@@ -26,7 +26,9 @@ def is_mostly_logic(network: Network) -> bool:
     """Whether gates are many, and far outnumber the tables that have parents, as in fault trees."""
     gates = sum([bool(cpd.definition) for cpd in network.cpds])
     tables = sum([bool(p) and not c.definition for c, p in zip(network.cpds, network.parents)])
-    return len(network.cycles) >= TUNING.many_gates or gates >= max(TUNING.many_gates, TUNING.gates_a_table * tables)
+    return len(network.cycles) >= TUNING.many_gates or gates >= max(
+        TUNING.many_gates, TUNING.gates_a_table * tables
+    )
 
 
 class _Lesson:

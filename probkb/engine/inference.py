@@ -276,6 +276,8 @@ class Inference:
             parts += conjuncts(told) if each.weights is None else [told]
         asked, *scopes = [set(sizes(each)) for each in (formula, *parts)]
         families = {v: {v, *network.parents[v]} for v in network.ancestors(asked.union(*scopes))}
+        for v in families.keys() & network.cycles.keys():  # Its members share their noise.
+            families[v].update(network.cycles[v], network.acyclic_sources[v])
         reached = set(linked(asked, [*scopes, *families.values()], other.observed)[0])
         for v, numbers in network.derived(_unvalued).items():
             if not reached.isdisjoint(families.get(v, ())):

@@ -177,6 +177,13 @@ def explain(query: Query, method: str | None = None) -> Explanation:
         if inference.is_lowered:
             yield Step("Put what is known into the formulas, and sum or integrate over the rest.")
             return
+        network, told = inference.network, (x.fact.sentence for x in inference.all_evidence())
+        if network.ancestors(network.mentioned(*cases, *told)) & network.cycles.keys():
+            yield Step(
+                "The chain rule does not hold in a cycle. In each world, start with its members "
+                "false, and apply their statements until none changes. Then add up the worlds."
+            )
+            return
         if len(cases) == 1 and inference.all_evidence():
             cases = [cases[0], negation(cases[0])]
         sums = Enumeration(inference, cases)

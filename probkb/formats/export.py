@@ -82,6 +82,7 @@ def _with_reports_as_facts(document: Document) -> Document:
 def _refuse(document: Document, holds: Holds, drop: set[str]) -> None:
     if not len(network := document.network):
         raise ModelError(f"{holds.title} cannot hold a model without variables: save a .kb file")
+    network.require_acyclic(f"{holds.title} cannot hold it: save a .kb file")
     if network.continuous:
         is_count = network.variables[network.continuous[0]].is_count
         raise ModelError(

@@ -8,10 +8,10 @@ import os
 import re
 import stat
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 
@@ -19,6 +19,7 @@ from probkb.errors import ModelError, ParseError, Place, ProbKBError, TooLarge
 from probkb.formats.document import Document
 from probkb.formats.script import Include, Script, line_end, real_path, split
 from probkb.formats.source import ENCODINGS, Encoding, Source
+from probkb.logic.indices import Set
 from probkb.logic.statements import RememberLine, parse_statement
 from probkb.model.memory.report import SourceReport
 
@@ -37,6 +38,7 @@ FORMATS = {
     "dne": "dne",
     "dnet": "dne",
 }
+_TABLES = "csv", "tsv", "xlsx", "xls", "ods", "parquet"
 _XML = re.compile(r"\ufeff?\s*<")
 
 
@@ -55,12 +57,14 @@ def is_kb(path: Path) -> bool:
     return extension_of(path.name) == "kb"
 
 
-def read_file(path: Path, root: Path | None = None, copy: Path | None = None) -> Document:
+def read_file(
+    path: Path, root: Path | None = None, copy: Path | None = None, sets: Mapping[str, Set] = {}
+) -> Document:
     """The model in a file, or in a `copy` of it. No file outside `root` is opened."""
     data = _unpacked(copy or path, root)
     torn = _torn_report(data) if path.suffix.lower() == ".kb" else b""
     text, encoding = _decoded(data.removesuffix(torn))
-    document = read_text(text, format_of(path), path, root)
+    document = read_text(text, format_of(path), path, root, sets)
     if document.script is None:
         return document
     script = replace(document.script, encoding=encoding, torn=torn.decode(errors="replace"))
@@ -110,7 +114,11 @@ def rewrite(path: Path, change: Callable[[str], str]) -> bool:
 
 
 def read_text(
-    text: str, format: str = "kb", path: Path | None = None, root: Path | None = None
+    text: str,
+    format: str = "kb",
+    path: Path | None = None,
+    root: Path | None = None,
+    sets: Mapping[str, Set] = {},
 ) -> Document:
     """The model in some text. Without a `path`, `include` looks in `root` or the working folder."""
     format, place = _format(format), Place(str(path or ""))
@@ -120,7 +128,10 @@ def read_text(
         from probkb.formats import kb
 
         folder = root if root and not path else Path()
-        return kb.read(text, path, folder, lambda file: text_in(file, root))
+        included, table = partial(text_in, root=root), partial(_set_in, root=root)
+        return kb.read(text, path, folder, included, table, sets)
+    if sets:
+        raise ModelError("only a .kb model has sets: leave sets= out", place)
     format = "xmlbif" if format == "bif" and _XML.match(text) else format
     document = _read(_module(format).read, text, place.source)
     if not len(document.network):
@@ -214,6 +225,21 @@ def text_in(path: Path, root: Path | None) -> str:
     return _decoded(data)[0]
 
 
+def _set_in(path: Path, root: Path | None) -> Set:
+    """The rows of a set's file. As for `include`, a root keeps any other kind of file private."""
+    from probkb.formats.sets import set_of
+
+    if root is not None and extension_of(_inside(path, root).name) not in _TABLES:
+        raise ProbKBError(f"cannot read {path}: here, a set's file ends in .{', .'.join(_TABLES)}")
+    return set_of(path)
+
+
+def _inside(path: Path, root: Path) -> Path:
+    if "\0" in str(path) or not (real := real_path(path)).is_relative_to(real_path(root)):
+        raise ProbKBError(f"cannot read {path}: only files inside {root} may be opened")
+    return real
+
+
 def text_now(include: Include) -> str | None:
     """What an included file holds by now, or None if its path no longer leads to it."""
     with suppress(ProbKBError):
@@ -238,9 +264,7 @@ def _decoded(data: bytes) -> tuple[str, Encoding]:
 
 def _unpacked(path: Path, root: Path | None) -> bytes:
     try:
-        real = path if root is None else real_path(path)
-        if root is not None and not real.is_relative_to(real_path(root)):
-            raise ProbKBError(f"cannot read {path}: only files inside {root} may be opened")
+        real = path if root is None else _inside(path, root)
         # Asked before opening, since opening a pipe or a device can wait for ever.
         if not stat.S_ISREG((status := os.stat(real)).st_mode):
             kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a device or a pipe"

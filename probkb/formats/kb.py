@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
 from probkb.errors import ModelError, Place, TooLarge, UnknownName, located
 from probkb.formats.document import Document, Expectation
-from probkb.formats.script import Include, Line, Script, Subject, real_path, split, walk
+from probkb.formats.script import (
+    Include,
+    Line,
+    Script,
+    Subject,
+    real_path,
+    split,
+    walk,
+    with_tables,
+)
 from probkb.logic import statements as line
 from probkb.logic.calls import is_term
 from probkb.logic.claims import QuestionResolver, has_measure
+from probkb.logic.indices import Set, set_parts
 from probkb.logic.scope import Scope
 from probkb.logic.statements import Written, heads, parse_statement
-from probkb.logic.tree import Claim, Clauses, Conditional, Connective, Each, Number, Row
+from probkb.logic.tree import Claim, Clauses, Conditional, Connective, Each, Number, Row, Rows, Text
+from probkb.logic.words import WORD_PATTERN
 from probkb.model.building.builder import Model
 from probkb.model.building.expansion import passes
 from probkb.model.building.resolution import resolved
@@ -26,15 +37,24 @@ from probkb.model.memory.report import read_report
 from probkb.model.memory.store import NO_REPORTS, Reports
 from probkb.model.network import Network
 from probkb.model.numeric.entries import is_rest, number_of
+from probkb.model.variables.names import Names
 
 _MAX_INCLUDE_DEPTH = 50
 
 
 @uncollected()
 def read(
-    text: str, path: Path | None, folder: Path, read_included: Callable[[Path], str]
+    text: str,
+    path: Path | None,
+    folder: Path,
+    read_included: Callable[[Path], str],
+    read_set: Callable[[Path], Set],
+    sets: Mapping[str, Set],
 ) -> Document:
-    """The model in the text. `include` looks beside `path`. Relative paths start at `folder`."""
+    """The model in the text. `include` looks beside `path`. Relative paths start at `folder`.
+
+    Each of the `sets` takes the place of its namesake's statement, or else comes first.
+    """
     model = Model(path.name.removesuffix(".gz").removesuffix(".kb") if path else "")
     real = real_path(path) if path else None
     seen = {real}
@@ -60,10 +80,31 @@ def read(
                 with located(place):
                     reports = reports.plus(read_report(written, own, reports.end))
                 lines.append(Line(own, range(reports.end - 1, reports.end)))
+            elif isinstance(statement, line.SetLine):
+                with located(place):
+                    lines.append(set_line(Line(own, subjects(written)), written, path))
             else:
                 model._state(written)
                 lines.append(Line(own, subjects(written)))
         return _with_runs_joined(lines) if reports else tuple(lines)
+
+    def set_line(own: Line, written: Written, path: Path | None) -> Line:
+        assert isinstance(written.statement, line.SetLine)
+        name, values = written.statement
+        if name in sets:
+            own = given(name, own.comments())
+            written = own.parsed()._replace(place=written.place)
+        else:
+            beside = folder / (path.parent if path else "")
+            files = {x.word: beside / x.word for x in set_parts(values) if isinstance(x, Text)}
+            tables = (Rows(word, read_set(file), file.absolute()) for word, file in files.items())
+            own = own._replace(tables=tuple(tables))
+        model._state(with_tables(written, own.tables))
+        return own
+
+    def given(name: str, comments: Sequence[str] = ()) -> Line:
+        text = "  ".join([f'set {name} = ""', *comments[:1]]) + "\n"
+        return Line(text, (Subject("set", name),), (Rows("", sets[name]),))
 
     def include(file: Path, place: Place, depth: int) -> Include:
         with located(place):
@@ -77,6 +118,17 @@ def read(
         return found._replace(lines=lines_of(inner, file, depth + 1))
 
     lines = lines_of(text, path, 0)
+    if sets:
+        declared = {each.name for each, _ in model._sets}
+        first = [given(name) for name in sets if name not in declared]
+        words = set(WORD_PATTERN.findall("".join(each.text for each in walk(lines))))
+        if unused := [name for name in sets if name not in words]:
+            advice = (
+                Names(sorted(declared)).advice(unused[0], "sets") if declared else "use it in one"
+            )
+            raise UnknownName(f"no statement has the set {unused[0]}: {advice}", name=unused[0])
+        model._sets[:0] = [(each.parsed().statement, None) for each in first]  # type: ignore[misc]
+        lines = *first, *lines
     if reports:
         stated = [each.parsed() for each in walk(lines) if each.subjects]
         stated += [each for each, _ in later if isinstance(each.statement, line.TellLine)]

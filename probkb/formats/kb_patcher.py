@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fractions import Fraction
@@ -20,6 +21,10 @@ from probkb.formats.script import (
     real_path,
     walk,
 )
+from probkb.logic.indices import set_parts, set_text
+from probkb.logic.statements import SetLine
+from probkb.logic.tree import Expr, Rows
+from probkb.logic.words import in_quotes
 from probkb.model.memory.declaring import ReportedPrior, declared_in
 from probkb.model.memory.store import Reports
 from probkb.model.network import Network
@@ -38,9 +43,16 @@ def write(
     notices: list[str] = []
     told, rest = _fact_changes(lines, document, notices)
     changes |= told | _report_changes(lines, document.reports)
+    for line in lines:  # A set from Python changes its line, even in an included file.
+        if any(table.file is None for table in line.tables):
+            changes = _set_changes(line, Path(), True) | changes
     merged = _to_merge(script, path, changes, text_now, notices)
 
-    ending = line_end(script.lines)
+    ending, folder = line_end(script.lines), real_path(path.parent if path else Path())
+    for line in script.lines:
+        for inner in walk((line,)) if id(line) in merged else [line]:
+            if inner.tables and id(inner) not in changes:
+                changes |= _set_changes(inner, folder, path is None)
 
     def ended(rows: Iterable[str]) -> str:
         return "".join(LINE_END.sub(ending, row) + ending for row in rows)
@@ -115,6 +127,29 @@ def _stated(network: Network) -> tuple[object, ...]:
     nodes = zip(network.variables, network.cpds)
     stated = [node for node in nodes if type(node[1]) is not ReportedPrior]
     return stated, network.params, network.utilities
+
+
+def _set_changes(line: Line, folder: Path, is_text: bool) -> Changes:
+    """A set's files by their paths from this folder, and the rows that Python gave written out."""
+
+    def spelled(part: Expr) -> str:
+        if not isinstance(part, Rows):
+            return str(part)
+        if part.file is None:
+            return set_text(part.values)
+        file = real_path(part.file.parent) / part.file.name
+        if real_path(folder / part.word) == real_path(file):
+            return str(part)
+        # Text may be read from any folder, and Windows has no path from one drive to another.
+        is_far = is_text or file.anchor != folder.anchor
+        return in_quotes((file if is_far else Path(os.path.relpath(file, folder))).as_posix())
+
+    statement = line.parsed().statement
+    assert isinstance(statement, SetLine)
+    if (values := " + ".join(map(spelled, set_parts(statement.values)))) == str(statement.values):
+        return {}
+    text = kb_writer.readable(f"set {statement.name} = {values}")
+    return {id(line): [*line.comments(), text]}
 
 
 def _report_changes(lines: list[Line], reports: Reports) -> Changes:

@@ -12,8 +12,10 @@ from typing import Literal, NamedTuple
 
 from probkb.errors import ParseError, Place
 from probkb.formats.source import Encoding
+from probkb.logic.indices import joined_sets, set_parts
 from probkb.logic.sentences import atoms
-from probkb.logic.statements import Written, parse_statement, trees_in
+from probkb.logic.statements import SetLine, Written, parse_statement, trees_in
+from probkb.logic.tree import Rows, Text
 from probkb.logic.words import QUOTED
 from probkb.model.facts import Fact
 from probkb.model.network import Network
@@ -50,11 +52,13 @@ class Line(NamedTuple):
 
     `says` is the subjects of a model's statement, the facts of a `tell`, the place of an
     `expect`, an included file, or None for trivia. A run of `remember` lines is one Line, which
-    says the numbers of its reports, so that a large memory makes no edit slow.
+    says the numbers of its reports, so that a large memory makes no edit slow. A `set` line keeps
+    the `tables` that were read for it, so that no edit opens a file.
     """
 
     text: str
     says: tuple[Subject, ...] | list[Fact] | range | Place | Include | None = None
+    tables: tuple[Rows, ...] = ()
 
     def comments(self) -> list[str]:
         rows = LINE_END.split(self.text)
@@ -68,7 +72,16 @@ class Line(NamedTuple):
     def parsed(self, number: int = 0) -> Written:
         """The line's statement, whose place has its text without the comments."""
         code = _QUOTED_OR_COMMENT.sub(r"\1", LINE_END.sub("\n", self.text))
-        return parse_statement(Place(text=code.removeprefix("\ufeff").strip()), number)
+        written = parse_statement(Place(text=code.removeprefix("\ufeff").strip()), number)
+        return with_tables(written, self.tables) if self.tables else written
+
+
+def with_tables(written: Written, tables: Iterable[Rows]) -> Written:
+    """A `set` statement, with these tables in the place of their files' names."""
+    assert isinstance(written.statement, SetLine)
+    (name, values), known = written.statement, {Text(table.word): table for table in tables}
+    parts = [known.get(x, x) if isinstance(x, Text) else x for x in set_parts(values)]
+    return written._replace(statement=SetLine(name, joined_sets(parts)))
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
+from itertools import chain
 from typing import TypeAlias
 
 from probkb.errors import ModelError, TooLarge, UnknownName
@@ -23,6 +24,7 @@ from probkb.logic.tree import (
     Listing,
     Name,
     Number,
+    Rows,
     Span,
     Text,
     Tuple,
@@ -34,7 +36,8 @@ MAX_MEMBERS = 1_000_000
 MAX_STEPS = 10_000_000
 STAR = "*"  # the value of an index that stands for each member
 
-Value: TypeAlias = int | str | tuple["Value", ...]  # a name is as `quote_index` spells it
+# A whole number is always an int, and a name is as `quote_index` spells it.
+Value: TypeAlias = int | Fraction | str | tuple["Value", ...]
 Set: TypeAlias = Collection[Value]  # a range, or the keys of a dict: ordered, and quick to search
 
 
@@ -101,6 +104,17 @@ class Bindings(dict[str, Value]):
 
 def index_value(expr: Expr, at: Bindings) -> Value:
     """The whole number, name or tuple that an index stands for."""
+    if type(value := _value(expr, at)) is Fraction:
+        raise ModelError(
+            f"the index {expr} is {number_text(value):.40}: it must be a whole number "
+            "of at most 18 digits. Round it with floor( … ), or put it in quotes",
+            at=expr.place,
+        )
+    return value
+
+
+def _value(expr: Expr, at: Bindings) -> Value:
+    """What a set may hold: as an index, but with any number."""
     if type(expr) is Name:
         try:
             return at[expr.variable]
@@ -110,19 +124,18 @@ def index_value(expr: Expr, at: Bindings) -> Value:
     if isinstance(expr, Text):
         return quote_index(expr.word)
     if isinstance(expr, Tuple):
-        return tuple([index_value(part, at) for part in expr.args])
+        return tuple([_value(part, at) for part in expr.args])
     if isinstance(expr, If):
-        return index_value(expr.args[0 if passes_test(expr.args[1], at) else 2], at)
+        return _value(expr.args[0 if passes_test(expr.args[1], at) else 2], at)
     if expr is EVERY:
         return STAR
-    number = _number(expr, at)
-    if number.denominator != 1 or abs(number.numerator) >= 10**19:
-        raise ModelError(
-            f"the index {expr} is {number_text(Fraction(number)):.40}: it must be a whole number "
-            "of at most 18 digits. Round it with floor( … ), or put it in quotes",
-            at=expr.place,
-        )
-    return int(number)
+    return as_value(_number(expr, at))
+
+
+def as_value(number: int | Fraction) -> int | Fraction:
+    """An int if the number can be an index."""
+    is_index = number.denominator == 1 and abs(number.numerator) < 10**19
+    return int(number) if is_index else Fraction(number)
 
 
 def _number(expr: Expr, at: Bindings) -> int | Fraction:
@@ -158,9 +171,9 @@ def _leaf(at: Bindings, leaf: Fraction | Expr) -> int | Fraction | bool:
         return passes_test(leaf, at)
     if not isinstance(leaf, Name | Text | Tuple):
         raise ModelError(f"{leaf} is not a number that an index can use", at=leaf.place)
-    if type(value := index_value(leaf, at)) is not int:
+    if isinstance(value := _value(leaf, at), str | tuple):
         raise ModelError(
-            f"{value_text(value)} is not a whole number, and only those take arithmetic or an "
+            f"{value_text(value)} is not a number, and only those take arithmetic or an "
             "order. Put a name with a sign in it in quotes",
             at=leaf.place,
         )
@@ -172,7 +185,7 @@ def passes_test(test: Expr, at: Bindings) -> bool:
 
     def side(part: Expr, is_ordered: bool) -> Value | Fraction:
         is_plain = isinstance(part, Name | Text | Tuple | If) and not is_ordered
-        return index_value(part, at) if is_plain else _number(part, at)
+        return _value(part, at) if is_plain else _number(part, at)
 
     match test:
         case Comparison():
@@ -203,6 +216,18 @@ def set_value(expr: Expr, at: Bindings) -> Set:
             return range(start, min(_end(last, at) + 1, start + (1 << 62)))  # It needs a length.
         case Listing(items):
             return dict.fromkeys(value for item in items for value in _item_values(item, at))
+        case Rows():
+            loops.names.update(x for x in flattened(expr.values) if isinstance(x, str))
+            return expr.values
+        case Arithmetic(parts):
+            sets = [set_value(part, at) for part in parts]
+            loops.spend(sum(map(len, sets)))
+            return dict.fromkeys(chain(*sets))
+        case Text():
+            raise ModelError(
+                f"the file {expr} is read only for a set statement of a model that is loaded, as "
+                f"in set Link = {expr}: here, list the values in braces, or name such a set"
+            )
         case Span():
             raise ModelError(
                 "a range without an end belongs only in the clauses that end a statement "
@@ -216,6 +241,15 @@ def set_value(expr: Expr, at: Bindings) -> Set:
     )
 
 
+def set_parts(expr: Expr) -> tuple[Expr, ...]:
+    """The sets that `+` joins, or else the one."""
+    return expr.args if isinstance(expr, Arithmetic) and set(expr.signs) == {"+"} else (expr,)
+
+
+def joined_sets(parts: Sequence[Expr]) -> Expr:
+    return Arithmetic(tuple(parts), ("+",) * (len(parts) - 1)) if parts[1:] else parts[0]
+
+
 def _end(expr: Expr, at: Bindings) -> int:
     value = index_value(expr, at)
     return value if type(value) is int else int(_leaf(at, expr))
@@ -223,9 +257,9 @@ def _end(expr: Expr, at: Bindings) -> int:
 
 def _item_values(item: Expr, at: Bindings) -> list[Value]:
     if not isinstance(item, Each):
-        return [index_value(item, at)]
+        return [_value(item, at)]
     cost(item.clauses, at)
-    return [index_value(item.args[0], inner) for inner in bindings(item.clauses, at)]
+    return [_value(item.args[0], inner) for inner in bindings(item.clauses, at)]
 
 
 def index_nodes(*trees: Expr) -> Iterator[Expr]:
@@ -323,7 +357,18 @@ def cost(clauses: Clauses, outer: Bindings) -> tuple[int, int]:
 
 
 def value_text(value: Value) -> str:
-    return f"({', '.join(map(value_text, value))})" if isinstance(value, tuple) else str(value)
+    if isinstance(value, tuple):
+        return f"({', '.join(map(value_text, value))})"
+    return number_text(value) if type(value) is Fraction else str(value)
+
+
+def flattened(values: Iterable[Value]) -> Iterator[int | Fraction | str]:
+    """The numbers and names in a set, also those in its tuples."""
+    for value in values:
+        if isinstance(value, tuple):
+            yield from flattened(value)
+        else:
+            yield value
 
 
 def set_text(values: Set) -> str:

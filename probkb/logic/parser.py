@@ -21,6 +21,7 @@ from probkb.logic.calls import (
     is_term,
 )
 from probkb.logic.cursor import Cursor, is_word
+from probkb.logic.indices import set_parts
 from probkb.logic.nesting import MAX_NESTING, check_nesting, too_deep
 from probkb.logic.precedence import (
     COMMA,
@@ -61,6 +62,7 @@ from probkb.logic.tree import (
     Sentence,
     Span,
     Statistic,
+    Text,
     Tuple,
 )
 from probkb.logic.words import KEYWORDS, NUMERAL, OPERATOR_WORDS, numeral, unquote
@@ -227,6 +229,8 @@ class Parser(Cursor):
         tokens, i = self.tokens, self.i
         if i in self._lists:
             return self._independence()
+        if mode is Mode.INDEX and tokens[i] == "{":
+            return self._listing(mode)
         word, at = self.word()
         if (lower := word.lower()) in OPERATOR_WORDS:
             following = tokens[i + 1 + (tokens[i + 1].lower() == "not")].lower()
@@ -360,17 +364,15 @@ class Parser(Cursor):
             if is_bracketed:
                 self.expect(")")
             self.expect("in")
-            found.append(Clause(targets, as_index(self.collection(Mode.INDEX))))
+            found.append(Clause(targets, self.collection(Mode.INDEX)))
         if len(found) > 2 * MAX_NESTING:
             raise too_deep()
         return tuple(found)
 
     def collection(self, mode: Mode) -> Expr:
-        """`{a, b}`, `1..8`, `1..` or the name of a set."""
-        if self.accept("{"):
-            items = () if self.tokens[self.i] == "}" else self.several(lambda: self._item(mode))
-            self.expect("}")
-            return Listing(items)
+        """`{a, b}`, `1..8`, `1..`, the name of a set or a file, or several sets joined by `+`."""
+        if mode is not Mode.INDEX and self.tokens[self.i] == "{":
+            return self._listing(mode)
         at_start = self.i
         first = (
             self.chain(Mode.INDEX, _ABOVE_TERMS).whole() if self.tokens[self.i] != "[" else NOTHING
@@ -379,10 +381,20 @@ class Parser(Cursor):
             is_open = self.tokens[self.i] in _AFTER_ATOM
             last = () if is_open else (self.chain(Mode.INDEX, _ABOVE_TERMS).whole(),)
             return as_index(Span((first, *last)))
-        if not (isinstance(first, Name) and first.variable.isidentifier()):
-            self.i = at_start
-            raise self.unexpected("a set, as in {east, west}, {(web, api), (api, db)} or 1..8")
-        return first
+        found = as_index(first)
+        for part in set_parts(found):
+            if not (isinstance(part, Listing | Text) or str(part).isidentifier()):
+                self.i = at_start
+                raise self.unexpected(
+                    'a set, as in {east, west}, {(web, api), (api, db)}, 1..8, "links.csv" or A + B'
+                )
+        return found
+
+    def _listing(self, mode: Mode) -> Listing:
+        self.expect("{")
+        items = () if self.tokens[self.i] == "}" else self.several(lambda: self._item(mode))
+        self.expect("}")
+        return Listing(items)
 
     def _item(self, mode: Mode) -> Expr:
         if mode is not Mode.INDEX and self.tokens[self.i + 1] in (",", "}"):

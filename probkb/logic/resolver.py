@@ -319,7 +319,7 @@ class Resolver(Expander):
             found = self._word(word := self.variable(name, at), at)
             return Name(word, name.at) if found is None or isinstance(found, Name) else found
         if word in at and not word.endswith("]"):
-            if type(at[word]) is not int:
+            if isinstance(at[word], str | tuple):
                 raise ModelError(f"a number is needed here, but {word} is {value_text(at[word])}")
             return _constant(at[word])
         if name.may_be_arithmetic and (pieces := self._row_pieces(word, name.at)) != [name]:
@@ -469,7 +469,9 @@ def _is_settled(test: Expr) -> bool:
 
 def _constant(value: Value) -> Expr:
     """An index's value, as a part of a term."""
-    return Number(Fraction(value)) if type(value) is int else Text(unquote(value_text(value)))
+    if isinstance(value, str | tuple):
+        return Text(unquote(value_text(value)))
+    return Number(Fraction(value))
 
 
 def _is_closed(expr: Expr) -> bool:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 from probkb.errors import ParseError, Place, ProbKBError, located
 from probkb.logic.nesting import MAX_LENGTH
 from probkb.logic.parser import Mode, Parser, parse
-from probkb.logic.precedence import FOR, as_index
+from probkb.logic.precedence import FOR
 from probkb.logic.sentences import atoms, has_patterns, joined
 from probkb.logic.tree import (
     And,
@@ -288,7 +288,7 @@ class _StatementParser(Parser):
         if self.accept("set"):
             name = self.word()[0]
             self.expect("=")
-            return SetLine(name, as_index(self.collection(Mode.INDEX)))
+            return SetLine(name, self.collection(Mode.INDEX))
         if self.accept("decide"):
             return self._decision()
         if self.accept("tell"):

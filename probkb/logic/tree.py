@@ -10,10 +10,11 @@ Nodes never change. Their fields are `Final`, since a frozen class takes twice a
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import ClassVar, Final, NamedTuple, Self, TypeAlias, TypeVar, dataclass_transform
+from pathlib import Path
+from typing import Any, ClassVar, Final, NamedTuple, Self, TypeAlias, TypeVar, dataclass_transform
 
 from probkb.logic.words import in_quotes, number_text, quote, quote_state
 
@@ -434,6 +435,18 @@ class Listing(Branch):
 
     def __str__(self) -> str:
         return f"{{{_listed(self.args)}}}"
+
+
+@node
+class Rows(Expr):
+    """The rows of a table, as a set. `word` is its path as written, or empty if Python gave it."""
+
+    word: Final[str]
+    values: Final[Collection[Any]] = field(compare=False, repr=False)
+    file: Final[Path | None] = field(default=None, compare=False)
+
+    def __str__(self) -> str:
+        return in_quotes(self.word)
 
 
 class Span(Branch):

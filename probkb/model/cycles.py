@@ -137,7 +137,7 @@ class Cycle:
                 waiting += [u for u in users if u not in is_waiting]
                 is_waiting.update(users)
         packed = (np.frombuffer(x.to_bytes((n + 7) // 8), np.uint8) for x in values)
-        return {v: 1 - np.unpackbits(x, count=n) for v, x in zip(self.members, packed)}
+        return {v: 1 - np.unpackbits(x, count=n) for v, x in zip(self.members, packed)}  # type: ignore[misc]
 
     def drawn(
         self, states: Mapping[int, Ints], n: int, random: np.random.Generator

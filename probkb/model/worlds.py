@@ -6,6 +6,7 @@ against it.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import product
@@ -70,7 +71,7 @@ def _with_cycle(
     network: Network, members: Sequence[int], worlds: dict[World, Number]
 ) -> dict[World, Number]:
     """The worlds, with a cycle at its least fixed point for each way that its causes can act."""
-    cycle, found = network.derived(cycles_of)[members[0]], dict[World, Number]()
+    cycle, found = network.derived(cycles_of)[members[0]], defaultdict[World, Number](Fraction)
     rows = [network.cpds[v].numbers.exact[row] for v, row in cycle.noise_rows.values()]
     if len(worlds) << len(rows) > MAX_WORLDS:
         raise TooLarge(f"the causes in a cycle make more than {MAX_WORLDS:,} worlds to list")
@@ -81,7 +82,7 @@ def _with_cycle(
             values = [value_of(each, values + inputs) for each in cycle.equations]
         states = dict(enumerate(world)) | {v: 1 - int(x) for v, x in zip(members, values)}
         if (weight := prod((row[act] for row, act in zip(rows, acts)), start=p)) != 0:
-            found[key] = found.get(key := tuple(states.values()), 0) + weight
+            found[tuple(states.values())] += weight
     return found
 
 

@@ -204,15 +204,20 @@ def _markov(prior: Beliefs) -> Check:
     for v, parents in enumerate(network.parents):
         others = sorted(set(range(len(network))) - network.descendants([v]) - set(parents))
         claim = Independence(*(names_at(network, some) for some in ([v], others, parents)))
-        if any(sign.value for sign in signs(claim, measure)):
+        if v not in network.cycles and any(sign.value for sign in signs(claim, measure)):
             return Check(_MARKOV.name, "failed", f'"{claim}" does not hold')
-    found = f"for each of the {len(network):,} variables, without the facts"
+    which = f"{len(network) - len(network.cycles):,} variables" + " outside cycles" * any(
+        network.cycles.values()
+    )
+    found = f"for each of the {which}, without the facts"
     return Check(_MARKOV.name, "proved", found)
 
 
 def _seeded_markov(prior: Beliefs, random: Random, sentences: int) -> Check:
     if prior.is_implicit():
         return Check(_MARKOV.name, "skipped", "a formula has parents whose cases cannot be listed")
+    if prior.network.cycles:
+        return Check(_MARKOV.name, "skipped", "it does not hold within a cycle")
     if prior.network.continuous:
         prior = replace(prior, network=prior.prepare().network)
     draw = partial(_markov_instance, prior, random)

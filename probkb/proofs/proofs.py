@@ -280,6 +280,7 @@ def _of_model(
         return scope + facts, [*wider, AnyParams(beliefs)]
     told = (fact.sentence for fact in beliefs.facts)
     free = network.ancestors(network.mentioned(*mentions_of(*every), *told))
+    network.require_acyclic("it cannot be given any table: leave any_numbers out", sorted(free))
     own: list[ParametricFamily] = []
     if beliefs.needs_symbols and not network.continuous:
         cpds = enumerate(network.cpds)

@@ -69,14 +69,18 @@ def posteriors(query: Query) -> Posteriors:
 
 
 def _one_by_one(query: Query) -> Posteriors:
-    """Thresholds on several tied Normals cannot be had in one pass, but each may be by itself."""
+    """Tied Normals and the members of a wide cycle cannot be had in one pass, but singly."""
     (inference := query.prepare(needs=ONLY_ASKED)).joint()  # It raises if the evidence is to blame.
     found: dict[int, Distribution | ProbKBError] = {}
-    for v, variable in enumerate(query.network.variables):
+    network = query.after.network
+    for v in (v for v in network.order if v not in found):
         try:
-            found[v] = distribution(replace(query, lists=[[Name(variable.name)]]))
-        except (NoExactMethod, ModelError) as error:
-            found[v] = error
+            found[v] = distribution(replace(query, lists=[[Name(network.variables[v].name)]]))
+        except (NoExactMethod, ModelError) as error:  # A cycle would refuse each member in turn.
+            found |= dict.fromkeys(network.descendants(network.cycles.get(v, ())), error) | {
+                v: error
+            }
+    found = dict(sorted(found.items()))
     return SeparatePosteriors(query.network, found, query.condition_text(bool(inference.evidence)))
 
 

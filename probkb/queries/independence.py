@@ -17,7 +17,8 @@ from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
 from probkb.queries.query import Query
 
-Visit = tuple[int, bool]  # a node, and whether it was entered from one of its parents
+# A node, and whether it was entered from one of its parents. None is from a child in its own cycle.
+Visit = tuple[int, bool | None]
 
 
 @dataclass(frozen=True)
@@ -108,8 +109,11 @@ class EvidenceGraph:
     def open_paths(self, starts: Iterable[int]) -> dict[Visit, Visit | None]:
         """The Bayes-ball search, breadth first.
 
-        It maps each visit that an open path makes, nearest first, to the visit before it.
+        It maps each visit that an open path makes, nearest first, to the visit before it. An
+        observed member of a cycle blocks only the arrows that leave the cycle, which is Forré and
+        Mooij's σ-separation.
         """
+        cycles = self.network.cycles
         before: dict[Visit, Visit | None] = {
             (v, False): None for v in starts if v not in self.observed
         }
@@ -117,9 +121,14 @@ class EvidenceGraph:
         while waiting:
             v, from_parent = visit = waiting.popleft()
             is_hidden = v not in self.observed
-            onward = [(child, True) for child in self.children[v]] if is_hidden else []
-            if v in self.above if from_parent else is_hidden:
-                onward += [(parent, False) for parent in self.parents[v]]
+            cycle, onward = cycles.get(v, ()), list[Visit]()
+            may_pass = is_hidden or from_parent is None
+            if may_pass or (cycle and from_parent):
+                onward += [
+                    (u, True) for u in self.children[v] if is_hidden or cycles.get(u) is cycle
+                ]
+            if v in self.above if from_parent else may_pass:
+                onward += [(u, None if cycles.get(u) is cycle else False) for u in self.parents[v]]
             for step in onward:
                 if step not in before:
                     before[step] = visit
@@ -175,10 +184,14 @@ def parents(query: Query) -> tuple[str, ...]:
 
 
 def markov_blanket(query: Query) -> set[str]:
-    """The parents, children and children's other parents, with each fact as a child."""
+    """The parents, children and children's other parents, with each fact as a child.
+
+    A cycle counts as one variable, whose other members are in the blanket too.
+    """
     network = query.network  # In time, a variable's children are in later steps too.
     network = unrolled(network, network.families.last + (memory(network) or 0))
     graph, own = EvidenceGraph(network, query.beliefs.facts), set(query.variables)
     family = own | {child for v in own for child in graph.children[v]}
+    family.update(*{network.cycles[v] for v in family if v in network.cycles})
     blanket = family.union(*(graph.parents[v] for v in family)) - own
     return set(network.names_of(blanket - graph.facts.keys()))

@@ -31,6 +31,7 @@ def reorder(query: Query) -> Network:
     Each variable's parents are the fewest of those before it that make the others irrelevant.
     """
     network, variables, limits = query.network, query.variables, query.beliefs.limits
+    network.require_acyclic("the variables have no order to change")
     _require_permutation(network, variables)
     families = _new_families(network, variables, limits)
     _check_meaning(network, variables, families)

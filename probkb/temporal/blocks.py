@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from probkb.data.coding.cases import Cases
-from probkb.data.reading.tables import unheard
+from probkb.formats.tabular.tables import unheard
 from probkb.model.numeric.numbers import Floats, Objects
 from probkb.temporal.emissions import Emissions
 

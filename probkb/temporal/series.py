@@ -17,10 +17,10 @@ import numpy as np
 
 from probkb.data.coding.cases import Cases, placed
 from probkb.data.datasets.runs import notices_of, runs_in, tables_in
-from probkb.data.reading.tables import unheard
 from probkb.deferred import sympy
 from probkb.engine import Beliefs, Inference
 from probkb.errors import ImpossibleEvidence, TooLarge
+from probkb.formats.tabular.tables import unheard
 from probkb.logic.tree import Is
 from probkb.logic.words import listed, quote
 from probkb.model.building.unrolling import by_column, unrolled

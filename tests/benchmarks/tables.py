@@ -23,7 +23,7 @@ import pyarrow as pa
 
 import probkb
 from probkb.data.parameters.fitting import fitted
-from probkb.data.reading.files import write_file
+from probkb.formats.tabular.files import write_file
 from probkb.tuning import tuned
 from tests.benchmarks.data import public_network, take_option
 from tests.data.support import blanked

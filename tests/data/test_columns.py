@@ -11,7 +11,7 @@ from pytest import approx
 
 import probkb
 from probkb import ModelError, UnknownName
-from probkb.data.reading.columns import dictionary_encoded
+from probkb.formats.tabular.columns import dictionary_encoded
 from probkb.tuning import tuned
 from tests.data.support import chain
 

@@ -12,8 +12,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from probkb.data.reading.cells import cell_number, with_plain_date
-from probkb.data.reading.columns import (
+from probkb.engine import UNOBSERVED
+from probkb.errors import ModelError, ProbKBError, UnknownName
+from probkb.formats.tabular.cells import cell_number, with_plain_date
+from probkb.formats.tabular.columns import (
     Column,
     EncodedColumn,
     as_arrow,
@@ -21,12 +23,10 @@ from probkb.data.reading.columns import (
     is_categorical,
     taken,
 )
-from probkb.data.reading.header import shown
-from probkb.data.reading.missing import Missing
-from probkb.data.reading.numeric import interval_of, numbers_in
-from probkb.data.reading.tables import DataTable
-from probkb.engine import UNOBSERVED
-from probkb.errors import ModelError, ProbKBError, UnknownName
+from probkb.formats.tabular.header import shown
+from probkb.formats.tabular.missing import Missing
+from probkb.formats.tabular.numeric import interval_of, numbers_in
+from probkb.formats.tabular.tables import DataTable
 from probkb.logic.words import NUMERAL, listed, numeral, quote, quote_state
 from probkb.model.continuous.discretised import Discretised
 from probkb.model.network import Network

@@ -119,6 +119,8 @@ def count(
     known = codes >= 0
     matters = known.copy()
     for v in reversed(network.order):
+        if (cycle := network.cycles.get(v, ())) and v == cycle[-1]:
+            matters[[*cycle]] = matters[[*cycle]].any(axis=0)
         for parent in network.parents[v]:
             matters[parent] |= matters[v]
     dense = [v for v, cpd in enumerate(network.cpds) if cpd.densities]

@@ -13,11 +13,11 @@ from uuid import uuid4
 from probkb.data.coding.cases import placed
 from probkb.data.counting.counts import ExpectedStatistics, SufficientStatistics, expected_counts
 from probkb.data.datasets.rows import Dataset, Rows
-from probkb.data.reading.header import Header
-from probkb.data.reading.missing import Missing
-from probkb.data.reading.tables import DataTable, MemoryTable, header_of
 from probkb.engine import Limits
 from probkb.errors import ProbKBError, extra
+from probkb.formats.tabular.header import Header
+from probkb.formats.tabular.missing import Missing
+from probkb.formats.tabular.tables import DataTable, MemoryTable, header_of
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Floats
 from probkb.tuning import TUNING

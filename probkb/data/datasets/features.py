@@ -7,10 +7,9 @@ from collections import Counter
 import numpy as np
 
 from probkb.data.datasets.rows import Dataset
-from probkb.data.reading.cells import cell_number, may_be_number
-from probkb.data.reading.missing import USUAL
 from probkb.data.surveying.states import MOST_STATES
 from probkb.data.surveying.survey import Survey
+from probkb.formats.tabular.cells import USUAL, cell_number, may_be_number
 from probkb.model.variables.names import folded
 
 MOST_CODES = 12  # more different whole numbers than this are a measurement

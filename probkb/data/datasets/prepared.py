@@ -12,16 +12,16 @@ import numpy as np
 from probkb.data.counting.continuous import summary_of
 from probkb.data.counting.moments import MomentsByRow, likeliest
 from probkb.data.datasets.rows import Dataset, Rows
-from probkb.data.reading.columns import spelling
-from probkb.data.reading.files import table_or_header
-from probkb.data.reading.header import Header
-from probkb.data.reading.missing import Missing
-from probkb.data.reading.tables import is_dask
 from probkb.data.surveying.bins import bins_between, checked_bins, equal_counts
 from probkb.data.surveying.states import DEFAULT_BINS, checked_states, is_measurement, states_from
 from probkb.data.surveying.strays import strays
 from probkb.data.surveying.survey import Survey
 from probkb.errors import ModelError
+from probkb.formats.tabular.columns import spelling
+from probkb.formats.tabular.files import table_or_header
+from probkb.formats.tabular.header import Header
+from probkb.formats.tabular.missing import Missing
+from probkb.formats.tabular.tables import is_dask
 from probkb.logic.words import listed, quote
 from probkb.model.cpds import Density
 from probkb.model.distributions.families import FAMILY_NAMES, family_named

@@ -20,7 +20,12 @@ from probkb.data.counting.counts import (
     count,
     expected_counts,
 )
-from probkb.data.reading.columns import (
+from probkb.data.surveying.bins import Histogram
+from probkb.data.surveying.states import MOST_STATES
+from probkb.data.surveying.survey import Survey
+from probkb.engine import Limits
+from probkb.errors import ModelError
+from probkb.formats.tabular.columns import (
     Column,
     EncodedColumn,
     as_arrow,
@@ -28,15 +33,10 @@ from probkb.data.reading.columns import (
     emptied,
     spelling,
 )
-from probkb.data.reading.header import Header, shown
-from probkb.data.reading.missing import Missing
-from probkb.data.reading.numeric import numbers_in
-from probkb.data.reading.tables import DataTable, MemoryTable
-from probkb.data.surveying.bins import Histogram
-from probkb.data.surveying.states import MOST_STATES
-from probkb.data.surveying.survey import Survey
-from probkb.engine import Limits
-from probkb.errors import ModelError
+from probkb.formats.tabular.header import Header, shown
+from probkb.formats.tabular.missing import Missing
+from probkb.formats.tabular.numeric import numbers_in
+from probkb.formats.tabular.tables import DataTable, MemoryTable
 from probkb.logic.words import quote
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Floats

@@ -11,13 +11,13 @@ import pyarrow as pa
 
 from probkb.data.coding.cases import Cases
 from probkb.data.datasets.rows import Dataset
-from probkb.data.reading.columns import Column, as_arrow, dictionary_encoded, spellings
-from probkb.data.reading.files import open_table
-from probkb.data.reading.header import Header, positions
-from probkb.data.reading.missing import Missing
-from probkb.data.reading.numeric import numbers_in
-from probkb.data.reading.tables import DataTable, Part
 from probkb.errors import ModelError, Place
+from probkb.formats.tabular.columns import Column, as_arrow, dictionary_encoded, spellings
+from probkb.formats.tabular.files import open_table
+from probkb.formats.tabular.header import Header, positions
+from probkb.formats.tabular.missing import Missing
+from probkb.formats.tabular.numeric import numbers_in
+from probkb.formats.tabular.tables import DataTable, Part
 from probkb.logic.words import quote
 from probkb.model.building.unrolling import first_step
 from probkb.model.network import Network

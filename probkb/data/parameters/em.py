@@ -23,9 +23,9 @@ from probkb.data.datasets.rows import Dataset
 from probkb.data.parameters.estimates import DensityEstimates
 from probkb.data.parameters.families import SharedRows
 from probkb.data.parameters.ties import TiedParameters
-from probkb.data.reading.tables import unheard
 from probkb.engine import Limits, listener
 from probkb.errors import ModelError, whole_number
+from probkb.formats.tabular.tables import unheard
 from probkb.model.collector import uncollected
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import SMALLEST, Decimals, Floats, Numbers, Objects, exact_number

@@ -31,10 +31,10 @@ from probkb.data.parameters.formulas import NO_GAPS, with_formulas_fitted
 from probkb.data.parameters.skeleton import skeleton, with_arrows
 from probkb.data.parameters.ties import TiedParameters
 from probkb.data.parameters.unrolled_runs import unrolled_runs
-from probkb.data.reading.columns import spellings
-from probkb.data.reading.files import table_or_header
-from probkb.data.reading.header import Header
 from probkb.errors import ModelError
+from probkb.formats.tabular.columns import spellings
+from probkb.formats.tabular.files import table_or_header
+from probkb.formats.tabular.header import Header
 from probkb.logic.indices import index_nodes
 from probkb.logic.mentions import words_in
 from probkb.logic.statements import trees_in

@@ -14,10 +14,10 @@ import numpy as np
 
 from probkb.data.datasets.runs import Run, notices_of, runs_in, tables_in
 from probkb.data.parameters.em import LearningOptions
-from probkb.data.reading.files import table_or_header
-from probkb.data.reading.header import Header, squeezed
-from probkb.data.reading.tables import MemoryTable, is_dask
 from probkb.errors import ModelError, TooLarge
+from probkb.formats.tabular.files import table_or_header
+from probkb.formats.tabular.header import Header, squeezed
+from probkb.formats.tabular.tables import MemoryTable, is_dask
 from probkb.model.building.unrolling import by_column, unrolled
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Objects

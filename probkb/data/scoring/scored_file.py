@@ -13,9 +13,9 @@ import pyarrow as pa
 from probkb.data.coding.cases import Cases, placed
 from probkb.data.datasets.prepared import open_dataset
 from probkb.data.datasets.rows import Rows
-from probkb.data.reading.files import open_file
-from probkb.data.reading.tables import unheard
 from probkb.data.scoring.scorer import Scorer
+from probkb.formats.tabular.files import open_file
+from probkb.formats.tabular.tables import unheard
 from probkb.logic.words import how_many, listed, quote
 from probkb.model.numeric.numbers import Floats
 

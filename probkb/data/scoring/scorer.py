@@ -14,10 +14,10 @@ from probkb.data.coding.cases import Cases, Codes, RowError, options_taken
 from probkb.data.coding.readings import pieces_of, with_readings
 from probkb.data.datasets.prepared import open_dataset
 from probkb.data.datasets.rows import Dataset, Rows
-from probkb.data.reading.files import table_or_header
 from probkb.data.scoring.lowered import LoweredRows, row_sentence
 from probkb.engine import ONLY_ASKED, Inference, Weights, conflict_text
 from probkb.errors import ImpossibleEvidence, ModelError
+from probkb.formats.tabular.files import table_or_header
 from probkb.logic.formula import Formula, atoms
 from probkb.logic.words import listed
 from probkb.model.formulas.binding import bind

@@ -18,15 +18,15 @@ from probkb.data.parameters.arrows import read_arrows
 from probkb.data.parameters.em import EMSettings, LearningOptions
 from probkb.data.parameters.fitting import Fit, fitted_to
 from probkb.data.parameters.skeleton import skeleton, with_arrows
-from probkb.data.reading.columns import spelling, spellings
-from probkb.data.reading.files import table_or_header
-from probkb.data.reading.header import positions
-from probkb.data.reading.tables import is_dask
 from probkb.data.structure.parent_sets import ParentLimits
 from probkb.data.structure.scores import SCORES, Sample
 from probkb.data.structure.search import SEARCHES, best_graph
 from probkb.data.surveying.states import DEFAULT_BINS
 from probkb.errors import ModelError, TooLarge, whole_number
+from probkb.formats.tabular.columns import spelling, spellings
+from probkb.formats.tabular.files import table_or_header
+from probkb.formats.tabular.header import positions
+from probkb.formats.tabular.tables import is_dask
 from probkb.logic.words import listed, quote
 from probkb.model.histories import members
 from probkb.model.numeric.numbers import Floats

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probkb.data.reading.columns import spellings
 from probkb.data.surveying.states import MOST_STATES
 from probkb.errors import ModelError
+from probkb.formats.tabular.columns import spellings
 from probkb.logic.words import numeral, quote
 from probkb.model.numeric.numbers import Floats
 from probkb.model.variables.intervals import Edge, Interval, edge_in

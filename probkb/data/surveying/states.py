@@ -8,11 +8,10 @@ from typing import Any
 from unicodedata import normalize
 
 from probkb.data.coding.cases import TRUTH
-from probkb.data.reading.cells import cell_number, decimal_marks, plain_number
-from probkb.data.reading.columns import spelling
-from probkb.data.reading.header import shown
-from probkb.data.reading.missing import USUAL
 from probkb.errors import ModelError
+from probkb.formats.tabular.cells import USUAL, cell_number, decimal_marks, plain_number
+from probkb.formats.tabular.columns import spelling
+from probkb.formats.tabular.header import shown
 from probkb.logic.words import listed, numeral, quote, quote_state
 from probkb.model.variables.intervals import intervals_in
 from probkb.model.variables.names import folded

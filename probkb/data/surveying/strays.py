@@ -8,11 +8,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from probkb.data.reading.cells import cell_number, may_be_number
-from probkb.data.reading.missing import USUAL
 from probkb.data.surveying.states import are_values
 from probkb.data.surveying.survey import Survey, SurveyedRow
 from probkb.errors import ModelError
+from probkb.formats.tabular.cells import USUAL, cell_number, may_be_number
 from probkb.logic.words import listed, quote, quote_state
 from probkb.model.variables.names import folded
 

@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from probkb.data.reading.cells import with_plain_date
-from probkb.data.reading.columns import CategoricalColumn, Column, EncodedColumn, as_arrow
-from probkb.data.reading.missing import Missing
-from probkb.data.reading.tables import DataTable
 from probkb.data.surveying.states import MOST_STATES
+from probkb.formats.tabular.cells import with_plain_date
+from probkb.formats.tabular.columns import CategoricalColumn, Column, EncodedColumn, as_arrow
+from probkb.formats.tabular.missing import Missing
+from probkb.formats.tabular.tables import DataTable
 from probkb.model.numeric.numbers import Bools, Ints
 
 _EDGE = 6  # rows at each end, where units and totals stand

@@ -16,8 +16,8 @@ from oxidd.bcdd import BCDDFunction, BCDDManager
 from oxidd.util import DDMemoryError
 
 from probkb.engine.diagrams.circuit import DiagramCircuit
-from probkb.engine.diagrams.logic import AND, CHOICE, WEIGHT, Logic
 from probkb.engine.diagrams.frontier import FrontierSearch
+from probkb.engine.diagrams.logic import AND, CHOICE, WEIGHT, Logic
 from probkb.engine.diagrams.modules import AS_WRITTEN, LARGEST_FIRST, SMALLEST_FIRST, SWEPT, Modules
 from probkb.errors import TooLarge
 from probkb.model.budget import listener
@@ -40,7 +40,9 @@ class Compilation:
         self._search: FrontierSearch | None = None
         self._modules: Modules | None = None
         self._shares = _SHARES
-        choices = {x for x in logic.ranks and logic.below(2 * x for x in roots) if x in logic.entries}
+        choices = {
+            x for x in logic.ranks and logic.below(2 * x for x in roots) if x in logic.entries
+        }
         swept = len(choices & logic.ranks.keys())
         others = sum(logic.kinds[x] == CHOICE for x in choices) - swept
         if swept and logic.is_swept and others <= _FEW_OTHERS:

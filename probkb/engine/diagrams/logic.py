@@ -17,14 +17,14 @@ import numpy as np
 
 from probkb.engine.encoding.cycle_orders import sweep
 from probkb.engine.encoding.elimination import Solution, too_wide
-from probkb.model.cycles import Cycle, cycles_of
-from probkb.tuning import TUNING
 from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, Formula, bits, sizes
 from probkb.model.cpds.base import is_function
+from probkb.model.cycles import Cycle, cycles_of
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Bools, Numbers, ones
 from probkb.model.variables.graph import reachable
+from probkb.tuning import TUNING
 
 TRUE, FALSE = 0, 1
 AND, CHOICE, WEIGHT = -1, -2, -3  # any other kind of node is a count: the `accept` of a Gate

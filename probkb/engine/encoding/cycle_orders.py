@@ -53,17 +53,19 @@ def sweep(cycle: Cycle, last: Collection[int]) -> Sweep:
     while waiting:
         if (v := waiting.pop()) in links and len(links[v]) <= 2 and v not in last:
             reduced.append(v)
-            for u in (own := links.pop(v)):
+            for u in (ends := links.pop(v)):
                 links[u].remove(v)
-                links[u] |= own - {u}
-            waiting += sorted(own)
+                links[u] |= ends - {u}
+            waiting += sorted(ends)
     free = [v for v in links if v not in last]
     far = [v for v in _breadth_first(links, [*last] or free[:1]) if v not in last][::-1]
     best, random = (_GROWTH**_LONGEST, _LONGEST, far), Random(0)
     for tried, start in enumerate(chain(far[:1], far[-1:], random.sample(far, len(far)) * 8)):
         if tried > 1 and tried * len(far) > min(best[0] / _STATES_A_STEP, _EFFORT):
             break
-        best = min(best, _greedy(links, start, last, best[0], random if tried % 2 else None) or best)
+        best = min(
+            best, _greedy(links, start, last, best[0], random if tried % 2 else None) or best
+        )
     return Sweep([*reduced, *best[2], *last], len(reduced), best[1] if free else len(last))
 
 

@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from probkb.engine.encoding.cycle_orders import least_fill
-from probkb.tuning import TUNING
 from probkb.errors import NoExactMethod, TooLarge
 from probkb.logic.words import listed
 from probkb.model.cycles import Cycle, Monotone, value_of
+from probkb.tuning import TUNING
 
 TRUE, FALSE = 0, 1  # The first two wires. Then come the cycle's inputs, and then the gates.
 Product = frozenset[int]  # of members
@@ -96,7 +96,9 @@ class Solution:
         if self._closed_from is not None:
             self._sweep(self._order[self._closed_from :])
         sums = self._sums
-        for v in reversed(self._order):  # Each equation has only members that were eliminated later.
+        for v in reversed(
+            self._order
+        ):  # Each equation has only members that were eliminated later.
             for product, wire in sums[v].items():
                 *others, last = [TRUE, *(self.outputs[u] for u in product)]
                 for other in others:
@@ -106,8 +108,8 @@ class Solution:
     def _sweep(self, order: Sequence[int]) -> None:
         """Eliminate these, and keep the equations of the frontier transitively closed (Warshall).
 
-        A term waits until one of its members goes. Then two worlds in which the same members lead
-        to one another give the wires the same values, so a frontier search sees that they are alike.
+        A term waits until one of its members goes. Then two worlds in which the same members
+        lead to one another give the wires the same values, so a frontier search can merge them.
         """
         waiting, waiting_users = self._sums, self._users
         self._sums, self._users = sums, users = _nothing(len(waiting))
@@ -124,8 +126,8 @@ class Solution:
                 self._substitute(u, is_gone=False)
             frontier |= linked - {v}
             for u in frontier:  # Between two members that hold anyway, a link may as well be there.
-                for user in users[u] if (holds := sums[u].get(_ALONE)) else ():
-                    self._add(user, frozenset([u]), holds, sums[user].get(_ALONE, FALSE))
+                for user in users[u] if _ALONE in sums[u] else ():
+                    self._add(user, frozenset([u]), sums[u][_ALONE], sums[user].get(_ALONE, FALSE))
         for v in order:
             waiting[v] = sums[v]
         self._sums = waiting

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from probkb.engine.encoding.counters import lay_out_wide_gates
 from probkb.engine.encoding.elimination import FALSE, TRUE, solution_for_tables, too_wide
 from probkb.engine.encoding.encode import HOLDS, indicator, literal, mask, table_of
-from functools import cache
-from probkb.model.cpds.unvalued import Unsolved
-from probkb.model.cycles import Cycle, cycles_of
-from probkb.model.numeric.numbers import Numbers, identity
 from probkb.engine.encoding.factor_graph import FactorGraph, Factors
 from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, Formula, all_of, any_of, sizes
+from probkb.model.cpds.unvalued import Unsolved
+from probkb.model.cycles import Cycle, cycles_of
 from probkb.model.formulas.conditions import MAX_CELLS
 from probkb.model.network import Network
+from probkb.model.numeric.numbers import Numbers, identity
 
 
 class _Writer(FactorGraph):

@@ -16,6 +16,7 @@ from probkb.logic.indices import (
     Loops,
     Set,
     Value,
+    flattened,
     index_names,
     index_value,
     passes_test,
@@ -31,7 +32,7 @@ from probkb.model.memory.mentions import Mentions
 from probkb.model.memory.report import values_in
 from probkb.model.memory.store import Reports
 from probkb.model.network import Network
-from probkb.model.variables.families import Members, flattened, member_of
+from probkb.model.variables.families import Members, member_of
 from probkb.model.variables.names import folded
 
 Growth = frozenset[tuple[str, Value]]  # each set's name, with a value that it gains

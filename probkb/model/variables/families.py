@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from probkb.errors import ModelError, UnknownName
-from probkb.logic.indices import STAR, Set, Value, member_name
+from probkb.logic.indices import STAR, Set, Value, flattened, member_name
 from probkb.logic.statements import Written
 from probkb.logic.words import INDEX, WORD, listed
 from probkb.model.variables.names import Names, folded
@@ -94,15 +94,6 @@ class Families:
         """The names that the sets list."""
         listed = (values for values in self.sets.values() if type(values) is not range)
         return {x for values in listed for x in flattened(values) if isinstance(x, str)}
-
-
-def flattened(values: Iterable[Value]) -> Iterator[int | str]:
-    """The numbers and names in a set, also those in its tuples."""
-    for value in values:
-        if isinstance(value, tuple):
-            yield from flattened(value)
-        else:
-            yield value
 
 
 class Members:

@@ -15,11 +15,11 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from probkb.data.reading.columns import spelling
-from probkb.data.reading.header import TITLE_ROWS, header_among
-from probkb.data.reading.sheet_xml import Cell, merged_cells, uncalculated
-from probkb.data.reading.tables import FileTable
 from probkb.errors import ParseError, UnknownName
+from probkb.formats.tabular.columns import spelling
+from probkb.formats.tabular.header import TITLE_ROWS, header_among
+from probkb.formats.tabular.sheet_xml import Cell, merged_cells, uncalculated
+from probkb.formats.tabular.tables import FileTable
 from probkb.logic.words import listed, quote
 from probkb.model.variables.names import Names
 

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from probkb.data.reading.cells import decimal_marks, plain_number
-from probkb.data.reading.columns import Column, as_arrow, dictionary_encoded
-from probkb.data.reading.missing import Missing
+from probkb.formats.tabular.cells import decimal_marks, plain_number
+from probkb.formats.tabular.columns import Column, as_arrow, dictionary_encoded
+from probkb.formats.tabular.missing import Missing
 from probkb.logic.words import NUMERAL
 from probkb.model.numeric.numbers import Floats, Ints, rounded
 from probkb.model.variables.intervals import Interval

@@ -22,11 +22,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from bs4.dammit import EncodingDetector, UnicodeDammit
 
-from probkb.data.reading.columns import as_arrow
-from probkb.data.reading.header import TITLE_ROWS, header_among
-from probkb.data.reading.tables import FileTable, Part, part_size
 from probkb.errors import ParseError, Place
 from probkb.formats.source import ENCODINGS
+from probkb.formats.tabular.columns import as_arrow
+from probkb.formats.tabular.header import TITLE_ROWS, header_among
+from probkb.formats.tabular.tables import FileTable, Part, part_size
 from probkb.logic.words import how_many, quote
 from probkb.model.variables.names import Names
 from probkb.tuning import TUNING

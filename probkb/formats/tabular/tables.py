@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from probkb.data.reading.columns import Column, is_categorical, whole
 from probkb.engine import listener
 from probkb.errors import ModelError, ParseError, Place, ProbKBError, extra
+from probkb.formats.tabular.columns import Column, is_categorical, whole
 from probkb.logic.words import quote, spelled
 from probkb.tuning import TUNING
 

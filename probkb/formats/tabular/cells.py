@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from probkb.logic.words import NUMERAL, numeral
 
+USUAL = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "null", "nan", "*"})  # marks of a gap
 _SPACERS = "' \u00a0\u202f"  # These only ever group thousands.
 # A number with each decimal mark. The other mark may group its thousands.
 _WITH_MARK = {

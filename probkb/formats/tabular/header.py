@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Container, Sequence
 
-from probkb.data.reading.columns import spellings
 from probkb.errors import ModelError, UnknownName
+from probkb.formats.tabular.columns import spellings
 from probkb.logic.words import listed, quote, quote_state
 from probkb.model.variables.names import Names, folded
 

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from probkb.data.reading.cells import cell_number
-from probkb.data.reading.columns import spellings
+from probkb.formats.tabular.cells import USUAL, cell_number
+from probkb.formats.tabular.columns import spellings
 from probkb.logic.words import listed, quote, quote_state
 from probkb.model.variables.names import folded
 from probkb.model.variables.variable import Variable
-
-USUAL = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "null", "nan", "*"})
 
 
 class Missing:

@@ -15,7 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from probkb.data.reading.tables import (
+from probkb.errors import ModelError, ParseError, ProbKBError, extra
+from probkb.formats.atomic import replacing
+from probkb.formats.tabular.tables import (
     DataTable,
     FileTable,
     MemoryTable,
@@ -24,8 +26,6 @@ from probkb.data.reading.tables import (
     part_size,
     reading,
 )
-from probkb.errors import ModelError, ParseError, ProbKBError, extra
-from probkb.formats.atomic import replacing
 from probkb.model.variables.names import Names
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -76,7 +76,7 @@ def table_or_header(table: object, variables: Names, sheet: str | None) -> DataT
 
 
 def open_file(path: Path, variables: Names, sheet: str | None = None) -> FileTable:
-    from probkb.data.reading.csv_file import CsvFile
+    from probkb.formats.tabular.csv_file import CsvFile
 
     with reading(path):
         if not stat.S_ISREG(mode := path.stat().st_mode):
@@ -86,7 +86,7 @@ def open_file(path: Path, variables: Names, sheet: str | None = None) -> FileTab
             mark = file.read(4)
         if mark in _WORKBOOKS:
             extra("python_calamine", "tables")
-            from probkb.data.reading.workbook import Workbook
+            from probkb.formats.tabular.workbook import Workbook
 
             return Workbook(path, variables, None if sheet is None else str(sheet))
         if sheet is not None:
