@@ -8,14 +8,14 @@ from __future__ import annotations
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from graphlib import TopologicalSorter
 from html import escape
-from itertools import groupby
+from itertools import chain, groupby
 
 from probkb.display.content import Report
 from probkb.display.diagram import Diagram, Edge, Group, Node, Row
 from probkb.display.numbers import filled, number, percent
 from probkb.display.text import cell_text, harmless
+from probkb.model.variables.graph import strong_components
 
 _INK, _FAINT, _ARROW, _PATH, _WHITE = "#1b2430", "#55606e", "#838d9b", "#d6409f", "#ffffff"
 # Border, fill, bar and the bar's track.
@@ -57,13 +57,13 @@ def spacing(diagram: Diagram) -> dict[str, object]:
 
 
 def _layers(diagram: Diagram) -> list[int]:
-    """How many nodes lie at each depth."""
-    parents: dict[int, list[int]] = {i: [] for i in range(len(diagram.nodes))}
+    """How many nodes lie at each depth. An arrow that closes a cycle does not count."""
+    parents: list[list[int]] = [[] for _ in diagram.nodes]
     for edge in diagram.edges:
         parents[edge.head] += [edge.tail] * (edge.kind != "fact")
     depth: dict[int, int] = {}
-    for i in TopologicalSorter(parents).static_order():
-        depth[i] = 1 + max((depth[parent] for parent in parents[i]), default=0)
+    for i in chain(*strong_components(parents)):
+        depth[i] = 1 + max((depth.get(parent, 0) for parent in parents[i]), default=0)
     return list(Counter(depth.values()).values())
 
 

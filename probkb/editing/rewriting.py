@@ -122,7 +122,13 @@ def reach(new: Written, old: Written) -> Expr:
 
 
 def excluding(written: Written, passes: Sequence[Bindings]) -> Written:
-    """The statement, with a clause that skips these passes."""
+    """The statement, with a clause that skips these passes.
+
+    It leaves out an index that is only a number in the row, since a set's file may change that.
+    """
+    if isinstance(row := written.statement, line.ProbabilityLine):
+        telling = names_among(row.head, row.given or TRUE) & passes[0].keys() or passes[0].keys()
+        passes = [Bindings(at.loops, {x: at[x] for x in at if x in telling}) for at in passes]
     targets, values = _tuple(map(Name, passes[0])), tuple(map(_values, passes))
     if len(values) == 1:
         return guarded(written, Comparison((targets, *values), ("!=",)))

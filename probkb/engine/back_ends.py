@@ -26,7 +26,9 @@ def is_mostly_logic(network: Network) -> bool:
     """Whether gates are many, and far outnumber the tables that have parents, as in fault trees."""
     gates = sum([bool(cpd.definition) for cpd in network.cpds])
     tables = sum([bool(p) and not c.definition for c, p in zip(network.cpds, network.parents)])
-    return len(network.cycles) >= TUNING.many_gates or gates >= max(
+    if len(network.cycles) >= TUNING.many_gates:  # Each arrow into a cycle makes several gates.
+        gates += 4 * sum([len(network.parents[v]) for v in network.cycles])
+    return gates >= max(
         TUNING.many_gates, TUNING.gates_a_table * tables
     )
 
@@ -99,7 +101,7 @@ def diagram_instead(
             gates, tables = gates + is_gate, tables + (not is_gate)
     if gates and _is_installed():
         with suppress(TooLarge):
-            nodes = float("inf") if gates > tables else TUNING.long_shot
+            nodes = float("inf") if gates > tables or network.cycles else TUNING.long_shot
             return by_diagram(_diagrams(asked, nodes))
     raise refusal
 

@@ -179,9 +179,12 @@ def _read(read: Callable[[Source], Document], text: str, name: str) -> Document:
     """Counting lines takes time, so it waits until there is an error to point at."""
     with suppress(ProbKBError):
         document = read(Source(text, name, numbered=False))
-        if not document.facts:  # these may yet clash
+        if not (document.facts or document.network.cycles):  # The facts may yet clash.
             return document
-    return read(Source(text, name))
+    network = (document := read(Source(text, name))).network
+    for v in network.cycles:
+        raise network.cycle_error(v, "this format gives that no meaning: drop one of the links")
+    return document
 
 
 def _written(

@@ -149,7 +149,7 @@ def _set_changes(line: Line, folder: Path, is_text: bool) -> Changes:
     if (values := " + ".join(map(spelled, set_parts(statement.values)))) == str(statement.values):
         return {}
     text = kb_writer.readable(f"set {statement.name} = {values}")
-    return {id(line): [*line.comments(), text]}
+    return {id(line): ["  ".join([text, *line.comments()])]}
 
 
 def _report_changes(lines: list[Line], reports: Reports) -> Changes:

@@ -94,12 +94,12 @@ class _Translation:
             body = self._conjuncts(rule, is_own=rule == i and _kind(node) == "conj")
             coin = next((x for x in body if self._is_private(x, "atom")), None)
             sentence = " and ".join(self._sentence(x) for x in body if x != coin or not x)
-            causes.append((sentence or "true", self._chance(coin) if coin else 1))
+            causes.append((sentence or "true", self._chance(coin) if coin else Fraction(1)))
         if all(p == 1 for _, p in causes):
             return f"{name} := {' or '.join(sentence for sentence, _ in causes)}"
         if [sentence for sentence, _ in causes] == ["true"]:
-            return f"P({name}) = {number_text(Fraction(causes[0][1]))}"
-        pairs = (f"{sentence}: {number_text(Fraction(p))}" for sentence, p in causes)
+            return f"P({name}) = {number_text(causes[0][1])}"
+        pairs = (f"{sentence}: {number_text(p)}" for sentence, p in causes)
         return f"P({name}) = noisy_or({', '.join(pairs)})"
 
     def _is_private(self, literal: int | None, kind: str) -> bool:
@@ -121,7 +121,7 @@ class _Translation:
         if literal in self._heads:
             return f"({self._heads[literal]})"
         node = self._nodes[literal]
-        children = getattr(node, "children", ())
+        children = list(getattr(node, "children", ()))
         if literal not in self._names:
             if len(children) == 1:
                 return self._sentence(children[0])
@@ -135,14 +135,16 @@ class _Translation:
     def _chance(self, i: int) -> Fraction:
         """The probability as it was written, so that 1/3 stays a third."""
         term = self._nodes[i].probability
-        if isinstance(term, bool | None) or term.functor in ("?", "t"):
+        if getattr(term, "functor", "?") in ("?", "t"):
             raise ModelError(
                 f"{self._nodes[i].name} is a decision, or has a probability that is to be learned: "
                 "give it a number"
             )
-        if term.functor.strip("'") == "/" if term.args else False:
-            return Fraction(repr(float(term.args[0]))) / Fraction(repr(float(term.args[1])))
-        return Fraction(repr(float(term)))
+        number = Fraction(repr(float(term)))  # ProbLog works it out, or says why it cannot.
+        if str(term.functor).strip("'") != "/":
+            return number
+        top, bottom = (Fraction(repr(float(part))) for part in term.args)
+        return top / bottom
 
 
 def _kind(node: Any) -> str:

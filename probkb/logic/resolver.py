@@ -395,6 +395,10 @@ class Resolver(Expander):
             resolve = self._test if where is Where.NUMBER else self.one
         elif word in TERM_FUNCTIONS:
             resolve = partial(self.term, where=where)
+        elif where is not Where.NUMBER and (
+            name := self.scope.spelling(str(call).replace(", ", ","))
+        ):
+            return Name(name, call.at)  # ProbLog names its variables so: `path(a,b)`.
         else:
             raise self.scope.no_function(call, is_number=where is Where.NUMBER)
         is_fixed = word in FIXED_ARGUMENTS

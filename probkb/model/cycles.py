@@ -47,8 +47,9 @@ def value_of(expr: Monotone, values: Sequence[Any]) -> Any:
 class Cycle:
     """One equation for each of the `members`. Its values are theirs, and then the `inputs`'.
 
-    An input is a formula over variables outside the cycle, or over the `noise`. That has a variable
-    and a row for each cause of a noisy-or, and is numbered on from the network's own variables.
+    An input is a formula over variables outside the cycle, or an atom that says whether a cause of
+    a noisy-or acts. Those are numbered on from the network's variables, and `noise_rows` has the
+    noisy-or and the row of each.
     `uses` has the positions of the members in each equation.
     """
 
@@ -94,8 +95,9 @@ class Cycle:
             if formula.states != 0b10:
                 return self._input(all_of([]) if formula.states else any_of([]))
             raise self._negation(formula.variable, v)
-        inside = [x.variable for x in atoms(formula) if x.variable in self.position]
-        if not inside:
+        used = [x.variable for x in atoms(formula)]
+        inside = [u for u in used if u in self.position]
+        if not inside and self.noise_rows.keys().isdisjoint(used):
             return self._input(formula)
         accept, parts, size = formula.accept, formula.inputs, len(formula.inputs) + 1
         if accept in (0, (1 << size) - 1):
@@ -113,10 +115,10 @@ class Cycle:
     def _negation(self, member: int, v: int) -> ModelError:
         network = self.network
         return network.cycle_error(
-            member,
             v,
             f"{network.quoted(v)} negates {network.quoted(member)} there. In a cycle, a member "
             "that is true may only help to make others true: use and, or, any, all and atleast",
+            member,
         )
 
     def settled(self, states: Mapping[int, Ints], n: int) -> dict[int, Ints]:

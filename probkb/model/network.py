@@ -13,7 +13,7 @@ from typing import Any
 
 from probkb.deferred import sympy
 from probkb.errors import ModelError, Place, located
-from probkb.logic.tree import Expr
+from probkb.logic.tree import Compare, Expr, walk
 from probkb.logic.words import listed
 from probkb.model.cpds import CPD, Decision
 from probkb.model.cpds.unvalued import guarded
@@ -179,18 +179,29 @@ class Network(Graph):
         for group in groups:
             if group[1:] or group[0] in before[group[0]]:
                 self.cycles |= dict.fromkeys(group, tuple(group))
-        for v, members in self.cycles.items():
-            if not self.cpds[v].may_recur:
-                raise self.cycle_error(
-                    next(u for u in before[v] if u in members),
-                    v,
-                    f"{self.quoted(v)} is no noisy-or, and no definition of a sentence. Only those "
-                    "may be in a cycle: write it as one, or drop one of these dependencies",
-                )
+        for v in self.cycles:
+            self._require_recursive(v)
         return tuple(chain(*groups))
 
-    def cycle_error(self, parent: int, child: int, fault: str) -> ModelError:
-        """An error that shows a shortest cycle with the arrow from the parent to the child."""
+    def _require_recursive(self, v: int) -> None:
+        """Refuse a member of a cycle whose statement is of the wrong kind for one."""
+        cpd, name = self.cpds[v], self.quoted(v)
+        if not cpd.may_recur:
+            raise self.cycle_error(
+                v,
+                f"{name} is no noisy-or, and no definition of a sentence. Only those may be in a "
+                "cycle: write it as one, or drop one of these dependencies",
+            )
+        compared = (x for each in cpd.sentences for x in walk(each) if isinstance(x, Compare))
+        for u in self.mentioned(*compared):
+            if self.cycles.get(u) is self.cycles[v]:
+                fault = f"{name} has {self.quoted(u)} in a comparison, which a cycle cannot"
+                raise self.cycle_error(v, f"{fault}: to count, write atleast(2, A, B, C)", u)
+
+    def cycle_error(self, child: int, fault: str, parent: int | None = None) -> ModelError:
+        """An error that shows a short cycle through the child, and its arrow from any `parent`."""
+        if parent is None:
+            parent = next(u for u in self.sources[child] if u in self.cycles[child])
         towards, found = {parent: child}, [parent]
         for v in found:  # The list grows as it is read, so the search is breadth first.
             found += (new := [u for u in self.sources[v] if u not in towards])

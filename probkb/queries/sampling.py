@@ -102,7 +102,7 @@ def sample(query: Query, n: int, seed: int | None) -> Samples:
     inference = query.prepare(needs=ONLY_ASKED)
     inference.require_decided(inference.network.decisions)
     network, limits, simulation = inference.network, inference.limits, None
-    if query.after.is_implicit(query.given):
+    if network.cycles or query.after.is_implicit(query.given):
         from probkb.engine import Simulation
 
         simulation = Simulation(query.after, None, query.given)

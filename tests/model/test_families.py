@@ -237,7 +237,7 @@ X = "P(X[i]) = 0.5 for i in 1..3\n"
         ("Y[t] := Y[t+1] for t in 1..", r"where t = 1: .*looks forward in time, to Y\[2\]"),
         ("Y[2*t] := X[1] for t in 1..", r"must be the step"),
         ("Y := any(X[t] for t in 1..)", r"give this one an end"),
-        ("Y[i] := Y[3-i] for i in 1..2", r"cycle"),
+        ("Y[i] := not Y[3-i] for i in 1..2", r"cycle"),
         ("Y := any(X[*, 1])", r"X\[\*, 1\] matches no variable"),
         ("Y := not X[*]", r"write any\(X\[\*\]\) or all"),
         ("P(Y[*]) = 0.5", r"one variable at a time"),
