@@ -23,7 +23,8 @@ class Tuning:
     first_diagram: int = 1 << 22  # nodes, tried before tables on logic
     long_shot: int = 1 << 18  # nodes, tried after tables on what is mostly tables
     cycle_wires: int = 18  # written in one step of solving a cycle, past which tables are not tried
-    swept_members: int = 4  # of a cycle in one question, past which there is no frontier search
+    last_members: int = 2  # of a cycle in one question, past which its members are guessed
+    beside_cycles: int = 16  # choices that lead to none, past which there is no frontier search
     filter_from: int = 64  # variables, from which facts are summed up as they come
     filter_every: int = 16  # facts between two such tables
     filter_cells: int = 64  # in such a table

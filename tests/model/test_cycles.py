@@ -20,8 +20,9 @@ from tests.support import SHARED, needs_shared
 ROOTS = ["X0", "X1", "X2", "X3"]
 WAYS = {
     "tables": {"many_gates": 1000, "few_worlds": 0},
-    "frontier": {"diagram_above": 0, "few_worlds": 0, "swept_members": 99},
-    "oxidd": {"diagram_above": 0, "few_worlds": 0, "swept_members": -1},
+    "frontier": {"diagram_above": 0, "few_worlds": 0, "last_members": 99},
+    "guesses": {"diagram_above": 0, "few_worlds": 0, "last_members": -1},
+    "oxidd": {"diagram_above": 0, "few_worlds": 0, "beside_cycles": -1},
     "default": {},
 }
 

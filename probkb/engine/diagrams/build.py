@@ -19,6 +19,7 @@ from probkb.engine.diagrams.circuit import DiagramCircuit
 from probkb.engine.diagrams.frontier import FrontierSearch
 from probkb.engine.diagrams.logic import AND, CHOICE, WEIGHT, Logic
 from probkb.engine.diagrams.modules import AS_WRITTEN, LARGEST_FIRST, SMALLEST_FIRST, SWEPT, Modules
+from probkb.tuning import TUNING
 from probkb.errors import TooLarge
 from probkb.model.budget import listener
 from probkb.model.numeric.numbers import Ints
@@ -27,7 +28,7 @@ _BUDGETS = 1 << 16, 1 << 22  # nodes
 _LEAST_CACHE = 1 << 17  # an operation that overflows its cache can take exponential time
 _STACK_A_LEVEL = 1 << 10  # bytes: operations recurse
 _SHARES = {LARGEST_FIRST: 1, AS_WRITTEN: 8, SMALLEST_FIRST: 8}  # the first is mostly the best
-_FEW_OTHERS = 16  # choices that are above no cycle, past which there is no frontier search
+_SWEPT_WORK = 2e9  # a cycle's gates times the nodes, since each gate may visit them all
 _SLACK = 1.125  # OxiDD collects garbage when nearly full, at a time that would vary from run to run
 _BYTES_A_NODE, _BYTES_BESIDE = 64, 224 << 20  # glibc may reserve 64 MiB for each of three threads
 _starting = threading.Lock()  # The sizes of new threads' stacks are settings of the whole process.
@@ -45,7 +46,7 @@ class Compilation:
         }
         swept = len(choices & logic.ranks.keys())
         others = sum(logic.kinds[x] == CHOICE for x in choices) - swept
-        if swept and logic.is_swept and others <= _FEW_OTHERS:
+        if swept and not logic.is_iterated and others <= TUNING.beside_cycles:
             self._search = FrontierSearch(logic, roots, maximised)
         else:
             self._modules = Modules(logic, roots, maximised)
@@ -59,6 +60,7 @@ class Compilation:
                 self.circuit, self._failed[SWEPT] = self._search.within(most), most
             return self.circuit
         shares = self._shares
+        most = min(most, int(_SWEPT_WORK / len(self._modules.nodes))) if SWEPT in shares else most
         for budget, way in product([*(b for b in _BUDGETS if b < most), most], shares):
             share = max(budget // shares[way], min(budget, _BUDGETS[0]))
             is_early = budget == _BUDGETS[0] < most and shares[way] > 1

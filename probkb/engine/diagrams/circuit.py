@@ -46,7 +46,7 @@ class DiagramCircuit:
         self.high, self.low = ((np.append(0, x)[:, None] ^ [0, 1]).ravel() for x in (high, low))
 
     def edge(self, literal: int) -> int:
-        return self.edges[literal >> 1] ^ (literal & 1)
+        return self.edges[literal >> 1] ^ (literal & 1) if literal >> 1 else literal
 
 
 class NodeValues:

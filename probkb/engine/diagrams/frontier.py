@@ -15,6 +15,7 @@ import numpy as np
 from probkb.engine.diagrams.circuit import DiagramCircuit
 from probkb.engine.diagrams.logic import AND, CHOICE, WEIGHT, Logic
 from probkb.logic.formula import bits
+from probkb.model.variables.graph import reachable
 from probkb.model.budget import listener
 from probkb.model.numeric.numbers import Bools, Ints
 
@@ -55,6 +56,10 @@ class FrontierSearch:
             born[gate[0]] = level = len(self.variables)
             for x in gate[2]:
                 needed[x >> 1] = level
+        # A state in which one of these literals fails makes every root false, so it is dropped.
+        self._required: list[list[int]] = [[] for _ in self._gates]
+        for x in set.intersection(*(_conjuncts(logic, 2 * root) for root in roots)):
+            self._required[born[x >> 1]].append(x)
         needed |= dict.fromkeys([0, *roots], len(self._gates))
         self._live: list[list[int]] = [[] for _ in self._gates]
         for node, until in needed.items():
@@ -78,9 +83,13 @@ class FrontierSearch:
             _evaluate(gates, values, size)
             live = self._live[level]
             states = np.array([values[node] for node in live])
-            first, step = _distinct(states)
+            step = np.full(states.shape[1], -1, np.int32)
+            holding = [values[x >> 1] != bool(x & 1) for x in self._required[level]]
+            kept = np.flatnonzero(np.all([values[0], *holding], axis=0))
+            states = states.take(kept, axis=1) if holding else states
+            first, step[kept] = _distinct(states)
             states = states.take(first, axis=1)
-            steps.append(step.astype(np.int32))
+            steps.append(step)
         ends = ~states[[live.index(root) for root in self._roots]]  # Edge 0 is true, and 1 false.
         return self._reduced(ends.astype(np.int64), steps[1:])
 
@@ -88,20 +97,28 @@ class FrontierSearch:
         """From the bottom up, merge equal nodes, and skip each whose two edges are the same.
 
         `edges` has the shape (roots, states). `steps[level]` leads from each state, with the choice
-        true and then false, to the next level's.
+        true and then false, to the next level's, or with -1 to false.
         """
         levels, pairs, count = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], 1
+        dropped = np.ones((len(edges), 1), np.int64)
         for level in reversed(range(len(steps))):
-            high, low = np.hsplit(edges.take(steps.pop(), axis=1), 2)
+            edges = np.hstack([edges, dropped]).take(steps.pop(), axis=1)
+            high, low = np.hsplit(edges, 2)
             differs, edges = high != low, high.copy()
             own, positions = np.unique((high << 32 | low)[differs], return_inverse=True)
             edges[differs], count = 2 * (count + positions), count + len(own)
             levels.append(np.full(len(own), level))
             pairs.append(own)
-        both, tops = np.concatenate(pairs), dict(zip(self._roots, edges[:, 0].tolist()))
+        both, tops = np.concatenate(pairs), dict(zip(self._roots, np.hstack([edges, dropped])[:, 0].tolist()))
         blocks: dict[int | None, list[int]] = {None: self.variables}
         every = np.concatenate(levels)
         return DiagramCircuit(blocks, self._maximised, tops, every, both >> 32, both & 0xFFFFFFFF)
+
+
+def _conjuncts(logic: Logic, literal: int) -> set[int]:
+    """The literal, and those that it is a conjunction of, at any depth."""
+    kinds, inputs = logic.kinds, logic.inputs
+    return reachable([literal], lambda x: () if x & 1 or kinds[x >> 1] != AND else inputs[x >> 1])
 
 
 def _evaluate(gates: Sequence[Gate], values: dict[int, Bools], size: int) -> None:

@@ -50,7 +50,7 @@ class Logic:
         self.network, self._slopes, self.tabulated = network, slopes, tabulated
         self._asked, self._ranked = asked, set[int]()
         self.ranks: dict[int, int] = {}
-        self.is_swept = True  # Each cycle has few members that are asked about.
+        self.is_iterated = False  # Some cycle's gates go through it again and again.
         self.kinds: list[int] = [AND]
         self.inputs: list[tuple[int, ...]] = [()]
         self.entries: dict[int, ChoiceWeight] = {}  # of each choice and weight
@@ -174,35 +174,39 @@ class Logic:
         return [holds, holds ^ 1]
 
     def _cycle(self, cycle: Cycle) -> None:
-        """Solve it in a sweep, and rank the choices above it as the sweep comes to them."""
-        network = self.network
+        """Solve it in a sweep. A few members that are asked about come last, and more are guessed."""
         asked = [i for i, v in enumerate(cycle.members) if v in self._asked]
-        are_few = len(asked) <= TUNING.swept_members
-        order, reduced, frontier = sweep(cycle, asked if are_few else [])
+        are_guessed = len(asked) > TUNING.last_members
+        first, swept, frontier = sweep(cycle, set(asked), [] if are_guessed else asked)
         if frontier > _LONGEST_FRONTIER and len(cycle.inputs) > _FEW_INPUTS:
             raise too_wide(cycle)
-        solution = Solution(cycle, order, reduced if are_few else None)
-        self.is_swept &= are_few
+        solution = Solution(cycle, first, swept, are_guessed)
+        self.is_iterated |= solution.is_iterated
         noise = {v: self.noise(v) for v in {v: None for v, _ in cycle.noise_rows.values()}}
-        acts = {x: noise[v][row] for x, (v, row) in cycle.noise_rows.items()}
-        wires = [TRUE, FALSE]
-        for formula in cycle.inputs:
-            is_noise = isinstance(formula, Atom) and formula.variable in acts
-            wires.append(acts[formula[0]] if is_noise else self.literal(formula))
+        acts = {Atom(x, 0b01, 2): noise[v][row] for x, (v, row) in cycle.noise_rows.items()}
+        wires = [TRUE, FALSE, *(acts[x] if x in acts else self.literal(x) for x in cycle.inputs)]
+        for v, output in zip(cycle.members, solution.outputs):
+            is_guess = output == len(wires)
+            wires.append(self._choice(ChoiceWeight(ones(2), 0), v) if is_guess else FALSE)
+            if is_guess:
+                self.choices.setdefault(v, []).append(wires[-1] >> 1)
         for a, b, c in solution.gates:
             wires.append(self.any([wires[a], self.all([wires[b], wires[c]])]))
-        for v, wire in zip(cycle.members, solution.outputs):
-            self.states[v] = [wires[wire], wires[wire] ^ 1]
-        inputs = list(cycle.inputs)
-        for i in solution.inputs_in_order(reduced):
-            start = [v for v in sizes(inputs[i]) if v not in acts and v not in self._ranked]
-            above = reachable(start, lambda v: set(network.parents[v]) - self._ranked)
-            self._ranked |= above
-            for v in sorted(above, key=self._rank.__getitem__):
-                for node in self.choices.get(v, ()):
-                    self.ranks.setdefault(node, len(self.ranks))
-            if self.kinds[node := wires[2 + i] >> 1] == CHOICE:
-                self.ranks.setdefault(node, len(self.ranks))
+        for v, output in zip(cycle.members, solution.outputs):
+            self.states[v] = [wires[output], wires[output] ^ 1]
+        checks = [self.any([wires[a] ^ 1, wires[b]]) for a, b in solution.checks]
+        self.tables[cycle.members[0]] = self.all(checks)
+        formulas = {wire: x for wire, x in enumerate(cycle.inputs, 2) if x not in acts}
+        for wire in solution.in_order():
+            self._rank_next(wires[wire], sizes(formulas[wire]) if wire in formulas else ())
+
+    def _rank_next(self, literal: int, variables: Iterable[int]) -> None:
+        """Give the next ranks to the choices that a literal over these variables depends on."""
+        ranked, parents = self._ranked, self.network.parents
+        ranked |= (new := reachable(set(variables) - ranked, lambda v: set(parents[v]) - ranked))
+        nodes = [x for v in sorted(new, key=self._rank.__getitem__) for x in self.choices.get(v, ())]
+        for node in nodes + [literal >> 1] * (self.kinds[literal >> 1] == CHOICE):
+            self.ranks.setdefault(node, len(self.ranks))
 
     def _table(self, v: int) -> list[int]:
         network = self.network

@@ -146,9 +146,10 @@ class Diagrams:
             for v in self.needed:
                 is_gate = v not in logic.choices
                 own = self.network.cycles.get(v, ())
-                is_settled = is_gate and logic.noisy.isdisjoint(own)
+                is_settled = logic.noisy.isdisjoint(own) if own else is_gate
                 if is_settled and fixed.issuperset(self.network.acyclic_sources[v]):
                     fixed.add(v)
+                    maximised.update(logic.choices.get(v, ()))  # Only one guess is right.
                 elif v in wanted and not is_gate and v not in logic.noisy:
                     fixed.add(v)
                     maximised.update(logic.choices[v])
@@ -255,7 +256,8 @@ class Diagrams:
     def _compiled(
         self, literals: Sequence[int], maximised: Set[int] = frozenset()
     ) -> DiagramCircuit:
-        roots, diagrams = tuple(dict.fromkeys([x >> 1 for x in literals])), self.kept.diagrams
+        roots = tuple(dict.fromkeys([x >> 1 for x in literals if x >> 1])) or (TRUE,)
+        diagrams = self.kept.diagrams
         with self.kept.lock:
             key = roots, frozenset(maximised)
             found = diagrams.pop(key, None)

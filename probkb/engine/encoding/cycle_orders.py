@@ -24,10 +24,10 @@ _EFFORT, _STATES_A_STEP = 10_000, 4000  # the most steps for all the tries, and 
 
 
 class Sweep(NamedTuple):
-    """The first `reduced` members had at most two neighbours. `frontier` is the longest one."""
+    """The `first` members have at most two neighbours by their turn. `frontier` is the longest."""
 
-    order: list[int]
-    reduced: int
+    first: list[int]
+    swept: list[int]
     frontier: int
 
 
@@ -40,10 +40,10 @@ def least_fill(cycle: Cycle) -> list[int]:
     return list(order_by(pairs, np.zeros(size, np.int64)).variables.tolist())
 
 
-def sweep(cycle: Cycle, last: Collection[int]) -> Sweep:
+def sweep(cycle: Cycle, asked: Collection[int], last: Collection[int]) -> Sweep:
     """The best of some greedy sweeps, from different starts. These members come `last`.
 
-    Members in series or at a dead end go first, since that makes no frontier longer.
+    Members in series or at a dead end go first unless `asked`, as that makes no frontier longer.
     """
     links = {v: set(own) - {v} for v, own in enumerate(cycle.uses)}
     for v, own in enumerate(cycle.uses):
@@ -51,7 +51,7 @@ def sweep(cycle: Cycle, last: Collection[int]) -> Sweep:
             links[u].add(v)
     reduced, waiting = [], list(links)
     while waiting:
-        if (v := waiting.pop()) in links and len(links[v]) <= 2 and v not in last:
+        if (v := waiting.pop()) in links and len(links[v]) <= 2 and v not in asked:
             reduced.append(v)
             for u in (ends := links.pop(v)):
                 links[u].remove(v)
@@ -66,7 +66,7 @@ def sweep(cycle: Cycle, last: Collection[int]) -> Sweep:
         best = min(
             best, _greedy(links, start, last, best[0], random if tried % 2 else None) or best
         )
-    return Sweep([*reduced, *best[2], *last], len(reduced), best[1] if free else len(last))
+    return Sweep(reduced, [*best[2], *last], best[1] if free else len(last))
 
 
 def _breadth_first(links: dict[int, set[int]], starts: Sequence[int]) -> list[int]:

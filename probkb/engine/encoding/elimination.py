@@ -7,7 +7,7 @@ dropped from its own equation, which then takes its place in the others.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from probkb.engine.encoding.cycle_orders import least_fill
@@ -16,10 +16,10 @@ from probkb.logic.words import listed
 from probkb.model.cycles import Cycle, Monotone, value_of
 from probkb.tuning import TUNING
 
-TRUE, FALSE = 0, 1  # The first two wires. Then come the cycle's inputs, and then the gates.
+TRUE, FALSE = 0, 1
 Product = frozenset[int]  # of members
-_ALONE: Product = frozenset()  # the product of no members
-_MOST_STEPS, _STEPS_A_PART = 200_000, 30
+_ALONE: Product = frozenset()
+_MOST_STEPS, _STEPS_A_PART = 200_000, 30  # for any cycle, and for each part of its equations
 
 
 def too_wide(cycle: Cycle) -> NoExactMethod:
@@ -28,31 +28,39 @@ def too_wide(cycle: Cycle) -> NoExactMethod:
 
 
 class Solution:
-    """The gate (a, b, c) is `a or (b and c)`, of earlier wires. `outputs` has each member's wire.
+    """The wires are true, false, the cycle's inputs, a guess for each member, and then the gates.
 
-    The members are eliminated in this order. `starts` has the first wire that each one makes.
-    `width` is the most wires that one of them writes, and so what tables must hold at once.
+    The gate (a, b, c) is `a or (b and c)`, of earlier wires. `outputs` has each member's wire.
+    `width` is the most gates that eliminating one member takes, which tables must hold at once.
+
+    The members in `first` are eliminated plainly, and the `swept` ones so as to suit a frontier
+    search. If those are `guessed`, their outputs are their guesses, and in each of the `checks`,
+    one wire must imply the other. Just one way of guessing passes, so members that are asked about
+    need not wait in the frontier.
     """
 
-    def __init__(self, cycle: Cycle, order: Sequence[int], closed_from: int | None = None) -> None:
-        self._closed_from = closed_from
-        self.cycle, self._order, self.first_gate = cycle, order, 2 + len(cycle.inputs)
+    def __init__(
+        self, cycle: Cycle, first: Sequence[int], swept: Sequence[int] = (), guessed: bool = False
+    ) -> None:
+        self.cycle, self.first_guess = cycle, 2 + len(cycle.inputs)
+        self.first_gate = self.first_guess + len(cycle.members)
         size = sum(map(_size, cycle.equations))
-        most, iterating = _MOST_STEPS + _STEPS_A_PART * size, 2 * size * (len(order) + 1)
+        most, iterating = _MOST_STEPS + _STEPS_A_PART * size, 2 * size * (len(cycle.members) + 1)
         # Where many members are needed together, the products multiply, and iterating costs less.
         with suppress(TooLarge):
-            self._begin(min(most, 8 * iterating))
-            self._eliminate()
+            self._begin(min(most, 16 * iterating), is_iterated=False)
+            self._eliminate(first, swept, guessed)
             return
-        self._begin(most * (iterating <= most))
-        self._iterate()
+        self._begin(most * (iterating <= most), is_iterated=True)
+        self._iterate([*first, *swept])
 
-    def _begin(self, steps: int) -> None:
+    def _begin(self, steps: int, *, is_iterated: bool) -> None:
         self.gates: dict[tuple[int, int, int], int] = {}
         self.outputs = [FALSE] * len(self.cycle.members)
-        self.starts: list[int] = []
-        self._steps, self.width = steps, 0
-        self._inputs = [_Sum(self, {_ALONE: wire}) for wire in range(2, self.first_gate)]
+        self.checks: list[tuple[int, int]] = []
+        self._steps, self.width, self.is_iterated = steps, 0, is_iterated
+        self._inputs = [_Sum(self, {_ALONE: wire}) for wire in range(2, self.first_guess)]
+        self._needed: list[int] = []  # wires, as the sweep comes to them
 
     def gate(self, a: int, b: int, c: int) -> int:
         """The wire for `a or (b and c)`. Equal gates are one, so a two-way link costs half."""
@@ -66,71 +74,94 @@ class Solution:
             if a == FALSE or c == TRUE:
                 return c
             a, b, c = min(a, c), TRUE, max(a, c)
-        return self.gates.setdefault((a, b, c), self.first_gate + len(self.gates))
+        self._needed.append(self.gates.setdefault((a, b, c), self.first_gate + len(self.gates)))
+        return self._needed[-1]
 
-    def inputs_in_order(self, reduced: int) -> list[int]:
-        """The inputs' positions, as the members after the first few come to need them.
+    def _all(self, wires: Iterable[int]) -> int:
+        found = TRUE
+        for wire in sorted(wires):
+            found = self.gate(FALSE, found, wire)
+        return found
+
+    def in_order(self) -> list[int]:
+        """The wires of the inputs and guesses, as the sweep comes to need them.
 
         The search is depth first, longest path first, so that few wires wait at any time.
         """
-        gates, depths = [(), (), *[()] * len(self._inputs), *self.gates], [0] * self.first_gate
-        for gate in self.gates:
-            depths.append(1 + max([depths[x] for x in gate]))
-        first = self.starts[reduced] if reduced < len(self.starts) else len(gates)
-        found, waiting = dict[int, None](), [*self.outputs, *reversed(range(first, len(gates)))]
+        gates, depths = [*[()] * self.first_gate, *self.gates], [0] * self.first_gate
+        for a, b, c in self.gates:
+            depths.append(1 + max(depths[a], depths[b], depths[c]))
+        found, waiting = dict[int, None](), [*self.outputs, *reversed(self._needed)]
         while waiting:
             if (wire := waiting.pop()) not in found:
                 found[wire] = None
                 waiting += sorted(gates[wire], key=depths.__getitem__)
-        return [wire - 2 for wire in found if 2 <= wire < self.first_gate]
+        return [wire for wire in found if FALSE < wire < self.first_gate]
 
-    def _eliminate(self) -> None:
+    def _eliminate(self, first: Sequence[int], swept: Sequence[int], guessed: bool) -> None:
         members = [_Sum(self, {frozenset([v]): TRUE}) for v in range(len(self.outputs))]
         values = members + self._inputs
-        self._sums, self._users = _nothing(len(members))
+        self._sums, self._users = sums, users = _nothing(len(members))
         for v, equation in enumerate(self.cycle.equations):
             for product, wire in value_of(equation, values).terms.items():
                 self._add(v, product, wire)
-        for v in self._order[: self._closed_from]:
+        for v in first:
             self._remove(v)
-        if self._closed_from is not None:
-            self._sweep(self._order[self._closed_from :])
-        sums = self._sums
-        for v in reversed(
-            self._order
-        ):  # Each equation has only members that were eliminated later.
-            for product, wire in sums[v].items():
-                *others, last = [TRUE, *(self.outputs[u] for u in product)]
-                for other in others:
-                    wire = self.gate(FALSE, wire, other)
-                self.outputs[v] = self.gate(self.outputs[v], wire, last)
+        self._needed.clear()
+        self._sums, self._users = _nothing(len(members))
+        self._sweep(swept, sums, users, guessed)
+        for v in reversed(swept):  # Each equation has only members that were eliminated later.
+            self.outputs[v] = self.first_guess + v if guessed else self._value(self._sums[v])
+        for v in reversed(first):
+            self.outputs[v] = self._value(sums[v])
 
-    def _sweep(self, order: Sequence[int]) -> None:
+    def _value(self, terms: dict[Product, int], *, known: bool = True) -> int:
+        """The wire of an equation. Unless its members' outputs are `known`, they count as true."""
+        found = FALSE
+        for product, wire in terms.items():
+            found = self.gate(found, wire, self._all(self.outputs[u] for u in product if known))
+        return found
+
+    def _sweep(
+        self,
+        order: Sequence[int],
+        waiting: list[dict[Product, int]],
+        users: list[set[int]],
+        guessed: bool,
+    ) -> None:
         """Eliminate these, and keep the equations of the frontier transitively closed (Warshall).
 
-        A term waits until one of its members goes. Then two worlds in which the same members
-        lead to one another give the wires the same values, so a frontier search can merge them.
+        A term is `waiting` until one of its members goes. So two worlds in which the same members
+        lead to one another give the wires the same values, and a frontier search can merge them.
         """
-        waiting, waiting_users = self._sums, self._users
-        self._sums, self._users = sums, users = _nothing(len(waiting))
-        frontier: set[int] = set()
+        sums, frontier = self._sums, set[int]()
         for v in order:
             linked = set[int]()
-            for user in (v, *sorted(waiting_users[v])):
+            for user in (v, *sorted(users[v])):
                 for product in [each for each in waiting[user] if user == v or v in each]:
-                    self._add(user, product, waiting[user].pop(product))
+                    wire = waiting[user].pop(product)
+                    self._add(user, product, self._among(user, product, wire) if guessed else wire)
                     linked |= {user, *product}
+            if guessed:  # A member that is guessed to be true needs support from those left.
+                self._check(self.first_guess + v, self._value(sums[v], known=False))
             self._remove(v)
             frontier.discard(v)
             for u in sorted(linked & frontier):
                 self._substitute(u, is_gone=False)
             frontier |= linked - {v}
             for u in frontier:  # Between two members that hold anyway, a link may as well be there.
-                for user in users[u] if _ALONE in sums[u] else ():
+                for user in self._users[u] if _ALONE in sums[u] else ():
                     self._add(user, frozenset([u]), sums[u][_ALONE], sums[user].get(_ALONE, FALSE))
-        for v in order:
-            waiting[v] = sums[v]
-        self._sums = waiting
+
+    def _among(self, v: int, product: Product, wire: int) -> int:
+        """A term's wire, where all its members are guessed to be true. Then v must be, too."""
+        guesses, own = [self.first_guess + u for u in product], self.first_guess + v
+        self._check(self._all([*guesses, wire]), own)
+        return self.gate(FALSE, wire, self._all([*guesses, own]))
+
+    def _check(self, premise: int, conclusion: int) -> None:
+        self.checks.append((premise, conclusion))
+        self._needed += premise, conclusion
 
     def _add(self, v: int, product: Product, wire: int, factor: int = TRUE) -> None:
         """Add a term to the equation of v, unless it needs v itself."""
@@ -141,11 +172,11 @@ class Solution:
             terms[product] = self.gate(terms.get(product, FALSE), wire, factor)
 
     def _remove(self, v: int) -> None:
-        self.starts.append(start := self.first_gate + len(self.gates))
+        before = len(self.gates)
         for u in _ALONE.union(*self._sums[v]):
             self._users[u].remove(v)
         self._substitute(v, is_gone=True)
-        self.width = max(self.width, self.first_gate + len(self.gates) - start)
+        self.width = max(self.width, len(self.gates) - before)
 
     def _substitute(self, v: int, *, is_gone: bool) -> None:
         """Put the equation of v in its place in the others, or if v stays, beside it."""
@@ -156,15 +187,13 @@ class Solution:
                 for more, wire in self._sums[v].items():
                     self._add(user, others | more if others else more, wire, factor)
 
-    def _iterate(self) -> None:
+    def _iterate(self, order: Sequence[int]) -> None:
         """Kleene's iteration. Each round but the last makes one more member true, at least."""
-        values = [_Sum(self, {}) for _ in self.outputs] + self._inputs
-        for _ in self._order:
-            for v in self._order:
-                self.starts.append(self.first_gate + len(self.gates))
-                values[v] = value_of(self.cycle.equations[v], values)
-                self.outputs[v] = values[v].terms.get(_ALONE, FALSE)
-        self.width = min(len(self._inputs), 2 * len(self.outputs))
+        values = [_Sum(self, {}) for _ in order] + self._inputs
+        for v in [*order] * len(order):
+            values[v] = value_of(self.cycle.equations[v], values)
+            self.outputs[v] = values[v].terms.get(_ALONE, FALSE)
+        self.width = min(len(self._inputs), 2 * len(order))
 
 
 def solution_for_tables(cycle: Cycle) -> Solution | None:
@@ -202,6 +231,7 @@ def _nothing(members: int) -> tuple[list[dict[Product, int]], list[set[int]]]:
 
 
 def _size(expr: Monotone) -> int:
+    """About how many gates it takes to work the equation out once."""
     if isinstance(expr, int):
         return 1
     is_count = expr.least < len(expr.parts)

@@ -46,6 +46,7 @@ class _Writer(FactorGraph):
                 wires.append(noise.get(formula.variable, formula.variable))
             else:
                 wires.append(indicator(self, formula))
+        wires += [-1] * len(cycle.members)  # Tables need no guesses.
         for a, b, c in solution.gates:
             wires.append(self.variable(2))
             scope = [wires[x] for x in (a, b, c) if x not in (TRUE, FALSE)]
