@@ -28,9 +28,7 @@ def is_mostly_logic(network: Network) -> bool:
     tables = sum([bool(p) and not c.definition for c, p in zip(network.cpds, network.parents)])
     if len(network.cycles) >= TUNING.many_gates:  # Each arrow into a cycle makes several gates.
         gates += 4 * sum([len(network.parents[v]) for v in network.cycles])
-    return gates >= max(
-        TUNING.many_gates, TUNING.gates_a_table * tables
-    )
+    return gates >= max(TUNING.many_gates, TUNING.gates_a_table * tables)
 
 
 class _Lesson:

@@ -35,7 +35,9 @@ def monotone(random, members, depth):
             return random.choice([name, f"{name} != false"]), lambda w: w[name]
         name, wanted = random.choice(ROOTS), random.random() < 0.7
         return "not " * (not wanted) + name, lambda w: w[name] == wanted
-    parts = [monotone(random, members, random.randrange(depth)) for _ in range(random.randint(2, 3))]
+    parts = [
+        monotone(random, members, random.randrange(depth)) for _ in range(random.randint(2, 3))
+    ]
     k, texts = random.randint(1, len(parts)), [text for text, _ in parts]
     spellings = [
         f"atleast({k}, {', '.join(texts)})",
@@ -62,7 +64,9 @@ class Cyclic:
             is_noisy = random.random() < noisy and len(self.noise) < 3
             own = [monotone(random, self.members, random.randint(0, 2)) for _ in range(2)]
             chances = [Fraction(random.randint(1, 9), 10) for _ in own] if is_noisy else []
-            self.causes[name] = [(f, len(self.noise) + i if is_noisy else None) for i, (_, f) in enumerate(own)]
+            self.causes[name] = [
+                (f, len(self.noise) + i if is_noisy else None) for i, (_, f) in enumerate(own)
+            ]
             self.noise += chances
             pairs = ", ".join(f"{text}: {p}" for (text, _), p in zip(own, chances))
             rule = f"{name} := {own[0][0]} or {own[1][0]}"
@@ -99,7 +103,9 @@ class Cyclic:
         return [(dict(zip(self.names, states)), p) for states, p in found.items()]
 
     def literals(self, count, among=None):
-        return {x: self.random.random() < 0.5 for x in self.random.sample(among or self.names, count)}
+        return {
+            x: self.random.random() < 0.5 for x in self.random.sample(among or self.names, count)
+        }
 
 
 def weight(worlds, *parts):
@@ -229,7 +235,8 @@ def test_counterfactuals_share_the_noise(seed):
 @needs_shared
 def test_the_shared_cases():
     cases = json.loads((SHARED / "language.json").read_text())
-    assert (cases := [case for case in cases if case["part"] == "recursion"])
+    cases = [case for case in cases if case["part"] == "recursion"]
+    assert cases
     for case in cases:
         if case["value"] is None:
             with pytest.raises(ModelError):

@@ -19,10 +19,10 @@ from probkb.engine.diagrams.circuit import DiagramCircuit
 from probkb.engine.diagrams.frontier import FrontierSearch
 from probkb.engine.diagrams.logic import AND, CHOICE, WEIGHT, Logic
 from probkb.engine.diagrams.modules import AS_WRITTEN, LARGEST_FIRST, SMALLEST_FIRST, SWEPT, Modules
-from probkb.tuning import TUNING
 from probkb.errors import TooLarge
 from probkb.model.budget import listener
 from probkb.model.numeric.numbers import Ints
+from probkb.tuning import TUNING
 
 _BUDGETS = 1 << 16, 1 << 22  # nodes
 _LEAST_CACHE = 1 << 17  # an operation that overflows its cache can take exponential time
@@ -52,12 +52,12 @@ class Compilation:
             self._modules = Modules(logic, roots, maximised)
             self._shares = {SWEPT: 1} if swept > others else _SHARES
         self.circuit: DiagramCircuit | None = None
-        self._failed = dict.fromkeys([SWEPT, *_SHARES], 0)  # the largest budget that was too small
+        self._failed = dict.fromkeys(self._shares, 0)  # the largest budget that was too small
 
     def within(self, most: int) -> DiagramCircuit | None:
         if self._modules is None:
-            if self._search and self.circuit is None and most > self._failed[SWEPT]:
-                self.circuit, self._failed[SWEPT] = self._search.within(most), most
+            if self._search and (circuit := self._search.within(most)):
+                self.circuit, self._search = circuit, None
             return self.circuit
         shares = self._shares
         most = min(most, int(_SWEPT_WORK / len(self._modules.nodes))) if SWEPT in shares else most

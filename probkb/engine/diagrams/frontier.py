@@ -9,17 +9,20 @@ though few are needed at once.
 from __future__ import annotations
 
 from collections.abc import Sequence, Set
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from probkb.engine.diagrams.circuit import DiagramCircuit
 from probkb.engine.diagrams.logic import AND, CHOICE, WEIGHT, Logic
 from probkb.logic.formula import bits
-from probkb.model.variables.graph import reachable
 from probkb.model.budget import listener
 from probkb.model.numeric.numbers import Bools, Ints
+from probkb.model.variables.graph import reachable
 
 Gate = tuple[int, int, Sequence[int]]  # its node, its kind, and its inputs' literals
+_FEW_STATES = 1024  # It is too early to tell the rate from these.
 _CELLS_A_NODE = 32  # A state's values take a byte each, so they too count against the budget.
 
 
@@ -65,35 +68,45 @@ class FrontierSearch:
         for node, until in needed.items():
             for level in range(born[node], until):
                 self._live[level].append(node)
+        # The states so far, (live nodes, states), and how each level's lead to the next one's.
+        self._so_far: tuple[Bools, tuple[Ints, ...]] = np.ones((1, 1), bool), ()
 
     def within(self, budget: int) -> DiagramCircuit | None:
-        """The diagram, unless it has more nodes, or is bound to at its present rate."""
-        widths = np.array(list(map(len, self._live)))
-        states, steps, nodes = np.ones((1, 1), bool), list[Ints](), 0
-        live, listen = [0], listener.get()
-        for level, gates in enumerate(self._gates):
-            size = states.shape[1]
-            nodes += size
-            as_wide = np.count_nonzero(widths[level:] >= widths[level - 1]) if size > 1024 else 0
-            if nodes + size * max(as_wide, (len(live) + len(gates)) // _CELLS_A_NODE) > budget:
+        """The diagram, unless it has more nodes, or is bound to at its present rate.
+
+        A later call, with a larger budget, goes on from where this one stops.
+        """
+        widths, listen = np.array(list(map(len, self._live))), listener.get()
+        states, steps = self._so_far
+        nodes = sum(map(len, steps)) // 2
+        for level in range(len(steps), len(widths)):
+            size, rows = states.shape[1], len(states) + len(self._gates[level])
+            as_wide = np.count_nonzero(widths[level:] >= len(states)) if size > _FEW_STATES else 1
+            if nodes + size * max(as_wide, rows // _CELLS_A_NODE) > budget:
                 return None
             if listen:
                 listen(1, len(widths))
-            values = dict(zip(live, np.tile(states, 2) if level else states))
-            _evaluate(gates, values, size)
-            live = self._live[level]
-            states = np.array([values[node] for node in live])
-            step = np.full(states.shape[1], -1, np.int32)
-            holding = [values[x >> 1] != bool(x & 1) for x in self._required[level]]
-            kept = np.flatnonzero(np.all([values[0], *holding], axis=0))
-            states = states.take(kept, axis=1) if holding else states
-            first, step[kept] = _distinct(states)
-            states = states.take(first, axis=1)
-            steps.append(step)
-        ends = ~states[[live.index(root) for root in self._roots]]  # Edge 0 is true, and 1 false.
+            states, step = self._next(level, states)
+            steps, nodes = (*steps, step), nodes + size
+            self._so_far = states, steps
+        ends = ~states[list(map(self._live[-1].index, self._roots))]  # Edge 0 is true, and 1 false.
         return self._reduced(ends.astype(np.int64), steps[1:])
 
-    def _reduced(self, edges: Ints, steps: list[Ints]) -> DiagramCircuit:
+    def _next(self, level: int, states: Bools) -> tuple[Bools, Ints]:
+        """The states after this level's choice, and the one that each old state leads to."""
+        doubled = np.hstack([states, states]) if level else states
+        values = dict(zip(self._live[level - 1] if level else [0], doubled))
+        _evaluate(self._gates[level], values, states.shape[1])
+        states = np.array([values[node] for node in self._live[level]])
+        holding = [values[x >> 1] != bool(x & 1) for x in self._required[level]]
+        kept = np.flatnonzero(np.all([values[0], *holding], axis=0))
+        step: NDArray[Any] = np.full(states.shape[1], -1, np.int32)
+        kinds, step[kept] = np.unique(_keys(states)[kept], return_inverse=True)
+        first = np.empty(len(kinds), np.int64)
+        first[step[kept]] = kept
+        return states.take(first, axis=1), step
+
+    def _reduced(self, edges: Ints, steps: Sequence[Ints]) -> DiagramCircuit:
         """From the bottom up, merge equal nodes, and skip each whose two edges are the same.
 
         `edges` has the shape (roots, states). `steps[level]` leads from each state, with the choice
@@ -102,14 +115,17 @@ class FrontierSearch:
         levels, pairs, count = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], 1
         dropped = np.ones((len(edges), 1), np.int64)
         for level in reversed(range(len(steps))):
-            edges = np.hstack([edges, dropped]).take(steps.pop(), axis=1)
+            edges = np.hstack([edges, dropped]).take(steps[level], axis=1)
             high, low = np.hsplit(edges, 2)
             differs, edges = high != low, high.copy()
             own, positions = np.unique((high << 32 | low)[differs], return_inverse=True)
             edges[differs], count = 2 * (count + positions), count + len(own)
             levels.append(np.full(len(own), level))
             pairs.append(own)
-        both, tops = np.concatenate(pairs), dict(zip(self._roots, np.hstack([edges, dropped])[:, 0].tolist()))
+        both, tops = (
+            np.concatenate(pairs),
+            dict(zip(self._roots, np.hstack([edges, dropped])[:, 0].tolist())),
+        )
         blocks: dict[int | None, list[int]] = {None: self.variables}
         every = np.concatenate(levels)
         return DiagramCircuit(blocks, self._maximised, tops, every, both >> 32, both & 0xFFFFFFFF)
@@ -137,14 +153,17 @@ def _evaluate(gates: Sequence[Gate], values: dict[int, Bools], size: int) -> Non
             values[node] = bits(kind, len(inputs) + 1)[count] > 0
 
 
-def _distinct(states: Bools) -> tuple[Ints, Ints]:
-    """The position of one column of each kind, and each column's kind."""
-    keys, room = np.zeros(states.shape[1], np.uint64), 8
-    for row in np.packbits(states, axis=0):
+def _keys(states: Bools) -> Ints:
+    """A number for each column, which only equal columns share."""
+    packed = np.zeros((-(-len(states) // 8), states.shape[1]), np.uint8)
+    for bit in range(8):  # Down the columns, this is several times quicker than `np.packbits`.
+        rows = states.view(np.uint8)[bit::8]
+        packed[: len(rows)] += rows * np.uint8(1 << bit)
+    keys, room = np.zeros(states.shape[1], np.int64), 8
+    for row in packed:
         if not room:  # The keys so far give way to their ranks, which take fewer bytes.
-            keys, room = np.unique(keys, return_inverse=True)[1].astype(np.uint64), 4
-        keys, room = keys << np.uint64(8) | row, room - 1
-    own, kinds = np.unique(keys, return_inverse=True)
-    first = np.empty(len(own), np.int64)
-    first[kinds] = np.arange(len(kinds))
-    return first, kinds
+            keys, room = np.unique(keys, return_inverse=True)[1], 5 - (len(keys) >> 24 > 0)
+        keys <<= 8
+        keys |= row
+        room -= 1
+    return keys

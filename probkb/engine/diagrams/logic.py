@@ -174,7 +174,7 @@ class Logic:
         return [holds, holds ^ 1]
 
     def _cycle(self, cycle: Cycle) -> None:
-        """Solve it in a sweep. A few members that are asked about come last, and more are guessed."""
+        """Solve it in a sweep. Members that are asked about come last if few, or are guessed."""
         asked = [i for i, v in enumerate(cycle.members) if v in self._asked]
         are_guessed = len(asked) > TUNING.last_members
         first, swept, frontier = sweep(cycle, set(asked), [] if are_guessed else asked)
@@ -204,7 +204,9 @@ class Logic:
         """Give the next ranks to the choices that a literal over these variables depends on."""
         ranked, parents = self._ranked, self.network.parents
         ranked |= (new := reachable(set(variables) - ranked, lambda v: set(parents[v]) - ranked))
-        nodes = [x for v in sorted(new, key=self._rank.__getitem__) for x in self.choices.get(v, ())]
+        nodes = [
+            x for v in sorted(new, key=self._rank.__getitem__) for x in self.choices.get(v, ())
+        ]
         for node in nodes + [literal >> 1] * (self.kinds[literal >> 1] == CHOICE):
             self.ranks.setdefault(node, len(self.ranks))
 

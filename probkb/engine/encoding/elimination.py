@@ -149,9 +149,22 @@ class Solution:
             for u in sorted(linked & frontier):
                 self._substitute(u, is_gone=False)
             frontier |= linked - {v}
-            for u in frontier:  # Between two members that hold anyway, a link may as well be there.
-                for user in self._users[u] if _ALONE in sums[u] else ():
-                    self._add(user, frozenset([u]), sums[u][_ALONE], sums[user].get(_ALONE, FALSE))
+            self._fill(frontier)
+
+    def _fill(self, frontier: Iterable[int]) -> None:
+        """A link into a member that holds anyway may as well be there. Then more worlds are alike.
+
+        A two-way link stays one wire if that is said only where both of its ends hold.
+        """
+        sums = self._sums
+        links = [(v, x, wire) for v in frontier if _ALONE in sums[v] for x, wire in sums[v].items()]
+        holds = {
+            (x, wire): sums[min(x)].get(_ALONE, FALSE)
+            for v, x, wire in links
+            if len(x) == 1 and sums[min(x)].get(frozenset([v])) == wire
+        }
+        for v, product, wire in links:
+            self._add(v, product, sums[v][_ALONE], holds.get((product, wire), TRUE))
 
     def _among(self, v: int, product: Product, wire: int) -> int:
         """A term's wire, where all its members are guessed to be true. Then v must be, too."""
