@@ -16,6 +16,7 @@ from probkb.logic.words import how_many, listed, numeral, quote, quote_index
 from probkb.model.notices import announce
 from probkb.model.variables.names import Names, folded
 
+_ALSO_NAMES = {"NA", "Na", "Nan", "Null", "*"}  # These mark a gap only among numbers.
 AtRow = Callable[[int, ProbKBError], ProbKBError]
 # These name things, though they could be read as numbers: 007, 10.100.200.250 and long serials.
 _LABEL = re.compile(r"0[0-9]+|[0-9]{19,}|[0-9]+(?:\.[0-9]+){2,}").fullmatch
@@ -100,11 +101,12 @@ def _rows(columns: Sequence[Sequence[object]], titles: Sequence[str], at_row: At
 
 
 def _values(cells: Sequence[object], title: str, at_row: AtRow) -> list[Value | None]:
-    """A column's numbers and names. Among numbers, a mark such as `NA` is a gap, which is None."""
+    """A column's numbers and names. A gap, such as an empty cell or `N/A`, is None."""
     texts = ["" if x is None or x != x else str(x).strip() for x in cells]
     numbers = dict.fromkeys(x for x in set(texts) if may_be_number(x) and not _LABEL(x))
     words = set(texts) - numbers.keys()
-    gaps = words if numbers and USUAL.issuperset(map(folded, words)) else {""}
+    gaps = {word for word in words if folded(word) in USUAL}
+    gaps -= set() if numbers and gaps == words else _ALSO_NAMES
     known: dict[str, Value | None] = {x: None if x in gaps else quote_index(x) for x in words}
     marks = decimal_marks(numbers)
     for i, text in enumerate(texts):

@@ -33,8 +33,9 @@ class _Writer(FactorGraph):
         """A helper for each cause's noise and for each gate. If too wide, it cannot be read."""
         solution = solution_for_tables(cycle)
         if solution is None:
+            refusal = Unsolved(too_wide(cycle))
             for v in cycle.members:
-                self.multiply((v,), Unsolved(too_wide(cycle)))
+                self.multiply((v,), refusal)
             return
         noise = {}
         for x, (v, row) in cycle.noise_rows.items():
