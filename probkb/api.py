@@ -459,7 +459,12 @@ def from_problog(program: str) -> KnowledgeBase:
     from probkb.formats.problog import kb_text
 
     require_type(program, str, "from_problog takes the text of a program")
-    return loads(kb_text(program))
+    text = kb_text(program)
+    try:
+        return loads(text)
+    except ProbKBError as error:  # Its line would be that of the translation.
+        error.place = error.place and error.place._replace(line=0)
+        raise
 
 
 def from_pyagrum(network: object) -> KnowledgeBase:

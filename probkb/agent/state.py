@@ -130,7 +130,7 @@ class SavedMemory(Memory):
         return append_report(self.path, new, report)
 
     def _was_edited(self) -> bool:
-        """Whether something else has written the file, or one that it includes."""
+        """Whether something else has written the file, one that it includes, or a set's."""
         return any(_version(path) not in (None, known) for path, known in self._known.items())
 
     def _watch(self, kb: KnowledgeBase, version: Version) -> None:
@@ -139,6 +139,8 @@ class SavedMemory(Memory):
         for each in included(kb.document):
             own = _version(each.real)
             known.setdefault(each.real, own if text_now(each) == each.text else None)
+        for table in kb.document.script.tables() if kb.document.script else ():
+            known.setdefault(table, _version(table))
         self._known = known
 
     def _require_open(self) -> None:

@@ -26,7 +26,7 @@ from probkb.formats import kb, kb_writer
 from probkb.formats.document import Document
 from probkb.formats.script import Line, split
 from probkb.logic import statements as line
-from probkb.logic.indices import Set, joined_sets, set_parts
+from probkb.logic.indices import Set, index_names, joined_sets, listed_names, set_parts
 from probkb.logic.sentences import names_in
 from probkb.logic.statements import Written, heads, parse_statement, trees_in
 from probkb.logic.tree import EVERY, TRUE, Clause, Each, Listing, Name, Span, Text
@@ -171,7 +171,14 @@ def _extending(old: Line, new: Written) -> str | None:
     before, after = old.parsed().statement, new.statement
     if not (isinstance(before, line.SetLine) and isinstance(after, line.SetLine)):
         return None
-    if Name(after.name) not in (parts := set_parts(after.values)):
+    parts = set_parts(after.values)
+    if any(after.name in index_names(x) - listed_names(x) for x in parts if x != Name(after.name)):
+        raise ModelError(
+            f"an edit can only add to {after.name} by its own name, as in {after.name} + {{…}}: "
+            "to leave values out, list those that stay, or change the set's file",
+            new.place,
+        )
+    if Name(after.name) not in parts:
         return None
     was = before.values
     own = (

@@ -33,9 +33,17 @@ class _Translation:
     """ProbLog numbers its nodes from 1. A literal is a number or its negative, 0 or None."""
 
     def __init__(self, ground: Any) -> None:
-        self._nodes = {i: node for i, node, _ in ground}
+        nodes = {i: node for i, node, _ in ground}
+        same = _first_alike(nodes)
+        self._nodes = {
+            i: node
+            if _kind(node) == "atom"
+            else node._replace(children=(*dict.fromkeys(map(same.get, node.children)),))
+            for i, node in nodes.items()
+            if same[i] == i
+        }
         self._evidence = [each for each in ground.evidence_all() if each[2]]
-        self._asked = {str(x): i for x, i, *_ in (*ground.queries(), *self._evidence)}
+        self._asked = {str(x): same[i] for x, i, *_ in (*ground.queries(), *self._evidence)}
         if not self._asked:
             raise ModelError("ProbLog grounds only what is asked: add a line such as query(wet).")
         children = (x for node in self._nodes.values() for x in getattr(node, "children", ()))
@@ -52,7 +60,12 @@ class _Translation:
             if getattr(node, "group", None) is not None and not node.is_extra:
                 groups[node.group].append(i)
         self._disjunctions = [own for own in groups.values() if own[1:]]
-        self._heads: dict[int, str] = {}  # For each head of those, the sentence that it is chosen.
+        # For each head of those, the sentence that says that it is chosen.
+        self._heads = {i: "" for own in self._disjunctions for i in own}
+        for i in self._names:  # An atom whose one rule is a bare choice stands for that choice.
+            (x, *more), node = getattr(self._nodes[i], "children", [0]), self._nodes[i]
+            if not more and self._is_unnamed(x, "atom"):
+                self._nodes[i], self._nodes[x] = self._nodes[x], node._replace(children=(i,))
         self._due = sorted(self._names)
 
     def statements(self) -> Iterator[str]:
@@ -85,8 +98,6 @@ class _Translation:
 
     def _statement(self, i: int) -> str:
         name, node = quote(self._names[i]), self._nodes[i]
-        if i in self._heads:
-            return f"{name} := {self._heads[i]}"
         if _kind(node) == "atom":
             return f"P({name}) = {number_text(self._chance(i))}"
         causes = []
@@ -102,11 +113,13 @@ class _Translation:
         pairs = (f"{sentence}: {number_text(p)}" for sentence, p in causes)
         return f"P({name}) = noisy_or({', '.join(pairs)})"
 
-    def _is_private(self, literal: int | None, kind: str) -> bool:
-        """Whether it is a node of this kind that has no name, and that one other node uses."""
-        if literal not in self._nodes or literal in self._names or literal in self._heads:
-            return False
-        return self._uses[literal or 0] == 1 and _kind(self._nodes[literal]) == kind
+    def _is_unnamed(self, literal: int, kind: str) -> bool:
+        is_free = literal in self._nodes and not (literal in self._names or literal in self._heads)
+        return is_free and _kind(self._nodes[literal]) == kind
+
+    def _is_private(self, literal: int, kind: str) -> bool:
+        """Whether it is a node of this kind that has no name, and that just one other node uses."""
+        return self._is_unnamed(literal, kind) and self._uses[literal] == 1
 
     def _conjuncts(self, literal: int, is_own: bool = False) -> list[int]:
         if not (is_own or self._is_private(literal, "conj")):
@@ -147,6 +160,26 @@ class _Translation:
         return top / bottom
 
 
+def _first_alike(nodes: dict[int, Any]) -> dict[Any, Any]:
+    """For each literal, the first that has the same name and is made of the same parts.
+
+    ProbLog grounds an atom again for each way of calling it. Partition refinement finds the copies.
+    """
+    keys: dict[int, object] = {
+        i: i if _kind(x) == "atom" else str(x.name) for i, x in nodes.items()
+    }
+    before = None
+    while True:
+        firsts: dict[object, int] = {}
+        same: dict[Any, Any] = {i: firsts.setdefault(key, i) for i, key in keys.items()}
+        same |= {-i: -first for i, first in same.items()} | {0: 0, None: None}
+        if same == before:
+            return same
+        for i, node in nodes.items():
+            keys[i] = same[i], _kind(node), frozenset(map(same.get, getattr(node, "children", ())))
+        before = same
+
+
 def _kind(node: Any) -> str:
     return type(node).__name__
 
@@ -155,4 +188,4 @@ def _own_name(node: Any) -> str:
     """The ground atom that a node stands for, unless ProbLog made the node for its own use."""
     if node.name is None or getattr(node, "group", None) is not None:
         return ""
-    return "" if str(node.name.functor).startswith("body_") else str(node.name)
+    return "" if str(node.name.functor).startswith(("body_", "_")) else str(node.name)

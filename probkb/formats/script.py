@@ -109,6 +109,10 @@ class Script:
         lines = (x for x in walk(self.lines) if x.subjects or isinstance(x.says, list))
         return families_in(x.parsed() for x in lines if "*" in x.text or "for" in x.text)
 
+    def tables(self) -> list[Path]:
+        """The files that its sets were read from."""
+        return [table.file for line in walk(self.lines) for table in line.tables if table.file]
+
     def includes(self) -> list[Include]:
         return [line.says for line in walk(self.lines) if isinstance(line.says, Include)]
 

@@ -12,14 +12,14 @@ from pathlib import Path
 from probkb.errors import ModelError, ParseError, Place, ProbKBError, TooLarge, extra, require_type
 from probkb.formats.tabular.cells import USUAL, decimal_marks, may_be_number, plain_number
 from probkb.logic.indices import MAX_MEMBERS, Set, Value, as_value, value_text
-from probkb.logic.words import how_many, listed, numeral, quote, quote_index
+from probkb.logic.words import how_many, listed, numeral, quote, quote_index, unquote
 from probkb.model.notices import announce
 from probkb.model.variables.names import Names, folded
 
 _ALSO_NAMES = {"NA", "Na", "Nan", "Null", "*"}  # These mark a gap only among numbers.
 AtRow = Callable[[int, ProbKBError], ProbKBError]
-# These name things, though they could be read as numbers: 007, 10.100.200.250 and long serials.
-_LABEL = re.compile(r"0[0-9]+|[0-9]{19,}|[0-9]+(?:\.[0-9]+){2,}").fullmatch
+# These name things, though they could be read as numbers: 007, 10.100.200.250, 12e456, a serial.
+_LABEL = re.compile(r"0[0-9]+|[0-9]+(?:\.[0-9]+){2,}|[0-9]+[eE][0-9]+|[0-9]{19,}").fullmatch
 
 
 def given_set(name: str, rows: object) -> Set:
@@ -49,7 +49,7 @@ def given_set(name: str, rows: object) -> Set:
             fault = f"it has {how_many(len(cells), 'value')}, but the first has {len(found[0])}"
             raise at_row(len(found) - 1, ModelError(fault))
     titles = [str(i + 1) for i in range(len(found[0]))] if found else []
-    return _rows(list(zip(*found)), titles, at_row)
+    return _rows(list(zip(*found)), titles, at_row, is_typed=True)
 
 
 def set_of(source: object) -> Set:
@@ -59,14 +59,16 @@ def set_of(source: object) -> Set:
     from probkb.formats.tabular.files import open_table
 
     table = open_table(source, Names([]))
-    wanted = [i for i, title in enumerate(table.names) if title.strip() or i]
+    wanted = [i for i, title in enumerate(table.names) if title.strip()]
     titles, columns = [table.names[i].strip() for i in wanted], [list[object]() for _ in wanted]
     for part in table.parts(wanted):
-        for column, cells in zip(columns, part.columns):
-            column += as_arrow(cells).to_pylist()
+        for column, cells in zip(columns, map(as_arrow, part.columns)):
+            # A float32 prints as it was typed only while it is one.
+            is_float = str(cells.type) == "float"
+            column += list(cells.to_numpy(zero_copy_only=False)) if is_float else cells.to_pylist()
         if part.start > MAX_MEMBERS:
             break
-    found = _rows(columns, titles, table.at_row)
+    found = _rows(columns, titles, table.at_row, is_typed=table.has_nulls)
     if isinstance(source, str | os.PathLike):
         _require_header(titles, found, Path(source))
     announce(f"{source}: {notice}" for notice in table.notices)
@@ -78,7 +80,7 @@ def _require_header(titles: Sequence[str], rows: Set, path: Path) -> None:
     columns = list(zip(*(row if isinstance(row, tuple) else [row] for row in rows)))
     has_numbers = any(str not in map(type, column) for column in columns)
     is_repeated = not has_numbers and set(map(quote_index, titles)) & set().union(*columns)
-    if is_repeated or any(map(may_be_number, titles)):
+    if is_repeated or any(may_be_number(x) or _LABEL(x) for x in titles):
         raise ParseError(
             f"the first row ({listed(titles)}) looks like a row of the set: put a row of titles "
             "above it, such as from,to,up, whose words are not among the values",
@@ -86,24 +88,39 @@ def _require_header(titles: Sequence[str], rows: Set, path: Path) -> None:
         )
 
 
-def _rows(columns: Sequence[Sequence[object]], titles: Sequence[str], at_row: AtRow) -> Set:
+def _rows(
+    columns: Sequence[Sequence[object]], titles: Sequence[str], at_row: AtRow, *, is_typed: bool
+) -> Set:
     if columns and len(columns[0]) > MAX_MEMBERS:
         raise TooLarge(f"a set may have {MAX_MEMBERS:,} rows, and this table has more")
     found: dict[Value, int] = {}
-    for i, cells in enumerate(zip(*(_values(*each, at_row) for each in zip(columns, titles)))):
+    spellings: dict[str, str] = {}
+    for i, cells in enumerate(
+        zip(*(_values(*each, at_row, is_typed) for each in zip(columns, titles)))
+    ):
         if None in cells and set(cells) != {None}:
             fault = f"column {quote(titles[cells.index(None)])} has no value: fill it in"
             raise at_row(i, ModelError(fault))
+        for name in () if is_typed else (unquote(x) for x in cells if isinstance(x, str)):
+            if (first := spellings.setdefault(folded(name).rstrip("."), name)) != name:
+                fault = f"{quote(name)} and {quote(first)} may be one name or two"
+                raise at_row(i, ModelError(f"{fault}: spell them alike, or further apart"))
         if None not in cells and found.setdefault(row := cells if cells[1:] else cells[0], i) != i:
             fault = f"{value_text(row)} is in row {found[row] + 1:,} too: keep one of them"
             raise at_row(i, ModelError(fault))
     return found
 
 
-def _values(cells: Sequence[object], title: str, at_row: AtRow) -> list[Value | None]:
-    """A column's numbers and names. A gap, such as an empty cell or `N/A`, is None."""
+def _values(
+    cells: Sequence[object], title: str, at_row: AtRow, is_typed: bool
+) -> list[Value | None]:
+    """A column's numbers and names. A gap, such as an empty cell or `N/A`, is None.
+
+    Where cells have types, text stays a name, unless it is a whole number.
+    """
     texts = ["" if x is None or x != x else str(x).strip() for x in cells]
-    numbers = dict.fromkeys(x for x in set(texts) if may_be_number(x) and not _LABEL(x))
+    names = {x.strip() for x in cells if is_typed and isinstance(x, str) and not x.isdecimal()}
+    numbers = dict.fromkeys(x for x in set(texts) - names if may_be_number(x) and not _LABEL(x))
     words = set(texts) - numbers.keys()
     gaps = {word for word in words if folded(word) in USUAL}
     gaps -= set() if numbers and gaps == words else _ALSO_NAMES

@@ -169,6 +169,10 @@ def _leaf(at: Bindings, leaf: Fraction | Expr) -> int | Fraction | bool:
         return leaf.numerator if leaf.denominator == 1 else leaf
     if isinstance(leaf, In):
         return passes_test(leaf, at)
+    if isinstance(leaf, Listing):
+        raise ModelError(
+            f"{leaf} is a set, not a number. To join a range to it, name the range first"
+        )
     if not isinstance(leaf, Name | Text | Tuple):
         raise ModelError(f"{leaf} is not a number that an index can use", at=leaf.place)
     if isinstance(value := _value(leaf, at), str | tuple):
@@ -225,8 +229,8 @@ def set_value(expr: Expr, at: Bindings) -> Set:
             return dict.fromkeys(chain(*sets))
         case Text():
             raise ModelError(
-                f"the file {expr} is read only for a set statement of a model that is loaded, as "
-                f"in set Link = {expr}: here, list the values in braces, or name such a set"
+                f"the file {expr} cannot be opened here: only loading a model does that, for its "
+                "set statements. Put such a statement in the model's text, or list the values"
             )
         case Span():
             raise ModelError(

@@ -76,6 +76,7 @@ _RELATIONS = {"in", "∈", "∉"} | {word for word, op in OPERATORS.items() if o
 _CONNECTIVES = {word: operator for word, operator in OPERATORS.items() if operator[0] > NOT}
 # What may follow `X = a`, and shows that it is no part of a longer comparison.
 _AFTER_ATOM = {*_CONNECTIVES, *_CLOSERS, "for", "if", "else", "likelihood", "probability"}
+_AFTER_INDEX = "", ",", ")", "}"
 _DENIABLE = Is | Name | Connective
 _ABOVE_TERMS = range(RELATION, GIVEN + 1)
 
@@ -130,6 +131,11 @@ class Parser(Cursor):
                 self.i = i + 3
             elif tokens[i + 1] in _AFTER_ATOM and _is_name(token) and i not in self._lists:
                 operands.append(Name(token, starts[i]))  # So are variables that are true or false.
+                self.i = i + 1
+            elif mode is Mode.INDEX and token.isidentifier() and tokens[i + 1] in _AFTER_INDEX:
+                operands.append(
+                    Name(token, starts[i])
+                )  # Even a keyword may be one, as in `Up[OR]`.
                 self.i = i + 1
             elif prefix := self._prefix(is_first):
                 operands.append(NOTHING)

@@ -146,6 +146,12 @@ def resolve(
     all if it is about the `whole` model, as by default is one without a question, claim or list.
     """
     horizon = beliefs if isinstance(beliefs, Horizon) else Horizon(beliefs)
+    if (
+        type(question) is str
+        and question[-1:] == ")"
+        and question in horizon.ahead.network.names.exact
+    ):
+        question = Name(question)  # ProbLog may name a variable as a call of ours: `sum(7)`.
     asked = None if question is ABSENT else as_question(question)
     seen, done = as_condition(given), None if do is None else as_condition(do)
     names = [listed_parts(each, horizon.ahead.network) for each in lists] if lists else ()
