@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from probkb.errors import ModelError, ParseError, Place, ProbKBError, TooLarge, extra, require_type
-from probkb.formats.tabular.cells import USUAL, decimal_marks, may_be_number, plain_number
+from probkb.formats.tabular.cells import USUAL, decimal_marks, loosely, may_be_number, plain_number
 from probkb.logic.indices import MAX_MEMBERS, Set, Value, as_value, value_text
 from probkb.logic.words import how_many, listed, numeral, quote, quote_index, unquote
 from probkb.model.notices import announce
@@ -26,8 +26,6 @@ def given_set(name: str, rows: object) -> Set:
     """The set that Python gives. An edge's dict of attributes stands for its values."""
     if not (isinstance(name, str) and name.isidentifier()):
         raise ModelError(f"{name!r:.60} cannot be the name of a set: use one word, such as Link")
-    if isinstance(rows, range) and rows.step == 1:
-        return rows
     if isinstance(rows, str | os.PathLike | dict) or hasattr(rows, "columns"):
         return set_of(rows)
     require_type(rows, Iterable, f"the set {name} is a list of values or tuples, or a table")
@@ -69,8 +67,8 @@ def set_of(source: object) -> Set:
         if part.start > MAX_MEMBERS:
             break
     found = _rows(columns, titles, table.at_row, is_typed=table.has_nulls)
-    if isinstance(source, str | os.PathLike):
-        _require_header(titles, found, Path(source))
+    if not table.has_nulls:  # It is text or a workbook, whose first row may be anything.
+        _require_header(titles, found, Path(str(source)))
     announce(f"{source}: {notice}" for notice in table.notices)
     return found
 
@@ -95,17 +93,18 @@ def _rows(
         raise TooLarge(f"a set may have {MAX_MEMBERS:,} rows, and this table has more")
     found: dict[Value, int] = {}
     spellings: dict[str, str] = {}
-    for i, cells in enumerate(
-        zip(*(_values(*each, at_row, is_typed) for each in zip(columns, titles)))
-    ):
-        if None in cells and set(cells) != {None}:
+    values = [_values(*each, at_row, is_typed) for each in zip(columns, titles)]
+    for i, cells in enumerate(zip(*values)):
+        if None in cells:
+            if not (is_typed or any(str(column[i] or "").strip() for column in columns)):
+                continue  # The row is blank.
             fault = f"column {quote(titles[cells.index(None)])} has no value: fill it in"
             raise at_row(i, ModelError(fault))
         for name in () if is_typed else (unquote(x) for x in cells if isinstance(x, str)):
-            if (first := spellings.setdefault(folded(name).rstrip("."), name)) != name:
+            if (first := spellings.setdefault(loosely(name), name)) != name:
                 fault = f"{quote(name)} and {quote(first)} may be one name or two"
                 raise at_row(i, ModelError(f"{fault}: spell them alike, or further apart"))
-        if None not in cells and found.setdefault(row := cells if cells[1:] else cells[0], i) != i:
+        if found.setdefault(row := cells if cells[1:] else cells[0], i) != i:
             fault = f"{value_text(row)} is in row {found[row] + 1:,} too: keep one of them"
             raise at_row(i, ModelError(fault))
     return found
@@ -118,7 +117,7 @@ def _values(
 
     Where cells have types, text stays a name, unless it is a whole number.
     """
-    texts = ["" if x is None or x != x else str(x).strip() for x in cells]
+    texts = ["" if x is None else str(x).strip() for x in cells]
     names = {x.strip() for x in cells if is_typed and isinstance(x, str) and not x.isdecimal()}
     numbers = dict.fromkeys(x for x in set(texts) - names if may_be_number(x) and not _LABEL(x))
     words = set(texts) - numbers.keys()

@@ -6,7 +6,7 @@ because no equation negates a member of its own cycle (Knaster and Tarski).
 
 from __future__ import annotations
 
-from collections import deque
+from collections import ChainMap, deque
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from operator import and_, or_
@@ -150,7 +150,7 @@ class Cycle:
             x: (random.random(n) >= cpds[v].numbers.floats[row, 0]).view(np.uint8)
             for x, (v, row) in self.noise_rows.items()
         }
-        return self.settled({**states, **noise}, n)
+        return self.settled(ChainMap(noise, states), n)  # type: ignore[arg-type]
 
 
 def cycles_of(network: Network) -> dict[int, Cycle]:

@@ -206,8 +206,8 @@ def _markov(prior: Beliefs) -> Check:
         claim = Independence(*(names_at(network, some) for some in ([v], others, parents)))
         if v not in network.cycles and any(sign.value for sign in signs(claim, measure)):
             return Check(_MARKOV.name, "failed", f'"{claim}" does not hold')
-    which = f"{len(network) - len(network.cycles):,} variables" + " outside cycles" * any(
-        network.cycles.values()
+    which = f"{len(network) - len(network.cycles):,} variables" + " outside cycles" * bool(
+        network.cycles
     )
     found = f"for each of the {which}, without the facts"
     return Check(_MARKOV.name, "proved", found)

@@ -195,6 +195,7 @@ def test_a_set_from_python_is_written_out(rows, text, tmp_path):
         ({"Link": [*ROWS, ("a", "b")]}, ModelError, "row 5 of the set Link: it has 2 values"),
         ({"Link": [*ROWS, ("a", "b", None)]}, ModelError, "row 5 .* has no value"),
         ({"Link": [*ROWS, ("a", "b", np.nan)]}, ModelError, "row 5 .* has no value"),
+        ({"Link": [*ROWS, (None, pd.NA, None)]}, ModelError, "row 5 .* has no value"),
         ({"Link": ROWS * 2}, ModelError, "row 5 .* is in row 1 too"),
         ({"Link": 3}, ProbKBError, "a list of values or tuples"),
         ({"Link": ROWS, "Links": ROWS}, UnknownName, "no statement has the set Links"),

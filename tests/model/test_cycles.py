@@ -362,6 +362,30 @@ def test_reach_is_connection(seed, way):
             assert found == approx(sum(p for own, p in right.items() if own >= nodes), rel=1e-12)
 
 
+@pytest.mark.parametrize("way", WAYS)
+def test_nodes_that_fail_two_sources_and_a_count(way):
+    links = [(0, 1), (1, 2), (2, 3), (3, 0), (1, 3), (2, 4), (3, 4)]
+    text = """
+        P(Up[a, b]) = 0.7 for (a, b) in Link
+        P(Ok[n]) = 0.8 for n in 0..4
+        R[s, s] := Ok[s] for s in {0, 4}
+        R[s, n] := (Ok[n] and (any(R[s, a] and Up[a, n] for (a, n) in Link)
+            or any(R[s, b] and Up[n, b] for (n, b) in Link))
+        ) for s in {0, 4} for n in 0..4 if n != s
+    """
+    both, counts = 0, Counter()
+    for up, ok in product(product([0, 1], repeat=7), product([0, 1], repeat=5)):
+        graph = nx.Graph(x for x, works in zip(links, up) if works and ok[x[0]] and ok[x[1]])
+        first, last = (nx.node_connected_component(graph, s) if s in graph else {s} for s in (0, 4))
+        p = 0.7 ** sum(up) * 0.3 ** (7 - sum(up)) * 0.8 ** sum(ok) * 0.2 ** (5 - sum(ok))
+        both += p * (2 in first and 1 not in last)
+        counts[len(first) * ok[0]] += p
+    with tuned(**WAYS[way]):
+        kb = probkb.loads(text, sets={"Link": links})
+        assert kb.P("R[0, 2] and not R[4, 1]") == approx(both)
+        assert {k: kb.P(f"exactly({k}, R[0, *])") for k in range(6)} == approx(counts)
+
+
 def test_a_grid_of_eight_by_eight():
     # The value is Graphillion's.
     assert mesh(nx.grid_2d_graph(8, 8)).P("Reach[63]") == approx(0.975661264, abs=1e-9)

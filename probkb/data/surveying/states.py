@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable
 from typing import Any
-from unicodedata import normalize
 
 from probkb.data.coding.cases import TRUTH
 from probkb.errors import ModelError
-from probkb.formats.tabular.cells import USUAL, cell_number, decimal_marks, plain_number
+from probkb.formats.tabular.cells import USUAL, cell_number, decimal_marks, loosely, plain_number
 from probkb.formats.tabular.columns import spelling
 from probkb.formats.tabular.header import shown
 from probkb.logic.words import listed, numeral, quote, quote_state
@@ -106,7 +105,7 @@ def _sorted(name: str, texts: Collection[str]) -> tuple[str, ...]:
         return tuple(text for _, text in sorted(zip(intervals, texts)))
     meanings: dict[Any, list[str]] = {}
     for text in sorted(texts):
-        word = folded(normalize("NFKC", text)).rstrip(".")
+        word = loosely(text)
         meaning = (1, word) if (number := cell_number(word)) is None else (0, number)
         meanings.setdefault(meaning, []).append(text)
     if len(texts) > MOST_STATES:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence, Set
 from concurrent.futures import Future
+from functools import cache, partial
 from itertools import product
 from mmap import mmap
 from pathlib import Path
@@ -28,6 +30,7 @@ _BUDGETS = 1 << 16, 1 << 22  # nodes
 _LEAST_CACHE = 1 << 17  # an operation that overflows its cache can take exponential time
 _STACK_A_LEVEL = 1 << 10  # bytes: operations recurse
 _SHARES = {LARGEST_FIRST: 1, AS_WRITTEN: 8, SMALLEST_FIRST: 8}  # the first is mostly the best
+_FEW_OTHERS = 16  # choices that lead to no cycle
 _SWEPT_WORK = 2e9  # a cycle's gates times the nodes, since each gate may visit them all
 _SLACK = 1.125  # OxiDD collects garbage when nearly full, at a time that would vary from run to run
 _BYTES_A_NODE, _BYTES_BESIDE = 64, 224 << 20  # glibc may reserve 64 MiB for each of three threads
@@ -35,37 +38,35 @@ _starting = threading.Lock()  # The sizes of new threads' stacks are settings of
 
 
 class Compilation:
-    """Orders are tried under a growing budget of nodes. A later call goes on from the last."""
+    """Orders are tried under a growing budget of nodes. A later call goes on from the last.
+
+    Where cycles are a good part of the question, a frontier search comes first. If they are nearly
+    all of it, OxiDD would do no better, and is not tried.
+    """
 
     def __init__(self, logic: Logic, roots: Sequence[int], maximised: Set[int]) -> None:
-        self._search: FrontierSearch | None = None
-        self._modules: Modules | None = None
-        self._shares = _SHARES
-        choices = {
-            x for x in logic.ranks and logic.below(2 * x for x in roots) if x in logic.entries
-        }
-        swept = len(choices & logic.ranks.keys())
-        others = sum(logic.kinds[x] == CHOICE for x in choices) - swept
-        if swept and not logic.is_iterated and others <= TUNING.beside_cycles:
-            self._search = FrontierSearch(logic, roots, maximised)
-        else:
-            self._modules = Modules(logic, roots, maximised)
-            self._shares = {SWEPT: 1} if swept > others else _SHARES
+        below = logic.below(2 * root for root in roots) if logic.ranks else set()
+        swept = len(below & logic.ranks.keys())
+        others = sum(logic.kinds[node] == CHOICE for node in below) - swept
+        suits = others < TUNING.beside_cycles * swept and not logic.is_iterated
+        self._search = FrontierSearch(logic, roots, maximised) if suits else None
+        self._modules = cache(partial(Modules, logic, roots, maximised))
+        self._shares = _SHARES if swept <= others else {SWEPT: 1}
+        if suits and others <= _FEW_OTHERS:
+            self._shares = {}
+        self._most = int(_SWEPT_WORK / len(below)) if swept > others else sys.maxsize
         self.circuit: DiagramCircuit | None = None
         self._failed = dict.fromkeys(self._shares, 0)  # the largest budget that was too small
 
     def within(self, most: int) -> DiagramCircuit | None:
-        if self._modules is None:
-            if self._search and (circuit := self._search.within(most)):
-                self.circuit, self._search = circuit, None
-            return self.circuit
-        shares = self._shares
-        most = min(most, int(_SWEPT_WORK / len(self._modules.nodes))) if SWEPT in shares else most
+        if self._search and (circuit := self._search.within(most)):
+            self.circuit, self._search = circuit, None
+        most, shares = min(most, self._most), self._shares
         for budget, way in product([*(b for b in _BUDGETS if b < most), most], shares):
             share = max(budget // shares[way], min(budget, _BUDGETS[0]))
             is_early = budget == _BUDGETS[0] < most and shares[way] > 1
             if self.circuit is None and share > self._failed[way] and not is_early:
-                self.circuit = _Attempt(self._modules, way, share).run()
+                self.circuit = _Attempt(self._modules(), way, share).run()
                 self._failed[way] = share
         return self.circuit
 

@@ -8,7 +8,10 @@ though few are needed at once.
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
+from functools import reduce
+from itertools import count
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -22,6 +25,8 @@ from probkb.model.numeric.numbers import Bools, Ints
 from probkb.model.variables.graph import reachable
 
 Gate = tuple[int, int, Sequence[int]]  # its node, its kind, and its inputs' literals
+MakeGate = Callable[[int, Sequence[int]], int]
+_XOR = 0b010
 _FEW_STATES = 1024  # It is too early to tell the rate from these.
 _CELLS_A_NODE = 32  # A state's values take a byte each, so they too count against the budget.
 
@@ -32,32 +37,35 @@ class FrontierSearch:
     def __init__(self, logic: Logic, roots: Sequence[int], maximised: Set[int]) -> None:
         self._roots, self._maximised = roots, maximised
         nodes, kinds = sorted(logic.below(2 * root for root in roots) - {0}), logic.kinds
-        choices = [node for node in nodes if kinds[node] == CHOICE]
-        choices.sort(key=lambda node: (node not in maximised, logic.ranks.get(node, -1)))
+        choices, ranks = [x for x in nodes if kinds[x] == CHOICE], _ranks(logic, nodes)
+        choices.sort(key=lambda node: (node not in maximised, ranks[node]))
         # A time is twice a choice's position. A weight comes at the odd time after its input's.
         times = {0: -2} | {node: 2 * i for i, node in enumerate(choices)}
-        gates, made = list[Gate](), len(kinds)
+        gates, numbers = list[Gate](), count(len(kinds))
+
+        def gate(kind: int, inputs: Sequence[int], node: int | None = None) -> int:
+            node = next(numbers) if node is None else node
+            times[node] = max([times[x >> 1] for x in inputs]) | (kind == WEIGHT)
+            gates.append((node, kind, inputs))
+            return 2 * node
+
         for node in (node for node in nodes if node not in times):
-            inputs = logic.inputs[node]
-            if kinds[node] == AND and inputs[2:]:  # Each input is taken in as soon as it is known.
-                first, *middle, last = sorted(inputs, key=lambda x: times[x >> 1])
-                for x in middle:
-                    gates.append((made, AND, (first, x)))
-                    times[made], first, made = times[x >> 1], 2 * made, made + 1
-                inputs = first, last
-            times[node] = max([times[x >> 1] for x in inputs]) | (kinds[node] == WEIGHT)
-            gates.append((node, kinds[node], inputs))
+            inputs: Sequence[int] = logic.inputs[node]
+            if inputs[2:]:  # Each input is taken in as soon as it is known, so that none waits.
+                inputs = sorted(inputs, key=lambda x: times[x >> 1])
+                inputs = (_chained if kinds[node] == AND else _counted)(inputs, gate)
+            gate(kinds[node], inputs, node)
         gates += [(node, CHOICE, ()) for node in choices]
         self.variables: list[int] = []
         self._gates: list[list[Gate]] = [[]]  # The first need no choice.
         born, needed = {0: 0}, {}
-        for gate in sorted(gates, key=lambda each: (times[each[0]], each[1] != CHOICE)):
-            if gate[1] in (CHOICE, WEIGHT):
-                self.variables.append(gate[0])
+        for each in sorted(gates, key=lambda x: (times[x[0]], x[1] != CHOICE)):
+            if each[1] in (CHOICE, WEIGHT):
+                self.variables.append(each[0])
                 self._gates.append([])
-            self._gates[-1].append(gate)
-            born[gate[0]] = level = len(self.variables)
-            for x in gate[2]:
+            self._gates[-1].append(each)
+            born[each[0]] = level = len(self.variables)
+            for x in each[2]:
                 needed[x >> 1] = level
         # A state in which one of these literals fails makes every root false, so it is dropped.
         self._required: list[list[int]] = [[] for _ in self._gates]
@@ -68,8 +76,8 @@ class FrontierSearch:
         for node, until in needed.items():
             for level in range(born[node], until):
                 self._live[level].append(node)
-        # The states so far, (live nodes, states), and how each level's lead to the next one's.
-        self._so_far: tuple[Bools, tuple[Ints, ...]] = np.ones((1, 1), bool), ()
+        self._so_far = 0, np.ones((1, 1), bool)  # a level, and its (live nodes, states)
+        self._steps: list[Ints] = []  # how each level's states lead to the next one's
 
     def within(self, budget: int) -> DiagramCircuit | None:
         """The diagram, unless it has more nodes, or is bound to at its present rate.
@@ -77,9 +85,9 @@ class FrontierSearch:
         A later call, with a larger budget, goes on from where this one stops.
         """
         widths, listen = np.array(list(map(len, self._live))), listener.get()
-        states, steps = self._so_far
-        nodes = sum(map(len, steps)) // 2
-        for level in range(len(steps), len(widths)):
+        (done, states), steps = self._so_far, self._steps
+        nodes = sum(map(len, steps[:done])) // 2
+        for level in range(done, len(widths)):
             size, rows = states.shape[1], len(states) + len(self._gates[level])
             as_wide = np.count_nonzero(widths[level:] >= len(states)) if size > _FEW_STATES else 1
             if nodes + size * max(as_wide, rows // _CELLS_A_NODE) > budget:
@@ -87,8 +95,8 @@ class FrontierSearch:
             if listen:
                 listen(1, len(widths))
             states, step = self._next(level, states)
-            steps, nodes = (*steps, step), nodes + size
-            self._so_far = states, steps
+            steps[level:], nodes = [step], nodes + size
+            self._so_far = level + 1, states
         ends = ~states[list(map(self._live[-1].index, self._roots))]  # Edge 0 is true, and 1 false.
         return self._reduced(ends.astype(np.int64), steps[1:])
 
@@ -112,14 +120,14 @@ class FrontierSearch:
         `edges` has the shape (roots, states). `steps[level]` leads from each state, with the choice
         true and then false, to the next level's, or with -1 to false.
         """
-        levels, pairs, count = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], 1
+        levels, pairs, made = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], 1
         dropped = np.ones((len(edges), 1), np.int64)
         for level in reversed(range(len(steps))):
             edges = np.hstack([edges, dropped]).take(steps[level], axis=1)
             high, low = np.hsplit(edges, 2)
             differs, edges = high != low, high.copy()
             own, positions = np.unique((high << 32 | low)[differs], return_inverse=True)
-            edges[differs], count = 2 * (count + positions), count + len(own)
+            edges[differs], made = 2 * (made + positions), made + len(own)
             levels.append(np.full(len(own), level))
             pairs.append(own)
         both, tops = (
@@ -129,6 +137,35 @@ class FrontierSearch:
         blocks: dict[int | None, list[int]] = {None: self.variables}
         every = np.concatenate(levels)
         return DiagramCircuit(blocks, self._maximised, tops, every, both >> 32, both & 0xFFFFFFFF)
+
+
+def _chained(inputs: Sequence[int], gate: MakeGate) -> list[int]:
+    """Two literals whose conjunction is that of the inputs."""
+    return [reduce(lambda a, b: gate(AND, (a, b)), inputs[:-1]), inputs[-1]]
+
+
+def _counted(inputs: Sequence[int], gate: MakeGate) -> list[int]:
+    """Literals of which as many hold as of the inputs: a binary counter's digits, with repeats."""
+    digits: list[int] = []
+    for taken, carry in enumerate(inputs, 1):
+        for i, digit in enumerate(digits):
+            digits[i], carry = gate(_XOR, (digit, carry)), gate(AND, (digit, carry))
+        digits += [carry] * (taken.bit_length() > len(digits))
+    return [digit for i, digit in enumerate(digits) for _ in range(1 << i)]
+
+
+def _ranks(logic: Logic, nodes: Sequence[int]) -> dict[int, float]:
+    """The sweep's ranks. Any other choice, such as a sensor's, follows the first that it meets."""
+    ranks: dict[int, float] = dict(logic.ranks)
+    for node in nodes:
+        if below := [ranks[x >> 1] for x in logic.inputs[node] if x >> 1 in ranks]:
+            ranks[node] = max(below)
+    met = dict.fromkeys(nodes, inf)
+    for node in reversed(nodes):
+        rank = ranks.setdefault(node, met[node] + 0.5)
+        for x in logic.inputs[node]:
+            met[x >> 1] = min(met.get(x >> 1, inf), rank)
+    return ranks
 
 
 def _conjuncts(logic: Logic, literal: int) -> set[int]:
@@ -149,8 +186,8 @@ def _evaluate(gates: Sequence[Gate], values: dict[int, Bools], size: int) -> Non
             for x in inputs:  # A weight must be taken where its input holds.
                 values[node] |= values[x >> 1] == bool(x & 1)
         else:
-            count = np.sum([values[x >> 1] != bool(x & 1) for x in inputs], axis=0)
-            values[node] = bits(kind, len(inputs) + 1)[count] > 0
+            holding = np.sum([values[x >> 1] != bool(x & 1) for x in inputs], axis=0)
+            values[node] = bits(kind, len(inputs) + 1)[holding] > 0
 
 
 def _keys(states: Bools) -> Ints:

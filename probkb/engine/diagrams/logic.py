@@ -175,11 +175,14 @@ class Logic:
 
     def _cycle(self, cycle: Cycle) -> None:
         """Solve it in a sweep. Members that are asked about come last if few, or are guessed."""
-        asked = [i for i, v in enumerate(cycle.members) if v in self._asked]
+        asked = {i for i, v in enumerate(cycle.members) if v in self._asked}
         are_guessed = len(asked) > TUNING.last_members
-        first, swept, frontier = sweep(cycle, set(asked), [] if are_guessed else asked)
+        first, swept, frontier = sweep(cycle, asked, [] if are_guessed else sorted(asked))
         if frontier > _LONGEST_FRONTIER and len(cycle.inputs) > _FEW_INPUTS:
             raise too_wide(cycle)
+        # Cycles over the same links, as for two sources, must come to them in the same order.
+        if self.ranks and None not in (ranks := list(map(self._last_rank, cycle.members))):
+            swept.sort(key=lambda i: (i in asked and not are_guessed, ranks[i]))
         solution = Solution(cycle, first, swept, are_guessed)
         self.is_iterated |= solution.is_iterated
         noise = {v: self.noise(v) for v in {v: None for v, _ in cycle.noise_rows.values()}}
@@ -199,6 +202,11 @@ class Logic:
         formulas = {wire: x for wire, x in enumerate(cycle.inputs, 2) if x not in acts}
         for wire in solution.in_order():
             self._rank_next(wires[wire], sizes(formulas[wire]) if wire in formulas else ())
+
+    def _last_rank(self, v: int) -> int | None:
+        """The latest rank that a choice among the variable's parents has so far."""
+        nodes = (self.states[u][0] >> 1 for u in self.network.parents[v] if u in self.states)
+        return max([self.ranks[node] for node in nodes if node in self.ranks], default=None)
 
     def _rank_next(self, literal: int, variables: Iterable[int]) -> None:
         """Give the next ranks to the choices that a literal over these variables depends on."""

@@ -14,6 +14,7 @@ from probkb.engine.encoding.cycle_orders import least_fill
 from probkb.errors import NoExactMethod, TooLarge
 from probkb.logic.words import listed
 from probkb.model.cycles import Cycle, Monotone, value_of
+from probkb.model.variables.graph import reachable
 from probkb.tuning import TUNING
 
 TRUE, FALSE = 0, 1
@@ -99,21 +100,36 @@ class Solution:
         return [wire for wire in found if FALSE < wire < self.first_gate]
 
     def _eliminate(self, first: Sequence[int], swept: Sequence[int], guessed: bool) -> None:
-        members = [_Sum(self, {frozenset([v]): TRUE}) for v in range(len(self.outputs))]
-        values = members + self._inputs
-        self._sums, self._users = sums, users = _nothing(len(members))
-        for v, equation in enumerate(self.cycle.equations):
-            for product, wire in value_of(equation, values).terms.items():
-                self._add(v, product, wire)
+        self._sums, self._users = sums, users = _nothing(len(self.outputs))
+        self._multiply_out()
         for v in first:
             self._remove(v)
         self._needed.clear()
-        self._sums, self._users = _nothing(len(members))
+        self._sums, self._users = _nothing(len(self.outputs))
         self._sweep(swept, sums, users, guessed)
         for v in reversed(swept):  # Each equation has only members that were eliminated later.
             self.outputs[v] = self.first_guess + v if guessed else self._value(self._sums[v])
         for v in reversed(first):
             self.outputs[v] = self._value(sums[v])
+
+    def _multiply_out(self) -> None:
+        """Make the sums. A term gains what each of its members cannot hold without.
+
+        So a link counts only where both of its nodes work, and a two-way link is again one wire.
+        """
+        members = [_Sum(self, {frozenset([v]): TRUE}) for v in range(len(self.outputs))]
+        values = members + self._inputs
+        sums = [value_of(equation, values).terms for equation in self.cycle.equations]
+        ands = {wire: (b, c) for (a, b, c), wire in self.gates.items() if a == FALSE}
+        factors = {
+            wire: {x for x in reachable([wire], lambda x: ands.get(x, ())) if x not in ands}
+            for terms in sums
+            for wire in terms.values()
+        }
+        needs = [set.intersection(*map(factors.__getitem__, own.values())) for own in sums]
+        for v, terms in enumerate(sums):
+            for product, wire in terms.items():
+                self._add(v, product, self._all(factors[wire].union(*(needs[u] for u in product))))
 
     def _value(self, terms: dict[Product, int], *, known: bool = True) -> int:
         """The wire of an equation. Unless its members' outputs are `known`, they count as true."""

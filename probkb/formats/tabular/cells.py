@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache
+from unicodedata import normalize
 
 from probkb.logic.words import NUMERAL, numeral
+from probkb.model.variables.names import folded
 
 USUAL = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "null", "nan", "*"})  # marks of a gap
 _SPACERS = "' \u00a0\u202f"  # These only ever group thousands.
@@ -43,6 +45,11 @@ def decimal_marks(texts: Iterable[str]) -> str:
     # Beside `2,5` alone, `1.817` may have been typed with the other mark. Not so beside `1.817,63`.
     with_points = [len(readings) for text, readings in each.items() if "." in text and readings]
     return ".," if "," in marks and set(with_points) == {2} else "".join(marks)
+
+
+def loosely(text: str) -> str:
+    """What is equal for cells that may be one name typed in two ways, such as `Web` and `web.`."""
+    return folded(normalize("NFKC", text)).rstrip(".")
 
 
 def may_be_number(text: str) -> bool:
