@@ -6,6 +6,7 @@ probabilities. An annotated disjunction becomes one more variable, with a state 
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
@@ -126,21 +127,22 @@ class _Translation:
             return [literal]
         return [x for child in self._nodes[literal].children for x in self._conjuncts(child)]
 
-    def _sentence(self, literal: int | None) -> str:
+    def _sentence(self, literal: int | None, within: tuple[int, ...] = ()) -> str:
+        """A node without a name is spelled out, unless it is shared, or lies `within` itself."""
         if not literal:
             return "false" if literal is None else "true"
         if literal < 0:
-            return f"not {self._sentence(-literal)}"
+            return f"not {self._sentence(-literal, within)}"
         if literal in self._heads:
             return f"({self._heads[literal]})"
         node = self._nodes[literal]
         children = list(getattr(node, "children", ()))
         if literal not in self._names:
-            if len(children) == 1:
-                return self._sentence(children[0])
-            if children and self._uses[literal] == 1:
+            is_short = len(children) == 1 or (children and self._uses[literal] == 1)
+            if is_short and literal not in within:
+                parts = [self._sentence(child, (*within, literal)) for child in children]
                 word = " and " if _kind(node) == "conj" else " or "
-                return f"({word.join(map(self._sentence, children))})"
+                return f"({word.join(parts)})" if parts[1:] else parts[0]
             self._names[literal] = self._unused(str(node.name or f"part {literal}"))
             self._due.append(literal)
         return quote(self._names[literal])
@@ -188,4 +190,4 @@ def _own_name(node: Any) -> str:
     """The ground atom that a node stands for, unless ProbLog made the node for its own use."""
     if node.name is None or getattr(node, "group", None) is not None:
         return ""
-    return "" if str(node.name.functor).startswith(("body_", "_")) else str(node.name)
+    return "" if re.fullmatch(r"body_[0-9]+|_.*", str(node.name.functor)) else str(node.name)

@@ -18,6 +18,7 @@ from probkb.errors import ModelError
 from probkb.logic.formula import Atom, Formula, all_of, any_of, atoms, holds, negate
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Ints
+from probkb.model.variables.graph import inverted, strong_components
 
 
 class AtLeast(NamedTuple):
@@ -65,9 +66,34 @@ class Cycle:
             formula = network.cpds[v].write_gate(self, network, v)
             assert formula
             self.equations.append(self._monotone(formula, v))
-        self.uses = [
-            [self.position[u] for u in network.parents[v] if u in self.position] for v in members
-        ]
+        self._merge_equivalents()
+        self.uses = [sorted(self._members_in(each)) for each in self.equations]
+
+    def _members_in(self, expr: Monotone, *, enough: bool = False) -> set[int]:
+        """The members that it uses, or just those that are `enough` to make it true."""
+        if isinstance(expr, int):
+            return {expr} if expr < len(self.members) else set()
+        parts = () if enough and expr.least > 1 else expr.parts
+        return set().union(*(self._members_in(part, enough=enough) for part in parts))
+
+    def _merge_equivalents(self) -> None:
+        """Members that surely lead to one another are all equal, however wide their graph is.
+
+        The first of each such group takes on the others' equations, and they just copy it.
+        """
+        groups = strong_components([[*self._members_in(x, enough=True)] for x in self.equations])
+        firsts = {i: group[0] for group in groups for i in group[1:]}
+
+        def renamed(expr: Monotone) -> Monotone:
+            if isinstance(expr, int):
+                return firsts.get(expr, expr)
+            return AtLeast(expr.least, tuple(map(renamed, expr.parts)))
+
+        for first, *others in groups if firsts else ():
+            every = AtLeast(1, tuple([self.equations[i] for i in (first, *others)]))
+            self.equations[first] = renamed(every)
+            for i in others:
+                self.equations[i] = first
 
     # A CPD writes its equation through these.
 
@@ -129,15 +155,14 @@ class Cycle:
         """
         inputs = (np.packbits(np.broadcast_to(holds(x, states), n)) for x in self.inputs)
         values = [0] * len(self.members) + [int.from_bytes(x.tobytes()) for x in inputs]
-        waiting, is_waiting = deque(self.members), set(self.members)
+        users = inverted(self.uses)
+        waiting, is_waiting = deque(range(len(users))), set(range(len(users)))
         while waiting:
-            is_waiting.remove(v := waiting.popleft())
-            value = value_of(self.equations[i := self.position[v]], values)
-            if value != values[i]:
+            is_waiting.remove(i := waiting.popleft())
+            if (value := value_of(self.equations[i], values)) != values[i]:
                 values[i] = value
-                users = [u for u in self.network.children[v] if u in self.position]
-                waiting += [u for u in users if u not in is_waiting]
-                is_waiting.update(users)
+                waiting += [user for user in users[i] if user not in is_waiting]
+                is_waiting.update(users[i])
         packed = (np.frombuffer(x.to_bytes((n + 7) // 8), np.uint8) for x in values)
         return {v: 1 - np.unpackbits(x, count=n) for v, x in zip(self.members, packed)}  # type: ignore[misc]
 

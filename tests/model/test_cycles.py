@@ -400,6 +400,17 @@ def test_a_long_cycle_and_a_dense_one():
     assert kb.P("On[1]") == approx(kb.P("Seed[1] or atleast(5, Seed[*])"))
 
 
+def test_certain_links_make_no_graph_wide():
+    graph = nx.gnm_random_graph(200, 900, seed=1, directed=True)
+    rules = "P(Fails[n]) = 0.001 for n in 0..199\n"
+    rules += "Down[a] := Fails[a] or any(Down[b] for (a, b) in Calls) for a in 0..199"
+    kb = probkb.loads(rules, sets={"Calls": graph.edges})
+    right = {n: 1 - 0.999 ** (1 + len(nx.descendants(graph, n))) for n in graph}
+    assert kb.P("Down[0]") == approx(right[0])
+    found = kb.posteriors()
+    assert {n: found[f"Down[{n}]"]["true"] for n in graph} == approx(right)
+
+
 def test_a_wide_graph_is_refused_and_estimated():
     kb = mesh(nx.grid_2d_graph(20, 20))
     with pytest.raises(TooLarge, match=r"the cycle of Reach\[1\].*estimate"):

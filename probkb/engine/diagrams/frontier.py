@@ -130,12 +130,9 @@ class FrontierSearch:
             edges[differs], made = 2 * (made + positions), made + len(own)
             levels.append(np.full(len(own), level))
             pairs.append(own)
-        both, tops = (
-            np.concatenate(pairs),
-            dict(zip(self._roots, np.hstack([edges, dropped])[:, 0].tolist())),
-        )
+        tops = dict(zip(self._roots, np.hstack([edges, dropped])[:, 0].tolist()))
         blocks: dict[int | None, list[int]] = {None: self.variables}
-        every = np.concatenate(levels)
+        every, both = np.concatenate(levels), np.concatenate(pairs)
         return DiagramCircuit(blocks, self._maximised, tops, every, both >> 32, both & 0xFFFFFFFF)
 
 

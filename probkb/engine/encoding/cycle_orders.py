@@ -17,6 +17,7 @@ from probkb.engine._kernels.ordering import order_by
 from probkb.engine._kernels.pruning import Tensors
 from probkb.engine.encoding.factor_graph import ints
 from probkb.model.cycles import Cycle
+from probkb.model.variables.graph import inverted
 
 _GROWTH = 4.0  # how many times more states a frontier has with one more member
 _LONGEST = 40  # members in a frontier, past which an order is given up
@@ -45,10 +46,8 @@ def sweep(cycle: Cycle, asked: Collection[int], last: Collection[int]) -> Sweep:
 
     Members in series or at a dead end go first unless `asked`, as that makes no frontier longer.
     """
-    links = {v: set(own) - {v} for v, own in enumerate(cycle.uses)}
-    for v, own in enumerate(cycle.uses):
-        for u in set(own) - {v}:
-            links[u].add(v)
+    both_ways = enumerate(zip(cycle.uses, inverted(cycle.uses)))
+    links = {v: {*uses, *users} - {v} for v, (uses, users) in both_ways}
     reduced, waiting = [], list(links)
     while waiting:
         if (v := waiting.pop()) in links and len(links[v]) <= 2 and v not in asked:
@@ -58,14 +57,13 @@ def sweep(cycle: Cycle, asked: Collection[int], last: Collection[int]) -> Sweep:
                 links[u] |= ends - {u}
             waiting += sorted(ends)
     free = [v for v in links if v not in last]
-    far = [v for v in _breadth_first(links, [*last] or free[:1]) if v not in last][::-1]
+    near = _breadth_first(links, [*last] or free[:1])
+    far = [v for v in reversed(dict.fromkeys([*near, *free])) if v not in last]
     best, random = (_GROWTH**_LONGEST, _LONGEST, far), Random(0)
     for tried, start in enumerate(chain(far[:1], far[-1:], random.sample(far, len(far)) * 8)):
         if tried > 1 and tried * len(far) > min(best[0] / _STATES_A_STEP, _EFFORT):
             break
-        best = min(
-            best, _greedy(links, start, last, best[0], random if tried % 2 else None) or best
-        )
+        best = _greedy(links, start, last, best[0], random if tried % 2 else None) or best
     return Sweep(reduced, [*best[2], *last], best[1] if free else len(last))
 
 

@@ -96,11 +96,7 @@ class Graph:
 
     @cached_property
     def children(self) -> tuple[tuple[int, ...], ...]:
-        children: list[list[int]] = [[] for _ in self.variables]
-        for child, parents in enumerate(self.parents):
-            for parent in parents:
-                children[parent].append(child)
-        return tuple(map(tuple, children))
+        return tuple(map(tuple, inverted(self.parents)))
 
     def ancestors(self, variables: Iterable[int]) -> set[int]:
         """These variables and all that they depend on."""
@@ -109,6 +105,15 @@ class Graph:
     def descendants(self, variables: Iterable[int]) -> set[int]:
         """These variables and all that depend on them."""
         return reachable(variables, self.children)
+
+
+def inverted(links: Sequence[Sequence[int]]) -> list[list[int]]:
+    """For each node, those that link to it. From parents, it gives children."""
+    found: list[list[int]] = [[] for _ in links]
+    for v, own in enumerate(links):
+        for u in own:
+            found[u].append(v)
+    return found
 
 
 def reachable(
@@ -154,10 +159,7 @@ def strong_components(links: Sequence[Sequence[int]]) -> list[list[int]]:
 
     `links` gives each node's parents, and a group comes after those of its parents.
     """
-    children: list[list[int]] = [[] for _ in links]
-    for v, parents in enumerate(links):
-        for parent in parents:
-            children[parent].append(v)
+    children = inverted(links)
     finished, seen, waiting = [], set(), list(range(len(links)))
     while waiting:
         if (v := waiting.pop()) < 0:
