@@ -69,17 +69,19 @@ def posteriors(query: Query) -> Posteriors:
 
 
 def _one_by_one(query: Query) -> Posteriors:
-    """Tied Normals and the members of a wide cycle cannot be had in one pass, but singly."""
+    """Each posterior by itself, as beside tied Normals, or beside a cycle that is too wide."""
     (inference := query.prepare(needs=ONLY_ASKED)).joint()  # It raises if the evidence is to blame.
     found: dict[int, Distribution | ProbKBError] = {}
     network = query.after.network
     for v in (v for v in network.order if v not in found):
         try:
+            if (members := network.cycles.get(v, ())) and v == members[0]:
+                query.prepare(needs=Needs(members)).marginals(
+                    members
+                )  # Singly, they take too long.
             found[v] = distribution(replace(query, lists=[[Name(network.variables[v].name)]]))
-        except (NoExactMethod, ModelError) as error:  # A cycle would refuse each member in turn.
-            found |= dict.fromkeys(network.descendants(network.cycles.get(v, ())), error) | {
-                v: error
-            }
+        except (NoExactMethod, ModelError) as error:
+            found |= dict.fromkeys(network.descendants(members), error) | {v: error}
     found = dict(sorted(found.items()))
     return SeparatePosteriors(query.network, found, query.condition_text(bool(inference.evidence)))
 
