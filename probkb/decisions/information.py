@@ -35,7 +35,7 @@ class Links:
                 self.above[scope[-1]] += scope[:-1]
         self.behind_evidence = reachable(chain(graph.observed, *graph.scopes), self.above)
         below = network.descendants(network.decisions)
-        self.affected = {v: network.acyclic_sources[v] for v in network.order if v in below}
+        self.affected = {v: network.causes(v) for v in network.order if v in below}
 
 
 class Turns:

@@ -275,9 +275,8 @@ class Inference:
             told = other.bind(each.fact.cases()[0])
             parts += conjuncts(told) if each.weights is None else [told]
         asked, *scopes = [set(sizes(each)) for each in (formula, *parts)]
-        families = {v: {v, *network.parents[v]} for v in network.ancestors(asked.union(*scopes))}
-        for v in families.keys() & network.cycles.keys():  # Its members share their noise.
-            families[v].update(network.cycles[v], network.acyclic_sources[v])
+        above = network.ancestors(asked.union(*scopes))
+        families = {v: {v, *network.cycles.get(v, ()), *network.causes(v)} for v in above}
         reached = set(linked(asked, [*scopes, *families.values()], other.observed)[0])
         for v, numbers in network.derived(_unvalued).items():
             if not reached.isdisjoint(families.get(v, ())):

@@ -213,6 +213,10 @@ class Network(Graph):
         path = " -> ".join(named if len(named) < 40 else [*named[:20], "…", *named[-2:]])
         return ModelError(f"the variables form a cycle, {path}, and {fault}", self.place(child))
 
+    def causes(self, v: int) -> tuple[int, ...]:
+        """The parents of v, or of its whole cycle."""
+        return self.acyclic_sources[v] if v in self.cycles else self.parents[v]
+
     @cached_property
     def acyclic_sources(self) -> list[tuple[int, ...]]:
         """As `sources`, but each member of a cycle has all that leads into it from outside."""

@@ -198,26 +198,22 @@ def _factorised(prior: Beliefs) -> Check:
 def _markov(prior: Beliefs) -> Check:
     """Check that each variable is independent of its non-descendants, given its parents.
 
-    This is read off the numbers, since asking the graph would assume what is to be shown.
+    This is read off the numbers, since asking the graph would assume what is to be shown. The
+    parents of a cycle's member are those of the whole cycle.
     """
     network, measure = prior.network, ExactMeasure(prior)
-    for v, parents in enumerate(network.parents):
+    for v, parents in enumerate(map(network.causes, range(len(network)))):
         others = sorted(set(range(len(network))) - network.descendants([v]) - set(parents))
         claim = Independence(*(names_at(network, some) for some in ([v], others, parents)))
-        if v not in network.cycles and any(sign.value for sign in signs(claim, measure)):
+        if any(sign.value for sign in signs(claim, measure)):
             return Check(_MARKOV.name, "failed", f'"{claim}" does not hold')
-    which = f"{len(network) - len(network.cycles):,} variables" + " outside cycles" * bool(
-        network.cycles
-    )
-    found = f"for each of the {which}, without the facts"
+    found = f"for each of the {len(network):,} variables, without the facts"
     return Check(_MARKOV.name, "proved", found)
 
 
 def _seeded_markov(prior: Beliefs, random: Random, sentences: int) -> Check:
     if prior.is_implicit():
         return Check(_MARKOV.name, "skipped", "a formula has parents whose cases cannot be listed")
-    if prior.network.cycles:
-        return Check(_MARKOV.name, "skipped", "it does not hold within a cycle")
     if prior.network.continuous:
         prior = replace(prior, network=prior.prepare().network)
     draw = partial(_markov_instance, prior, random)
@@ -232,14 +228,14 @@ def _markov_instance(prior: Beliefs, random: Random, _: int) -> list[Sentence]:
     network, exact = prior.network, prior.needs_symbols
     v, *near = neighbours(network, random, 12)
     case: list[Sentence] = []
-    for u in network.parents[v]:
+    for u in network.causes(v):
         row = distribution(
             Query(prior, given=both(*case), exact=exact, lists=[names_at(network, [u])])
         )
         possible = [state for state, p in enumerate(row.values()) if p != 0]
         case.append(network.variables[u].sentence(random.choice(possible)))
     below = network.descendants([v])
-    others = [u for u in near if u not in below and u not in network.parents[v]]
+    others = [u for u in near if u not in below and u not in network.causes(v)]
     others = others or [u for u in range(len(network)) if u not in below]
     own, other = (sentence_about(network, some, random) for some in ([v], others[:4]))
     return [own, joined(And, case), other]

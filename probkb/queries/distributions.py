@@ -76,9 +76,8 @@ def _one_by_one(query: Query) -> Posteriors:
     for v in (v for v in network.order if v not in found):
         try:
             if (members := network.cycles.get(v, ())) and v == members[0]:
-                query.prepare(needs=Needs(members)).marginals(
-                    members
-                )  # Singly, they take too long.
+                # If they are too much together, then one at a time they would take too long.
+                query.prepare(needs=Needs(members)).marginals(members)
             found[v] = distribution(replace(query, lists=[[Name(network.variables[v].name)]]))
         except (NoExactMethod, ModelError) as error:
             found |= dict.fromkeys(network.descendants(members), error) | {v: error}

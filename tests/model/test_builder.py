@@ -157,7 +157,7 @@ def test_a_fault_across_an_include_names_the_files(tmp_path):
     for lines, fault in [
         ("P(B) = 0.2\nP(D) = 1", "overlap"),
         ("P(B | not A, D) = 0.2\nP(D) = 1", "gap"),
-        ("D := not C", "cycle"),
+        ("D := not C\nP(B | not A) = 0.2", "cycle"),
     ]:
         (tmp_path / "top.kb").write_text(f'include "part.kb"\n{lines}\n')
         with pytest.raises(ModelError, match=fault) as error:

@@ -147,7 +147,7 @@ class Diagrams:
                 is_gate = v not in logic.choices
                 own = self.network.cycles.get(v, ())
                 is_settled = logic.noisy.isdisjoint(own) if own else is_gate
-                if is_settled and fixed.issuperset(self.network.acyclic_sources[v]):
+                if is_settled and fixed.issuperset(self.network.causes(v)):
                     fixed.add(v)
                     maximised.update(logic.choices.get(v, ()))  # Only one guess is right.
                 elif v in wanted and not is_gate and v not in logic.noisy:
