@@ -37,7 +37,7 @@ Reach[n] := (any(Reach[a] and Up[a, n] for (a, n, p) in Link)
 def graph_of(kind, size, random):
     """A grid; points with their three nearest; a grid with gaps; or hubs, with two links a node."""
     if kind == "hubs":
-        return nx.barabasi_albert_graph(size, 2, seed=7)
+        return nx.barabasi_albert_graph(size, 2, seed=random)
     if kind == "homed":
         graph = nx.complete_graph(6)
         graph.add_edges_from((n, hub) for n in range(6, size) for hub in random.sample(range(6), 2))
@@ -56,7 +56,9 @@ def graph_of(kind, size, random):
 
 def problem(name):
     kind, size = name.split("-")
-    graph = nx.convert_node_labels_to_integers(graph_of(kind, int(size), random := Random(name)))
+    graph = nx.convert_node_labels_to_integers(
+        graph_of(kind, int(size), random := Random(f"{kind} of {size}"))
+    )
     ends = [0]
     for _ in range(2):
         distances = nx.shortest_path_length(graph, ends[-1])

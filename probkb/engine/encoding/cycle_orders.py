@@ -21,7 +21,7 @@ from probkb.model.variables.graph import inverted
 
 _GROWTH = 4.0  # how many times more states a frontier has with one more member
 _LONGEST = 40  # members in a frontier, past which an order is given up
-_EFFORT, _STATES_A_STEP = 10_000, 4000  # the most steps for all the tries, and what one must earn
+_EFFORT, _STATES_A_STEP = 20_000, 1000  # the most steps for all the tries, and what one must earn
 
 
 class Sweep(NamedTuple):
@@ -102,6 +102,7 @@ def _greedy(
         del near[v], left[v]
         order.append(v)
         longest = max(longest, frontier := len(reached) - len(order))
-        if (cost := cost + _GROWTH ** min(frontier, _LONGEST)) >= bound:
+        new_links = len(links[v] & left.keys())  # Each doubles the states until the member goes.
+        if (cost := cost + _GROWTH ** min(frontier + new_links / 2 - 1, _LONGEST)) >= bound:
             return None
     return cost, longest, order
