@@ -24,9 +24,7 @@ class Tuning:
     long_shot: int = 1 << 18  # nodes, tried after tables on what is mostly tables
     cycle_wires: int = 18  # written in one step of solving a cycle, past which tables are not tried
     last_members: int = 2  # of a cycle in one question, past which its members are guessed
-    beside_cycles: int = (
-        4  # other choices for each above a cycle, from which no frontier is searched
-    )
+    beside_cycles: int = 4  # other choices for each of a cycle's, from which OxiDD is used alone
     filter_from: int = 64  # variables, from which facts are summed up as they come
     filter_every: int = 16  # facts between two such tables
     filter_cells: int = 64  # in such a table

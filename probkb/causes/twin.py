@@ -34,6 +34,7 @@ from probkb.model.numeric.numbers import (
     identity,
     mapped,
 )
+from probkb.model.variables.names import primed
 from probkb.model.variables.variable import Variable
 from probkb.queries.query import Query
 
@@ -132,11 +133,7 @@ class Twin:
 
     def add(self, variable: Variable, cpd: CPD) -> int:
         """A new variable, with primes after its name if that is taken."""
-        name = variable.name
-        while name in self._taken:
-            name += "'"
-        self._taken.add(name)
-        self.variables.append(replace(variable, name=name))
+        self.variables.append(replace(variable, name=primed(variable.name, self._taken)))
         self.cpds.append(cpd)
         return len(self.cpds) - 1
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from probkb.errors import ModelError, extra
 from probkb.logic.words import in_quotes, number_text, quote
+from probkb.model.variables.names import primed
 
 _ROUNDING = Fraction(1, 10**9)  # Heads whose probabilities miss 1 by less leave no other case.
 
@@ -80,17 +81,12 @@ class _Translation:
         for name, _, value in self._evidence:
             yield f"tell {'not ' * (value < 0)}{quote(str(name))}"
 
-    def _unused(self, name: str) -> str:
-        while name in self._taken:
-            name += "'"
-        self._taken.add(name)
-        return name
-
     def _disjunction(self, heads: list[int]) -> str:
         states = [str(self._nodes[i].name.args[2]) for i in heads]
-        name, row = quote(self._unused("; ".join(states))), dict[str, Fraction]()
+        name, row = quote(primed("; ".join(states), self._taken)), dict[str, Fraction]()
+        taken: set[str] = set()
         for i, state in zip(heads, states):
-            row[state := state + "'" * sum(x.rstrip("'") == state for x in row)] = self._chance(i)
+            row[state := primed(state, taken)] = self._chance(i)
             self._heads[i] = f"{name} = {in_quotes(state)}"
         if (rest := 1 - sum(row.values(), Fraction(0))) > _ROUNDING:
             row["none of these"] = rest
@@ -143,7 +139,7 @@ class _Translation:
                 parts = [self._sentence(child, (*within, literal)) for child in children]
                 word = " and " if _kind(node) == "conj" else " or "
                 return f"({word.join(parts)})" if parts[1:] else parts[0]
-            self._names[literal] = self._unused(str(node.name or f"part {literal}"))
+            self._names[literal] = primed(str(node.name or f"part {literal}"), self._taken)
             self._due.append(literal)
         return quote(self._names[literal])
 

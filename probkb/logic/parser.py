@@ -133,9 +133,7 @@ class Parser(Cursor):
                 operands.append(Name(token, starts[i]))  # So are variables that are true or false.
                 self.i = i + 1
             elif mode is Mode.INDEX and token.isidentifier() and tokens[i + 1] in _AFTER_INDEX:
-                operands.append(
-                    Name(token, starts[i])
-                )  # Even a keyword may be one, as in `Up[OR]`.
+                operands.append(Name(token, starts[i]))  # Even a keyword is, as in `Up[OR]`.
                 self.i = i + 1
             elif prefix := self._prefix(is_first):
                 operands.append(NOTHING)

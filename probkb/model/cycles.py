@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from probkb.errors import ModelError
-from probkb.logic.formula import Atom, Formula, all_of, any_of, atoms, holds, negate
+from probkb.logic.formula import FALSE, TRUE, Atom, Formula, all_of, any_of, atoms, holds, negate
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Ints
 from probkb.model.variables.graph import inverted, strong_components
@@ -50,8 +50,8 @@ class Cycle:
 
     An input is a formula over variables outside the cycle, or an atom that says whether a cause of
     a noisy-or acts. Those are numbered on from the network's variables, and `noise_rows` has the
-    noisy-or and the row of each.
-    `uses` has the positions of the members in each equation.
+    noisy-or and the row of each. `formulas` has the equations as they were written, and `uses` the
+    positions of the members in each.
     """
 
     tabulated = False
@@ -61,11 +61,12 @@ class Cycle:
         self.position = {v: i for i, v in enumerate(members)}
         self.inputs: dict[Formula, int] = {}
         self.noise_rows: dict[int, tuple[int, int]] = {}
-        self.equations: list[Monotone] = []
+        self.formulas: list[Formula] = []
         for v in members:
             formula = network.cpds[v].write_gate(self, network, v)
             assert formula
-            self.equations.append(self._monotone(formula, v))
+            self.formulas.append(formula)
+        self.equations = list(map(self._monotone, self.formulas, members))
         self._merge_equivalents()
         self.uses = [sorted(self._members_in(each)) for each in self.equations]
 
@@ -119,7 +120,7 @@ class Cycle:
             if formula.states == 0b01:
                 return self.position[formula.variable]
             if formula.states != 0b10:
-                return self._input(all_of([]) if formula.states else any_of([]))
+                return self._input(TRUE if formula.states else FALSE)
             raise self._negation(formula.variable, v)
         used = [x.variable for x in atoms(formula)]
         inside = [u for u in used if u in self.position]
@@ -127,7 +128,7 @@ class Cycle:
             return self._input(formula)
         accept, parts, size = formula.accept, formula.inputs, len(formula.inputs) + 1
         if accept in (0, (1 << size) - 1):
-            return self._input(all_of([]) if accept else any_of([]))
+            return self._input(TRUE if accept else FALSE)
         count = size - accept.bit_count()
         if accept == (1 << size - count) - 1:  # At most so many hold, so at least the rest fail.
             parts = tuple(map(negate, parts))

@@ -44,7 +44,7 @@ def histories(network: Network) -> dict[int, int]:
     known: dict[int, int] = {}
     decisions = set(network.decisions)
     for v in network.order:
-        parents = network.acyclic_sources[v]
+        parents = network.sources[v] if v in decisions else network.causes(v)
         carried[v] = reduce(or_, map(carried.__getitem__, parents), 0)
         if v in decisions:
             known[v] = carried[v] | as_bits(parents)

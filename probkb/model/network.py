@@ -215,18 +215,16 @@ class Network(Graph):
 
     def causes(self, v: int) -> tuple[int, ...]:
         """The parents of v, or of its whole cycle."""
-        return self.acyclic_sources[v] if v in self.cycles else self.parents[v]
+        return self._leading_in[self.cycles[v][0]] if v in self.cycles else self.parents[v]
 
     @cached_property
-    def acyclic_sources(self) -> list[tuple[int, ...]]:
-        """As `sources`, but each member of a cycle has all that leads into it from outside."""
-        found = list(self.sources)
-        for v, members in self.cycles.items():
-            if v == members[0]:
-                every = {u for member in members for u in self.sources[member]}
-                outside = tuple(sorted(every.difference(members)))
-            found[v] = outside
-        return found
+    def _leading_in(self) -> dict[int, tuple[int, ...]]:
+        """For the first member of each cycle, the cycle's parents from outside."""
+        return {
+            v: tuple(sorted({u for x in members for u in self.parents[x]}.difference(members)))
+            for v, members in self.cycles.items()
+            if v == members[0]
+        }
 
     def require_acyclic(self, refusal: str, variables: Iterable[int] | None = None) -> None:
         """Refuse what needs the chain rule, if any variable, or one of these, is in a cycle."""

@@ -15,7 +15,7 @@ from math import prod
 from probkb.errors import ImpossibleEvidence, TooLarge
 from probkb.logic.formula import holds
 from probkb.logic.tree import Sentence
-from probkb.model.cycles import cycles_of, value_of
+from probkb.model.cycles import cycles_of
 from probkb.model.facts import Fact
 from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
@@ -76,13 +76,14 @@ def _with_cycle(
     if len(worlds) << len(rows) > MAX_WORLDS:
         raise TooLarge(f"the causes in a cycle make more than {MAX_WORLDS:,} worlds to list")
     for (world, p), acts in product(worlds.items(), product((0, 1), repeat=len(rows))):
-        inputs = [holds(each, world + acts) for each in cycle.inputs]
-        values = [0] * len(members)
-        for _ in members:  # Each round but the last makes one more member true.
-            values = [value_of(each, values + inputs) for each in cycle.equations]
-        states = dict(enumerate(world)) | {v: 1 - int(x) for v, x in zip(members, values)}
+        states = [*world, *acts]
+        for v in members:
+            states[v] = 1  # All start false, which is the second state.
+        for _ in members:  # Each round but the last makes one more member true, at least.
+            for v, formula in zip(members, cycle.formulas):
+                states[v] = 1 - int(holds(formula, states))
         if (weight := prod((row[act] for row, act in zip(rows, acts)), start=p)) != 0:
-            found[tuple(states.values())] += weight
+            found[tuple(states[: len(world)])] += weight
     return found
 
 

@@ -49,7 +49,7 @@ class Compilation:
         swept = len(below & logic.ranks.keys())
         others = sum(logic.kinds[node] == CHOICE for node in below) - swept
         suits = others < TUNING.beside_cycles * swept and not logic.is_iterated
-        self._search = FrontierSearch(logic, roots, maximised) if suits else None
+        self._search = FrontierSearch(logic, roots, below, maximised) if suits else None
         self._modules = cache(partial(Modules, logic, roots, maximised))
         self._shares = _SHARES if swept <= others else {SWEPT: 1}
         if suits and others <= _FEW_OTHERS:

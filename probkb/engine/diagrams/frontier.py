@@ -32,11 +32,13 @@ _CELLS_A_NODE = 32  # A state's values take a byte each, so they too count again
 
 
 class FrontierSearch:
-    """The gates below some roots, sorted by the level at which each becomes known."""
+    """The gates `below` some roots, sorted by the level at which each becomes known."""
 
-    def __init__(self, logic: Logic, roots: Sequence[int], maximised: Set[int]) -> None:
+    def __init__(
+        self, logic: Logic, roots: Sequence[int], below: Set[int], maximised: Set[int]
+    ) -> None:
         self._roots, self._maximised = roots, maximised
-        nodes, kinds = sorted(logic.below(2 * root for root in roots) - {0}), logic.kinds
+        nodes, kinds = sorted(below - {0}), logic.kinds
         choices, ranks = [x for x in nodes if kinds[x] == CHOICE], _ranks(logic, nodes)
         choices.sort(key=lambda node: (node not in maximised, ranks[node]))
         # A time is twice a choice's position. A weight comes at the odd time after its input's.

@@ -21,6 +21,14 @@ def folded(name: str) -> str:
     return unspaced(name) if name.endswith("]") else name
 
 
+def primed(name: str, taken: set[str]) -> str:
+    """The name, with primes after it until it is not among the `taken`, which it then joins."""
+    while name in taken:
+        name += "'"
+    taken.add(name)
+    return name
+
+
 def unspaced(name: str) -> str:
     """`Up[east,1]` for `Up[east, 1]`. An index in quotes stays as it is."""
     family, bracket, indices = name.partition("[")
