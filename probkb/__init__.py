@@ -73,6 +73,9 @@ if TYPE_CHECKING:
     from probkb.temporal.tracker import Tracker
     from probkb.temporal.trajectory import Course as Course
     from probkb.temporal.trajectory import Trajectory as Trajectory
+    from probkb.varying.function import Function
+    from probkb.varying.sweeps import Sweep
+    from probkb.varying.uncertainty import Swing, Uncertainty
 
 __version__ = "0.2.0"
 __all__ = [
@@ -94,6 +97,7 @@ __all__ = [
     "Estimate",
     "Explanation",
     "Fact",
+    "Function",
     "Importance",
     "Importances",
     "ImpossibleEvidence",
@@ -119,8 +123,11 @@ __all__ = [
     "SourceReport",
     "Spread",
     "Step",
+    "Sweep",
+    "Swing",
     "TooLarge",
     "Tracker",
+    "Uncertainty",
     "UnknownName",
     "Verdict",
     "World",
@@ -177,6 +184,9 @@ _HOMES = {
     "queries.worlds": ["Worlds"],
     "temporal.tracker": ["Tracker"],
     "temporal.trajectory": ["Course", "Trajectory"],
+    "varying.function": ["Function"],
+    "varying.sweeps": ["Sweep"],
+    "varying.uncertainty": ["Swing", "Uncertainty"],
 }
 
 if not TYPE_CHECKING:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -39,13 +39,15 @@ def examples() -> dict[str, Path]:
 
 
 def load(
-    source: str | PathLike[str],
+    source: str | PathLike[str] | Sequence[str | PathLike[str]],
     *,
     sets: Mapping[str, object] | None = None,
     limits: Limits | None = None,
     root: Path | None = None,
 ) -> KnowledgeBase:
     """A knowledge base from a file, or a bundled one by name. No file outside `root` is opened.
+
+    A list names the files of one Open-PSA model.
 
     `sets` gives the values of some sets by name, in the place of any statements of theirs: a list
     of values or of tuples, a data frame, a table's path, or networkx edges, as in
@@ -61,9 +63,12 @@ def load(
     pgmpy writes UAI with the child slowest, and no mark. Such a file is refused when its rows do
     not sum to 1.
     """
-    require_type(source, str | PathLike, "load takes a path or the name of a bundled model")
-    path, given = Path(os.path.expanduser(source)), _given(sets)
-    if isinstance(source, str) and not path.suffix and path.name == source:
+    sources: list[Any] = list(source) if source and isinstance(source, list | tuple) else [source]
+    for each in sources:
+        require_type(each, str | PathLike, "load takes a path or the name of a bundled model")
+    source, given = sources[0], _given(sets)
+    path, *others = (Path(root or "", os.path.expanduser(each)) for each in sources)
+    if isinstance(source, str) and not (path.suffix or others) and path.name == source:
         bundled = examples()
         if source.lower() in bundled:
             path = bundled[source.lower()]
@@ -75,9 +80,7 @@ def load(
                 f'there is no bundled model "{source[:100]}": give a file with its extension, '
                 f"or one of {listed(bundled, 20)}"
             )
-    return _opened(
-        lambda: read_file(path if root is None else root / path, root, sets=given), limits
-    )
+    return _opened(lambda: read_file(path, root, sets=given, others=others), limits)
 
 
 def _given(sets: Mapping[str, object] | None) -> dict[str, Set]:

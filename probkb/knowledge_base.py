@@ -15,6 +15,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, SupportsFloat, TypeAlias, Unpack, overload
 
+from numpy.typing import ArrayLike
+
 import probkb
 from probkb.deferred import sympy
 from probkb.display.numbers import plain
@@ -36,7 +38,7 @@ from probkb.model.numeric.entries import number_of
 from probkb.queries import distributions, probability, revision
 from probkb.queries.guards import guarded
 from probkb.queries.horizon import Horizon, for_facts, horizon_of
-from probkb.queries.query import ABSENT, Query, in_order, listed_parts, resolve
+from probkb.queries.query import ABSENT, Asked, Query, in_order, listed_parts, resolve
 from probkb.queries.results import Answer, Distribution, Name, Posteriors, Value
 from probkb.table_options import EvaluateOptions, PredictOptions, ScoreOptions, SeriesOptions
 
@@ -144,10 +146,9 @@ class KnowledgeBase(Result):
         query = resolve(self._horizon, question, given, do, **options)
         if query.question is None or isinstance(query.question, Probability):
             return query
-        from probkb.queries.statistics import as_terms
+        from probkb.decisions.decisions import written_out
 
-        query.question = as_terms(query.beliefs, query.question, query.do)
-        return query
+        return written_out(query)
 
     def restore(self, document: Document) -> None:
         """Take on another model and its facts, such as an earlier `document`. For front ends."""
@@ -680,6 +681,42 @@ class KnowledgeBase(Result):
         from probkb.causes.counterfactual import counterfactual
 
         return counterfactual(self._single(sentence, given, had, exact))
+
+    def function(
+        self, question: SentenceLike, *inputs: Name, given: Given = None, do: Given = None
+    ) -> probkb.Function:
+        """The question as a function of params, or of the priors of variables without parents."""
+        from probkb.varying.function import Function
+
+        return Function(Asked(self._horizon, question, given, do), inputs)
+
+    def sweep(
+        self,
+        question: SentenceLike | None = None,
+        /,
+        *,
+        given: Given = None,
+        do: Given = None,
+        **values: ArrayLike,
+    ) -> probkb.Sweep:
+        """The answer at each of some params' values; without a question, each option's utility."""
+        from probkb.varying.sweeps import sweep
+
+        return sweep(Asked(self._horizon, question, given, do), values)
+
+    def uncertainty(
+        self,
+        question: SentenceLike,
+        given: Given = None,
+        *,
+        do: Given = None,
+        samples: int = 10_000,
+        seed: int = 0,
+    ) -> probkb.Uncertainty:
+        """How the answer is spread when each `varying` param is drawn at random."""
+        from probkb.varying.uncertainty import uncertainty
+
+        return uncertainty(Asked(self._horizon, question, given, do), samples, seed)
 
     def sensitivity(
         self, question: SentenceLike, given: Given = None, *, do: Given = None, k: int = 10

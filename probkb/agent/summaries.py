@@ -18,6 +18,7 @@ from probkb.explain.overview import large_families, table_of
 from probkb.formats.files import write_text
 from probkb.knowledge_base import KnowledgeBase
 from probkb.logic.words import listed, number_text
+from probkb.model.distributions.varying import value_text
 from probkb.model.memory.declaring import told_only
 from probkb.model.network import Network
 from probkb.model.variables.names import folded
@@ -160,7 +161,7 @@ def description(
         reply["utilities"] = _some(lines, PAGE)
     if params := network.params:
         pairs = notes.cut(params.items(), PAGE, "params")
-        reply["params"] = {name: None if x is None else number_text(x) for name, x in pairs}
+        reply["params"] = {name: None if x is None else value_text(x) for name, x in pairs}
     return notes.on(reply)
 
 

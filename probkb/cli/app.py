@@ -21,6 +21,7 @@ COMMANDS = {
     name: module
     for module, names in {
         "questions": [*offered("command"), "bounds", "check"],
+        "varying": ["sweep", "uncertainty"],
         "shell": ["shell"],
         "mcp": ["mcp"],
         "tables": ["score", "filter", "predict", "evaluate"],

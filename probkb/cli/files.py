@@ -19,7 +19,7 @@ _NO_QUESTION = "it asks no question"
 
 
 @command
-@takes("model edit")
+@takes("model with edit")
 @click.argument(
     "output",
     type=options.PATH,
@@ -54,7 +54,7 @@ def convert(run: Run, drop: Sequence[str]) -> None:
 
 
 @command
-@takes("model edit")
+@takes("model with edit")
 @options.output("Ends in .svg, .png, .pdf or .dot.", "FILE", required=True)
 @takes("given do")
 @flag("--tables", help="Show each variable's table.")
@@ -82,7 +82,7 @@ def draw(run: Run, **others: Any) -> None:
 
 
 @command
-@takes("model edit")
+@takes("model with edit")
 @options.output("Write one .html file that needs no Python, instead of serving the page.", "FILE")
 @takes("given do")
 @repeated("--ask", metavar="SENTENCE", help="Keep its probability up to date.")
@@ -117,7 +117,7 @@ def explore(run: Run, ask: tuple[str, ...], port: int, browser: bool) -> None:
     from probkb.web.session import Session
 
     with working():
-        session = Session(run.model or "", run.limits, all_of(run.do), ask)
+        session = Session(run.model or "", run.limits, all_of(run.do), ask, run.also)
         run.changed(session.workspace.kb, run.given)
         session.state()  # whatever is wrong is better said here than in the browser
     serve(session, port, browser)

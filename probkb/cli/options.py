@@ -85,6 +85,7 @@ _OF_COMMANDS = {
     ),
 }
 _SHARED = {name: _parameter(name, x) for name, x in (ARGUMENTS | _OF_COMMANDS).items()} | {
+    "with": repeated("--with", "also", metavar="FILE", help="Another file of a fault tree."),
     "json": flag("--json", "as_json", help="Print JSON."),
     "file": click.argument(
         "file", type=PATH, help="A CSV, Parquet or Excel file with a row a case."
@@ -139,7 +140,7 @@ def command(function: Function, name: str = "", help: str | None = None) -> clic
     return click.command(name, help=help)(call)
 
 
-def operation(function: Function, name: str = "", model: str = "model edit") -> click.Command:
+def operation(function: Function, name: str = "", model: str = "model with edit") -> click.Command:
     """As `command`, with the help and arguments of the operation that has this name."""
     row = offered("command")[name or function.__name__]
     for key, argument in reversed(row.arguments.items()):

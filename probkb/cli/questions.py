@@ -110,7 +110,7 @@ def decide(run: Run, observe: bool, exact: bool) -> None:
         run.show(ranking)
 
 
-@partial(operation, model="edit")
+@partial(operation, model="with edit")
 @click.option("--model", "-m", metavar="MODEL", help="A model file, or a bundled example.")
 @click.option("--save", type=PATH, metavar="FILE", help="Where to write a counterexample.")
 @_as_latex
@@ -122,7 +122,7 @@ def prove(run: Run, save: Path | None, latex: bool, any_numbers: bool, **values:
 
     if save is not None:
         format_of(save)  # refused now, not after the work
-        refuse_overwriting(save, run.model)
+        refuse_overwriting(save, run.model, *run.also)
     if run.model is not None:
         verdict = run.answer(any_numbers=any_numbers, **values)
     else:
@@ -184,7 +184,7 @@ def bounds(run: Run, latex: bool, **values: Any) -> None:
 
 
 @command
-@takes("model edit given do")
+@takes("model with edit given do")
 @number("--sentences", 20, "How many sentences each law is tried on.")
 @number("--seed", 0, "The seed of those sentences.")
 @_always_exact

@@ -36,6 +36,7 @@ class Run:
 
     command: str
     model: str | None = None
+    also: Sequence[str] = ()  # the files of --with
     edit: Sequence[str] = ()
     given: Sequence[str] = ()
     do: Sequence[str] = ()
@@ -63,7 +64,7 @@ class Run:
         """The model after each `--edit`. It is read at first use, so use it in `working`."""
         from probkb.api import load
 
-        return self.changed(load(self.model or "", limits=self.limits))
+        return self.changed(load([self.model or "", *self.also], limits=self.limits))
 
     def changed(self, kb: KnowledgeBase, facts: Sequence[str] = ()) -> KnowledgeBase:
         """Make each `--edit` in turn, and then tell the facts."""
@@ -91,14 +92,14 @@ class Run:
 
     def refuse_edits(self, advice: str) -> None:
         """For a run without a model."""
-        if self.edit:
-            raise ModelError(f"--edit changes a model: {advice}")
+        if self.edit or self.also:
+            raise ModelError(f"{'--edit' if self.edit else '--with'} changes a model: {advice}")
 
     def check_output(self, *inputs: Path) -> None:
         """Before any work: the output may be neither the model nor one of the other inputs."""
         if self.as_json and self.output is None:
             raise ModelError("--json prints a summary, so the result needs a file: add -o OUT")
-        refuse_overwriting(self.output, self.model, *inputs)
+        refuse_overwriting(self.output, self.model, *self.also, *inputs)
 
     def cluster(self) -> AbstractContextManager[Client | None]:
         """The Dask client of `--scheduler`, if that was given."""

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @command
 @click.argument("model", required=False, help=MODEL_HELP)
-@takes("edit given exact memory operations")
+@takes("with edit given exact memory operations")
 @refuses(
     do="type do X = STATE at the prompt",
     json="its replies are for people; programs can use probkb ask --json or probkb mcp",
@@ -45,7 +45,7 @@ def shell(run: Run, exact: bool) -> None:
             raise ModelError("--given tells a model a fact: name a MODEL")
     else:
         with working():
-            dialogue.workspace.commit(dialogue.workspace.load(run.model))
+            dialogue.workspace.commit(dialogue.workspace.load(run.model, also=run.also))
             for line in Change(run.changed(dialogue.kb, run.given)).unmet()[:8]:
                 print(harmless(line), file=sys.stderr)
     if sys.stdin.isatty():

@@ -37,7 +37,7 @@ _impossible = click.option(
 
 
 @command
-@takes("model edit file")
+@takes("model with edit file")
 @click.argument(
     "sentences", nargs=-1, metavar="[SENTENCE]...", help="Without one, each row's own probability."
 )
@@ -62,7 +62,7 @@ def score(run: Run, file: Path, sentences: Sequence[str], **others: Any) -> None
 
 
 @command
-@takes("model edit file")
+@takes("model with edit file")
 @click.argument("variable", help="What to predict. Its own column is never used.")
 @_output
 @takes("given do")
@@ -113,7 +113,7 @@ def _write_scores(
 
 
 @command
-@takes("model edit")
+@takes("model with edit")
 @click.argument("table", type=options.PATH, help="A CSV, Parquet or Excel file with a row a step.")
 @flag("--smooth", help="Use the later rows too.")
 @takes("by")
@@ -157,7 +157,7 @@ def filter(run: Run, table: Path, smooth: bool, **others: Any) -> None:
 
 
 @command
-@takes("model edit file")
+@takes("model with edit file")
 @click.argument("variable", help="The column to predict from the others.")
 @takes("given do weights unknown ignore missing sheet json memory operations")
 @refuses(exact="rows are predicted in floats")

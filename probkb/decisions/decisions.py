@@ -10,9 +10,14 @@ import numpy as np
 from probkb.decisions.choices import Choice, Observations, Policy
 from probkb.decisions.myopic import gains_at_once
 from probkb.decisions.policies import ROUNDING, Problem
+from probkb.logic.questions import map_terms
+from probkb.logic.sentences import both
+from probkb.logic.tree import Call, Expr, Labelled, Probability, Statistic
+from probkb.model.numeric.entries import as_tree
 from probkb.queries.distributions import chosen, shown
 from probkb.queries.query import Query
 from probkb.queries.results import Value
+from probkb.queries.statistics import as_terms
 
 
 def decide(query: Query) -> Choice:
@@ -41,6 +46,28 @@ def decide(query: Query) -> Choice:
     if not policy:
         total = shown(inference, problem.expect({}).utility).item()
     return Choice(best, total, options, policy, query.condition_text())
+
+
+def about_utility(query: Query, term: Statistic) -> Query | None:
+    """The query of an `E(U)` term, if that leaves some decision open."""
+    own = Query(query.beliefs, None, term.given, both(query.do, term.do), query.exact)
+    return own if own.after.network.decisions and Problem(own).open else None
+
+
+def written_out(query: Query) -> Query:
+    """The query with P terms alone. In `E(U)`, an open decision follows its best policy."""
+
+    def decided(term: Probability | Statistic) -> Expr:
+        if isinstance(term, Probability) or not query.network.is_utility(term):
+            return term
+        if not (own := about_utility(query, term)):
+            return term
+        utility = as_tree(decide(own).utility)
+        return Labelled((utility if query.exact else Call((utility,), "roughly"),), term)
+
+    assert query.question is not None
+    question = as_terms(query.beliefs, map_terms(query.question, decided), query.do)
+    return replace(query, question=question)
 
 
 def value_of_information(query: Query) -> Value:

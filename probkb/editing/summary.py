@@ -9,6 +9,7 @@ from typing import Any
 from probkb.display.report import Report, Result, as_json
 from probkb.formats.document import Document
 from probkb.logic.words import listed
+from probkb.model.distributions.varying import value_text
 from probkb.model.formulas.utilities import as_written
 from probkb.model.network import Network
 from probkb.model.variables.names import folded
@@ -83,7 +84,10 @@ def _compared(old: Network, new: Network, longer: Network, restated: Sequence[st
 
 
 def _others(network: Network) -> dict[str, list[object]]:
-    found: dict[str, list[object]] = {f"param {x}": [value] for x, value in network.params.items()}
+    found: dict[str, list[object]] = {
+        f"param {name}": [None if value is None else value_text(value)]
+        for name, value in network.params.items()
+    }
     found |= {f"set {name}": [values] for name, values in network.families.sets.items()}
     for each in as_written(network.utilities):
         found.setdefault(f"U({each.sentence})", []).append((each.value, each.amount))

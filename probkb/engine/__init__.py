@@ -32,6 +32,7 @@ from probkb.model.lowering.needs import ONLY_ASKED, Needs
 if TYPE_CHECKING:
     from probkb.engine.compiled import compile_marginals
     from probkb.engine.lowered import Lowered
+    from probkb.engine.running.varied import VariedCircuit
     from probkb.engine.search.importance import WeightSums, importance_sample, require_affordable
     from probkb.engine.search.mpe import heaviest
     from probkb.engine.search.sampling import exact_draws
@@ -41,6 +42,7 @@ else:
     _HOMES = {
         "Lowered": "lowered",
         "Simulation": "simulation",
+        "VariedCircuit": "running.varied",
         "WeightSums": "search.importance",
         "require_affordable": "search.importance",
         "compile_marginals": "compiled",
@@ -71,6 +73,7 @@ __all__ = [
     "Marginals",
     "Needs",
     "Simulation",
+    "VariedCircuit",
     "WeightSums",
     "Weights",
     "compile_marginals",

@@ -42,6 +42,7 @@ from probkb.tuning import TAKEN, TUNING
 
 if TYPE_CHECKING:
     from probkb.engine.diagrams.questions import Diagrams
+    from probkb.engine.running.varied import VariedCircuit
 
 T = TypeVar("T")
 
@@ -338,6 +339,18 @@ class Inference:
         `cases` has the shape (cases, variables). Each entry is a state, or UNOBSERVED.
         """
         return weigh_cases(self._keeping(axes), variables, cases, self.limits, self._extended)
+
+    def varied(self, axes: Sequence[Axis] = ()) -> VariedCircuit:
+        """`joint` as a function of the entries that have params. It needs an `exact` inference."""
+        from probkb.engine.running.varied import by_tables
+
+        floats = self._copy()
+        floats.exact = False
+        return floats.by_either(
+            lambda tables: by_tables(tables._keeping(axes), tables.limits),
+            lambda diagrams: diagrams.varied(axes),
+            axes,
+        )
 
     def gradients(self) -> Gradients:
         """The derivative of the log weight of the evidence by each entry of each CPD."""

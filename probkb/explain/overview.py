@@ -15,10 +15,11 @@ from probkb.display.numbers import number
 from probkb.display.report import Chance, Report, left_out
 from probkb.engine import Beliefs
 from probkb.logic.words import listed
+from probkb.model.distributions.varying import value_text
 from probkb.model.formulas.utilities import Utility
 from probkb.model.memory.declaring import ReportFact, told_only
 from probkb.model.network import Network
-from probkb.model.numeric.numbers import SMALLEST, Numbers, exact_text
+from probkb.model.numeric.numbers import SMALLEST, Numbers
 from probkb.model.variables.variable import BOOLEAN
 from probkb.queries.results import Posteriors
 
@@ -56,7 +57,7 @@ def overview(beliefs: Beliefs, most: int | None = None) -> list[Report]:
     title = f"Knowledge base {network.name}".rstrip()
     reports = [Report(title, ["Variable", "States", "Parents"], rows, notes)]
     params = [
-        (name, "no value" if value is None else exact_text(value))
+        (name, "no value" if value is None else value_text(value))
         for name, value in network.params.items()
     ]
     lists: dict[str, Sequence[tuple[object, ...]]] = {

@@ -8,7 +8,7 @@ import os
 import re
 import stat
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -58,13 +58,17 @@ def is_kb(path: Path) -> bool:
 
 
 def read_file(
-    path: Path, root: Path | None = None, copy: Path | None = None, sets: Mapping[str, Set] = {}
+    path: Path,
+    root: Path | None = None,
+    copy: Path | None = None,
+    sets: Mapping[str, Set] = {},
+    others: Sequence[Path] = (),
 ) -> Document:
-    """The model in a file, or in a `copy` of it. No file outside `root` is opened."""
+    """The model in a file, or in a `copy` of it, and `others`. No file outside `root` is opened."""
     data = _unpacked(copy or path, root)
     torn = _torn_report(data) if path.suffix.lower() == ".kb" else b""
     text, encoding = _decoded(data.removesuffix(torn))
-    document = read_text(text, format_of(path), path, root, sets)
+    document = read_text(text, format_of(path), path, root, sets, others)
     if document.script is None:
         return document
     script = replace(document.script, encoding=encoding, torn=torn.decode(errors="replace"))
@@ -119,21 +123,30 @@ def read_text(
     path: Path | None = None,
     root: Path | None = None,
     sets: Mapping[str, Set] = {},
+    others: Sequence[Path] = (),
 ) -> Document:
     """The model in some text. Without a `path`, `include` looks in `root` or the working folder."""
     format, place = _format(format), Place(str(path or ""))
     if len(text) > MAX_BYTES:
         raise TooLarge(f"a model may take {MAX_BYTES >> 20} MB, and this one is larger", place)
+    if others and format != "xmlbif":
+        raise ModelError("only an Open-PSA model may be in several files; a .kb file can include")
+    folder = root if root and not path else Path()
     if format == "kb":
         from probkb.formats import kb
 
-        folder = root if root and not path else Path()
         included, table = partial(text_in, root=root), partial(_set_in, root=root)
         return kb.read(text, path, folder, included, table, sets)
     if sets:
         raise ModelError("only a .kb model has sets: leave sets= out", place)
     format = "xmlbif" if format == "bif" and _XML.match(text) else format
-    document = _read(_module(format).read, text, place.source)
+    read = _module(format).read
+    if format == "xmlbif":
+        from probkb.formats.openpsa.declarations import Files
+
+        files = Files(path.parent if path else folder, others, partial(_xml_in, root=root))
+        read = partial(read, files=files)
+    document = _read(read, text, place.source)
     if not len(document.network):
         raise ModelError("the model is empty: it has no variables", place)
     return document
@@ -226,6 +239,13 @@ def text_in(path: Path, root: Path | None) -> str:
     if root is not None and not is_kb(real_path(path)):
         raise ProbKBError(f"cannot include {path}: only .kb files may be included here")
     return _decoded(data)[0]
+
+
+def _xml_in(path: Path, root: Path | None) -> Source:
+    """A further file of a fault tree. As for `include`, a root keeps any other kind private."""
+    if root is not None and extension_of(_inside(path, root).name) != "xml":
+        raise ProbKBError(f"cannot include {path}: only .xml files may be included here")
+    return Source(_decoded(_unpacked(path, root))[0], str(path))
 
 
 def _set_in(path: Path, root: Path | None) -> Set:

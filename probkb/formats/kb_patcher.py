@@ -25,6 +25,7 @@ from probkb.logic.indices import set_parts, set_text
 from probkb.logic.statements import SetLine
 from probkb.logic.tree import Expr, Rows
 from probkb.logic.words import in_quotes
+from probkb.model.distributions.varying import value_text
 from probkb.model.memory.declaring import ReportedPrior, declared_in
 from probkb.model.memory.store import Reports
 from probkb.model.network import Network
@@ -126,7 +127,8 @@ def _stated(network: Network) -> tuple[object, ...]:
     """All that statements have given a network, which reports and questions leave as it is."""
     nodes = zip(network.variables, network.cpds)
     stated = [node for node in nodes if type(node[1]) is not ReportedPrior]
-    return stated, network.params, network.utilities
+    params = {name: x if x is None else value_text(x) for name, x in network.params.items()}
+    return stated, params, network.utilities
 
 
 def _set_changes(line: Line, folder: Path, is_text: bool) -> Changes:

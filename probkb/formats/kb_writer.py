@@ -18,6 +18,7 @@ from probkb.logic.statements import ProbabilityLine, UtilityLine, Written
 from probkb.logic.tree import Each, Expr, Pair
 from probkb.logic.words import in_quotes, quote, unquote
 from probkb.model.building.statements import is_whole_row
+from probkb.model.distributions.varying import value_text
 from probkb.model.formulas.utilities import Utility, as_written
 from probkb.model.memory.declaring import declared_in
 from probkb.model.memory.store import Reports
@@ -45,7 +46,7 @@ def statements(network: Network, but: Iterable[str] = ()) -> dict[Subject, list[
     """The statements that give each param, each variable `but` these, and the utilities."""
     found = {
         Subject("param", name): [
-            f"param {name}" if value is None else f"param {name} = {exact_text(value)}"
+            f"param {name}" if value is None else f"param {name} = {value_text(value)}"
         ]
         for name, value in network.params.items()
     }

@@ -47,6 +47,7 @@ class Markup:
             raise source.expected(f"XML with a <{roots[0]}> element", start)
         self._source, self._plain = source, _Plain()
         self.root = self._parse("\n" * source.text.count("\n", 0, start) + source.text[start:])
+        self._places: dict[Element, Place] = {}
         if source.numbered:  # lxml's own `sourceline` drifts after line 65,535
             openings = [tag.start() for tag in _OPENING.finditer(source.text, start) if tag[1]]
             self._places = dict(zip(self.root.iter(), map(source.line, openings)))
@@ -75,7 +76,12 @@ class Markup:
         return root
 
     def place(self, element: Element) -> Place:
-        return self._places[element] if self._source.numbered else self._source.file
+        return self._places.get(element, self._source.file)
+
+    def joined(self, other: Markup) -> Element:
+        """The root of another file, whose elements' places are from now on known here too."""
+        self._places |= other._places
+        return other.root
 
     def error(self, message: str, element: Element) -> ParseError:
         return ParseError(message, self.place(element))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from probkb.formats import openpsa
 from probkb.formats.document import Document
 from probkb.formats.export import Holds
 from probkb.formats.markup import Element, Markup, attribute, escaped
 from probkb.formats.nodes import FileNode, FileNodes, Kind
+from probkb.formats.openpsa import reader
+from probkb.formats.openpsa.declarations import Files
 from probkb.formats.source import Source
 from probkb.formats.tabulation import centres, tabulated, title
 from probkb.logic.words import quote
@@ -22,10 +23,12 @@ _KINDS: dict[str, Kind] = {
 _PARTS = frozenset({"for", "given", "table", "property"})
 
 
-def read(source: Source) -> Document:
+def read(source: Source, files: Files) -> Document:
     xml, nodes, name = Markup(source, "BIF", "NETWORK", "opsa-mef"), FileNodes(), ""
     if xml.tag(xml.root) == "opsa-mef":  # fault trees share the extension
-        return openpsa.read(xml)
+        return reader.read(xml, files)
+    if files.others:
+        raise xml.error("only an Open-PSA model may be in several files: load one", xml.root)
     networks = [xml.root] if xml.tag(xml.root) == "network" else xml.find(xml.root, "network")
     if len(networks) != 1:
         raise xml.error(f"expected one <NETWORK>, not {len(networks)}", xml.root)

@@ -15,7 +15,7 @@ from typing import Any
 
 from probkb.deferred import is_sympy, sympy
 from probkb.errors import ModelError, TooLarge
-from probkb.logic.functions import Irrational, counted, rational_value
+from probkb.logic.functions import MAX_POWER, Irrational, counted, rational_value
 from probkb.logic.tree import (
     FALSE,
     TRUE,
@@ -40,7 +40,7 @@ from probkb.logic.tree import (
     walk,
 )
 
-MAX_POWER, _MAX_BITS = 1000, 1 << 20
+_MAX_BITS = 1 << 20
 _NAMELESS = Number | Arithmetic | Call | If | Constant | Connective | Count
 
 RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -86,14 +86,21 @@ def function_of(x: Any, word: str) -> Any:
         raise ModelError(
             f"{word} has a value only as a float: ask for one, or check it with expect"
         )
+    return _as_written(word, x)
+
+
+def _as_written(word: str, *numbers: Any) -> Any:
+    """A function of sympy's numbers or params, which waits for as long as it is no fraction."""
     from probkb.logic.irrational import FUNCTIONS
 
-    if word == "floor":
-        nearest = round(fraction_of(settled(x), word))
-        return nearest - (sign_of(x - nearest) < 0)
-    if word not in FUNCTIONS or sympy.S(x).atoms(sympy.Dummy):  # a P term that is being varied
+    has_term = any(sympy.S(x).atoms(sympy.Dummy) for x in numbers)  # a P term that is being varied
+    if word not in FUNCTIONS or has_term:
         raise ModelError("slopes are not worked out through exp, log, sqrt, H, I or a density")
-    return FUNCTIONS[word](x)
+    return tidy(FUNCTIONS[word](*numbers))
+
+
+def _has_params(x: Any) -> bool:
+    return is_sympy(x) and bool(x.free_symbols)
 
 
 @singledispatch
@@ -117,6 +124,8 @@ def sign_of(x: Any, word: str = "a comparison") -> int:
 @singledispatch
 def extreme(x: Any, other: Any, word: str) -> Any:
     """The `min` of two numbers, or for any other word, the greater."""
+    if _has_params(x) or _has_params(other):
+        return _as_written("min" if word == "min" else "max", x, other)
     return other if sign_of(x - other, word) == (1 if word == "min" else -1) else x
 
 
@@ -175,22 +184,25 @@ def applied(word: str, x: Any) -> Any:
 def evaluate(expr: Expr, value: Callable[[Any], Any]) -> Any:
     """The value of arithmetic. `value` is given each Fraction, each name and each P term."""
 
-    def fraction(part: Expr, word: str) -> Fraction:
+    def apart(part: Expr) -> Any:
         """Constants are worked out apart, since a proof's numbers cannot be turned back."""
-        return fraction_of(evaluate(part, Fraction if has_only_numbers(part) else value), word)
+        return evaluate(part, Fraction if has_only_numbers(part) else value)
 
     match expr:
         case Number():
             return value(expr.value)
         case Arithmetic((base, exponent), ("**" | "^",)):
-            return power(evaluate(base, value), fraction(exponent, "an exponent"), value)
+            x, y = evaluate(base, value), apart(exponent)
+            if _has_params(y) or (_has_params(x) and fraction_of(y, "an exponent").denominator > 2):
+                return _as_written("**", x, y)
+            return power(x, fraction_of(y, "an exponent"), value)
         case Arithmetic(args, signs):
             result = evaluate(args[0], value)
             for sign, part in zip(signs, args[1:]):
                 result = OPERATIONS[sign](result, evaluate(part, value))
             return result
         case Call(args, "factorial" | "choose" as word):
-            return value(Fraction(counted(word, *(fraction(part, word) for part in args))))
+            return value(Fraction(counted(word, *(fraction_of(apart(x), word) for x in args))))
         case Call((weight, ratio), "weighted_log2"):  # In an entropy, 0 log 0 is 0.
             return (p := evaluate(weight, value)) and p * function_of(
                 evaluate(ratio, value), "log2"

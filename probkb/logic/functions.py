@@ -14,7 +14,7 @@ from probkb.logic.words import number_text
 if TYPE_CHECKING:
     from mpmath.ctx_iv import MPIntervalContext, ivmpf
 
-MAX_EXPONENT, MAX_FACTORIAL = 100_000, 10_000
+MAX_POWER, MAX_EXPONENT, MAX_FACTORIAL = 1000, 100_000, 10_000
 
 
 class Irrational(ModelError):

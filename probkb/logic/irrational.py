@@ -1,4 +1,7 @@
-"""`exp`, `log` and `sqrt` in a model's numbers. They stay as written until a float is needed.
+"""Functions in a model's numbers that no ratio of polynomials can hold.
+
+`exp`, `log` and `sqrt` stay as written until a float is needed. `floor`, `min`, `max` and a power
+stay only until their params have values.
 
 Importing this imports sympy, so other modules do that only once they meet such a number.
 """
@@ -13,16 +16,23 @@ import sympy
 from mpmath.ctx_iv import MPIntervalContext, ivmpf
 
 from probkb.errors import ModelError
-from probkb.logic.functions import ends_of, interval_context, rational_value
+from probkb.logic.functions import MAX_POWER, ends_of, interval_context, rational_value
 
 _PRECISIONS, _KEPT_BITS = (256, 2048, 16384), 100
 
 
 class Function(sympy.Function):  # type: ignore[misc]
-    """sympy's own would be rewritten in forms that a `.kb` file cannot spell.
+    """sympy's own would be rewritten in forms that a `.kb` file cannot spell."""
 
-    Each gives sympy its derivative through `fdiff`.
-    """
+    @property
+    def word(self) -> str:
+        return "**" if isinstance(self, Power) else type(self).__name__.lower()
+
+    def _sympystr(self, printer: sympy.StrPrinter) -> str:
+        parts = list(map(printer.doprint, self.args))
+        if isinstance(self, Power):
+            return "(({})**({}))".format(*parts)
+        return f"{self.word}({', '.join(parts)})"
 
     @classmethod
     def eval(cls, x: sympy.Expr) -> sympy.Expr | None:
@@ -30,22 +40,60 @@ class Function(sympy.Function):  # type: ignore[misc]
         return None if value is None else sympy.Rational(value)
 
 
-class exp(Function):
-    def fdiff(self, argindex: int = 1) -> sympy.Expr:
-        return self
+class exp(Function): ...
 
 
-class log(Function):
-    def fdiff(self, argindex: int = 1) -> sympy.Expr:
-        return 1 / self.args[0]
+class log(Function): ...
 
 
-class sqrt(Function):
-    def fdiff(self, argindex: int = 1) -> sympy.Expr:
-        return 1 / (2 * self)
+class sqrt(Function): ...
 
 
-FUNCTIONS = {each.__name__: each for each in (exp, log, sqrt)}
+class floor(Function):
+    @classmethod
+    def eval(cls, x: sympy.Expr) -> sympy.Expr | None:
+        if x.free_symbols:
+            return None
+        nearest = round(_near(x))
+        return sympy.Integer(nearest - (_near(x - nearest) < 0))
+
+
+class Min(Function):
+    nargs = 2
+
+    @classmethod
+    def eval(cls, *pair: sympy.Expr) -> sympy.Expr | None:
+        return None if (gap := pair[0] - pair[1]).free_symbols else pair[_near(gap) > 0]
+
+
+class Max(Function):
+    nargs = 2
+
+    @classmethod
+    def eval(cls, *pair: sympy.Expr) -> sympy.Expr | None:
+        return None if (gap := pair[0] - pair[1]).free_symbols else pair[_near(gap) < 0]
+
+
+class Power(Function):
+    """Unlike `exp(y * log(x))`, it has a value where x is 0."""
+
+    nargs = 2
+
+    @classmethod
+    def eval(cls, *pair: sympy.Expr) -> sympy.Expr | None:
+        x, y = pair
+        if y.is_Integer and abs(y) <= MAX_POWER:
+            return x**y
+        if x.free_symbols or y.free_symbols:
+            return None
+        return x if x == 0 and _near(y) > 0 else exp(y * log(x))
+
+
+FUNCTIONS = {x.__name__.lower(): x for x in (exp, log, sqrt, floor, Min, Max)} | {"**": Power}
+
+
+def _near(value: sympy.Expr) -> Fraction:
+    return Fraction(value.p, value.q) if value.is_Rational else approximate(value)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -71,7 +119,7 @@ def _interval(value: sympy.Expr, iv: MPIntervalContext) -> ivmpf:
         return parts[0] ** int(value.exp)
     if not isinstance(value, Function):
         return reduce(operator.add if value.is_Add else operator.mul, parts)
-    word = type(value).__name__
+    word = value.word
     low, high = ends_of(parts[0])
     rational_value(word, high)  # may raise
     if word != "exp" and low <= 0:

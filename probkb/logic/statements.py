@@ -101,9 +101,11 @@ class DecisionLine(NamedTuple):
 class ParamLine(NamedTuple):
     name: str
     value: Expr | None
+    varying: tuple[Expr, ...] = ()  # a density's call, or the two ends of a range
 
     def __str__(self) -> str:
-        return f"param {self.name}" + (f" = {self.value}" if self.value else "")
+        varying = " varying " * bool(self.varying) + " to ".join(map(str, self.varying))
+        return f"param {self.name}" + (f" = {self.value}" if self.value else "") + varying
 
 
 class SetLine(NamedTuple):
@@ -284,7 +286,7 @@ class _StatementParser(Parser):
                 raise ParseError("a row holds under any intervention: leave do( … ) out")
             return ProbabilityLine(term.sentence, term.given, self._row())
         if self.accept("param"):
-            return ParamLine(self.word()[0], self.number() if self.accept("=") else None)
+            return self._param()
         if self.accept("set"):
             name = self.word()[0]
             self.expect("=")
@@ -314,6 +316,14 @@ class _StatementParser(Parser):
             )
         self.expect(sign)
         return head
+
+    def _param(self) -> ParamLine:
+        self.stop_words = "varying", "to"
+        name, value = self.word()[0], self.number() if self.accept("=") else None
+        if not self.accept("varying"):
+            return ParamLine(name, value)
+        first = self.number()
+        return ParamLine(name, value, (first, self.number()) if self.accept("to") else (first,))
 
     def _decision(self) -> DecisionLine:
         head = self.name()

@@ -12,6 +12,7 @@ from sympy.core.symbol import Str
 from sympy.logic import boolalg
 
 from probkb.errors import ParseError, TooLarge
+from probkb.logic.irrational import Power
 from probkb.logic.nesting import MAX_LENGTH, MAX_NESTING, too_deep
 from probkb.logic.precedence import as_atoms
 from probkb.logic.questions import operation, total
@@ -187,8 +188,8 @@ class _Converter:
         parts = tuple([self.term(part, depth + 1) for part in given.args])
         if given.is_Add or given.is_Mul:
             return total(parts, "+" if given.is_Add else "*")
-        if given.is_Pow or isinstance(given, sympy.Mod):
-            return operation(parts[0], "**" if given.is_Pow else "%", parts[1])
+        if given.is_Pow or isinstance(given, sympy.Mod | Power):
+            return operation(parts[0], "%" if isinstance(given, sympy.Mod) else "**", parts[1])
         if word := _FUNCTIONS.get(type(given).__name__):
             return Call(parts, word)
         raise ParseError(f"{given} is not a term that probkb reads: see help(probkb.parse)")

@@ -13,7 +13,7 @@ from typing import Any
 
 from probkb.deferred import sympy
 from probkb.errors import ModelError, Place, located
-from probkb.logic.tree import Compare, Expr, walk
+from probkb.logic.tree import Compare, Expr, Name, Statistic, walk
 from probkb.logic.words import listed
 from probkb.model.cpds import CPD, Decision
 from probkb.model.cpds.unvalued import guarded
@@ -24,6 +24,7 @@ from probkb.model.variables.families import Extent, Families
 from probkb.model.variables.graph import Graph, strong_components
 from probkb.model.variables.variable import Variable
 
+UTILITY = Name("\0U")  # It means the utility even in a model that has a variable U.
 _PARTS = "variables", "cpds", "params", "utilities", "name", "families", "aliases"
 
 
@@ -91,6 +92,13 @@ class Network(Graph):
     @cached_property
     def has_families(self) -> bool:
         return bool(self.families.sets) or any(name.endswith("]") for name in self.names.names)
+
+    def is_utility(self, term: Expr) -> bool:
+        """Whether it is `E(U)`, in a model that has utilities and nothing else of that name."""
+        if not (isinstance(term, Statistic) and term.word == "E" and self.utilities):
+            return False
+        is_free = self.names.find("U") is None and "U" not in self.params
+        return term.of == (UTILITY,) or (is_free and term.of == (Name("U"),))
 
     def is_same_model(self, other: Network) -> bool:
         """Whether it is this network, perhaps up to another step."""

@@ -61,7 +61,12 @@ class Table:
         return [Cell(case, of.given, of.do, table=self, position=i) for i, case in cases]
 
     def run(self, query: Query) -> tuple[Inference, Weights]:
-        """Weigh all the cells at once. Each term becomes a helper variable for this one run."""
+        """Weigh all the cells at once."""
+        inference, axes = self.prepared(query)
+        return inference, inference.joint(axes)
+
+    def prepared(self, query: Query) -> tuple[Inference, list[Axis]]:
+        """The engine, and the table's axes in it. Each term becomes a helper variable for this."""
         beliefs, helpers = query.after, {x: f"\0{i}" for i, x in enumerate(self.terms)}
         if helpers:
             network, cpds = beliefs.network, self.terms.values()
@@ -86,4 +91,4 @@ class Table:
             v = inference.network.index(axis.variable if isinstance(axis, Name) else helpers[axis])
             inference.require_decided(inference.network.parents[v] if axis in helpers else [v])
             axes.append(v)
-        return inference, inference.joint(axes)
+        return inference, axes

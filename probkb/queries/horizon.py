@@ -95,6 +95,7 @@ class Horizon:
             family, words = name.partition("[")[0], [key, *map(folded, mentions.values[key])]
             is_known = any(x in self.reports.topics or is_inside(network, x) for x in words)
             is_param = name in network.params or name in network.params.fixed
+            is_known = is_known or (name == "U" and bool(network.utilities))
             has_advice = network.members.family(family) and not self.reports.keys_with(family)
             if family.isidentifier() and not (is_known or is_param or has_advice):
                 near = " or ".join(map(quote, close_names(name, self.reports, network)))

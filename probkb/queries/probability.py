@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -88,13 +89,17 @@ def ask(query: Query) -> Answer | Distribution:
     return found if isinstance(found, Distribution) else Answer(str(query), found)
 
 
-def asked(query: Query) -> Value | Distribution:
-    """A question's value. `P(Weather)` asks for a distribution, since it is no sentence."""
+def listed_in(query: Query) -> Sequence[Expr]:
+    """The variables whose distribution is asked for, as by `P(Weather)`, which has no sentence."""
     names = conjuncts(query.sentence)
-    if names and all(isinstance(name, Name) for name in names):
-        variables = query.positions(names)
-        if any(query.network.variables[v].true_state is None for v in variables):
-            return distribution(replace(query, question=None, lists=[names]))
+    variables = query.positions(names) if all(isinstance(name, Name) for name in names) else ()
+    return names if any(query.network.variables[v].true_state is None for v in variables) else ()
+
+
+def asked(query: Query) -> Value | Distribution:
+    """A question's value, or the distribution that it asks for."""
+    if names := listed_in(query):
+        return distribution(replace(query, question=None, lists=[names]))
     return shown(query, value(query))
 
 

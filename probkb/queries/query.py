@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from probkb.engine import ONLY_ASKED, Beliefs, Inference
 from probkb.errors import ModelError, ParseError
@@ -118,6 +118,19 @@ class Query:
         return f"{question}{_after(do)}"
 
 
+class Asked(NamedTuple):
+    """A call's arguments as the user gave them, to be resolved again under other numbers."""
+
+    horizon: Horizon
+    question: object
+    given: object
+    do: object
+
+    def resolved(self, **options: Any) -> Query:
+        question = ABSENT if self.question is None else self.question
+        return resolve(self.horizon, question, self.given, self.do, **options)
+
+
 def _after(do: Sentence | None) -> str:
     return "" if do is None else f" after do({do})"
 
@@ -204,7 +217,7 @@ def resolve(
         if isinstance(full, Probability):
             query.given, query.do = full.given, both(query.do, full.do)
     for term in (x for tree in (query.question, *query.others) if tree for x in leaves(tree)):
-        if isinstance(term, Conditional) and network.params:
+        if isinstance(term, Conditional) and network.params and not network.is_utility(term):
             network.mentioned(term)  # A param is refused here, while it is still known as one.
         if isinstance(term, Conditional) and term.do:  # It may clash with the call's own.
             query.beliefs.after(both(query.do, term.do))

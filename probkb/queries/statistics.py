@@ -45,6 +45,8 @@ from probkb.model.formulas.terms import (
     normal,
     numbers_of,
 )
+from probkb.model.formulas.utilities import Utility
+from probkb.model.network import Network
 from probkb.queries.cells import Table
 from probkb.queries.independence import independent
 from probkb.queries.precision import Terms, bounded
@@ -56,16 +58,34 @@ Cases: TypeAlias = list[tuple[Expr, Moments]]
 _TWO = Number(Fraction(2))
 
 
-def as_terms(beliefs: Beliefs, tree: Expr, do: Sentence | None = None) -> Expr:
+def as_terms(
+    beliefs: Beliefs, tree: Expr, do: Sentence | None = None, keep_utility: bool = False
+) -> Expr:
     """The question or claim with P terms alone. Each statistic still prints as it was asked."""
 
     def plain(term: Probability | Statistic) -> Expr:
         if isinstance(term, Probability):
             return term
+        if beliefs.network.is_utility(term):
+            return term if keep_utility else expected_utility(beliefs.network, term)
         made = (_information if term.word in ("H", "I") else _moment)(Query(beliefs, do=do), term)
         return Labelled((made,), term)
 
     return map_terms(tree, plain)
+
+
+def expected_utility(network: Network, asked: Statistic) -> Expr:
+    """`E(U)` as the sum over the `U` lines of the amount times its sentence's probability."""
+
+    def amount(line: Utility) -> Expr:
+        value = Number(line.value)
+        return line.amount or (Call((value,), "about") if line.is_rounded else value)
+
+    lines = (line for line in network.utilities if line.has_value)  # The others are impossible.
+    parts = (
+        operation(amount(x), "*", Probability(x.sentence, asked.given, asked.do)) for x in lines
+    )
+    return Labelled((total(parts),), asked)
 
 
 def _after(query: Query, asked: Statistic) -> Beliefs:

@@ -34,10 +34,15 @@ class Session:
     """
 
     def __init__(
-        self, model: str, limits: Limits, do: Sentence | None = None, ask: Sequence[str] = ()
+        self,
+        model: str,
+        limits: Limits,
+        do: Sentence | None = None,
+        ask: Sequence[str] = (),
+        also: Sequence[str] = (),
     ) -> None:
         self.workspace = Workspace(limits)
-        change = self.workspace.load(model)
+        change = self.workspace.load(model, also=also)
         self.workspace.commit(change)
         # Other formats hold what probkb does not read, such as a layout, which saving would lose.
         self._file = change.file if model.lower().endswith(".kb") else None

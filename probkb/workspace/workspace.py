@@ -58,8 +58,8 @@ class Workspace:
 
     # ---- Preparing a change
 
-    def load(self, model: str, keep_facts: bool = False) -> Change:
-        kb = api.load(model, limits=self.limits, root=self.root)
+    def load(self, model: str, keep_facts: bool = False, also: Sequence[str] = ()) -> Change:
+        kb = api.load([model, *also], limits=self.limits, root=self.root)
         return self._new_model(kb, keep_facts, Path(self.root or "", os.path.expanduser(model)))
 
     def define(self, text: str, keep_facts: bool = False) -> Change:

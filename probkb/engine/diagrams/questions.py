@@ -15,10 +15,12 @@ from flint import fmpq
 from probkb.engine.diagrams.build import Compilation
 from probkb.engine.diagrams.circuit import DiagramCircuit, NodeValues, Pair
 from probkb.engine.diagrams.logic import CHOICE, TRUE, ChoiceWeight, Logic
+from probkb.engine.diagrams.varied import varied
 from probkb.engine.encoding.encode import Axis
 from probkb.engine.encoding.evidence import Asked
 from probkb.engine.passes.backtracking import Found, States
 from probkb.engine.passes.forward import blocks, draw_the_rest
+from probkb.engine.running.varied import VariedCircuit
 from probkb.engine.semirings import EXACT, FLOATS, LOGS, Semiring, exact_or_logs
 from probkb.engine.weights import Gradients, Weights
 from probkb.errors import TooLarge
@@ -76,12 +78,20 @@ class Diagrams:
 
     def joint(self, axes: Sequence[Axis]) -> Weights:
         self._begin(axes)
+        circuit = self._compiled(cells := self._cells(axes))
+        return self._weights(lambda semiring: self._values(circuit, cells, semiring), False)
+
+    def varied(self, axes: Sequence[Axis]) -> VariedCircuit:
+        self._begin(axes, all_gates=True)
+        cells = self._cells(axes)
+        return varied(self._compiled(cells), self.logic, cells, self.asked.limits)
+
+    def _cells(self, axes: Sequence[Axis]) -> list[int]:
+        """A literal for each cell of the joint table."""
         with self.kept.lock:
             cases = list(map(self._cases, axes))
             self._afford(prod(map(len, cases)))
-            cells = [self.logic.all([self.root, *case]) for case in product(*cases)]
-        circuit = self._compiled(cells)
-        return self._weights(lambda semiring: self._values(circuit, cells, semiring), False)
+            return [self.logic.all([self.root, *case]) for case in product(*cases)]
 
     def marginals(self, axes: Sequence[Axis]) -> Weights:
         """The total, then each state of each axis.
@@ -197,10 +207,17 @@ class Diagrams:
 
         return map(draws, blocks(range(n), len(network) + len(nodes)))
 
-    def _begin(self, axes: Sequence[Axis], slopes: bool = False, tabulated: bool = False) -> None:
+    def _begin(
+        self,
+        axes: Sequence[Axis],
+        slopes: bool = False,
+        tabulated: bool = False,
+        all_gates: bool = False,
+    ) -> None:
         """Make `root`, which holds the evidence and the tables.
 
-        Evidence on one choice goes to `likelihoods`, so that one diagram serves whatever is seen.
+        Evidence on one choice goes to `likelihoods`, so that one diagram serves whatever is seen,
+        unless it is to be `all_gates`.
         """
         network, evidence = self.network, self.asked.evidence
         told = [bind(each.fact.sentence, network) for each in evidence if each.weights is None]
@@ -228,13 +245,13 @@ class Diagrams:
             self.choices = [node for v in self.needed for node in logic.choices.get(v, ())]
             parts = []
             for x in map(logic.literal, hard):
-                if logic.kinds[x >> 1] == CHOICE:
+                if logic.kinds[x >> 1] == CHOICE and not all_gates:
                     self.likelihoods.append((x, ChoiceWeight(identity(2), 0)))
                 else:
                     parts.append(x)
             for i, (numbers, formulas) in enumerate(soft):
                 cases = list(map(logic.literal, formulas))
-                if len(cases) == 1 and logic.kinds[cases[0] >> 1] == CHOICE:
+                if len(cases) == 1 and logic.kinds[cases[0] >> 1] == CHOICE and not all_gates:
                     self.likelihoods.append((cases[0], ChoiceWeight(numbers, 0)))
                 elif cases:
                     for at, case in enumerate([*cases, logic.any(cases) ^ 1]):

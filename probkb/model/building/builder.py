@@ -61,6 +61,7 @@ from probkb.model.cpds import (
 from probkb.model.cpds.called import CalledCPD
 from probkb.model.cpds.joint import joint_tables, joint_variables, world_of
 from probkb.model.distributions.families import FAMILIES
+from probkb.model.distributions.varying import varying_value
 from probkb.model.formulas.conditions import Condition
 from probkb.model.formulas.utilities import Utility, with_params, written_out
 from probkb.model.network import Network, substituted
@@ -143,8 +144,8 @@ class Model:
                 self.define(head.variable, meaning)
             case line.DecisionLine(head, options, after):
                 self.decision(head.variable, options, [name.variable for name in after])
-            case line.ParamLine(name, value):
-                self.param(name, value)
+            case line.ParamLine(name, value, how):
+                self.param(name, value, how if how[1:] else next(iter(how), None))
             case line.UtilityLine(sentence, value):
                 self.utility(sentence, value)
             case _:
@@ -317,14 +318,20 @@ class Model:
         self._worlds[key].append((world, probability, self.place))
         return self
 
-    def param(self, name: object, value: object = None) -> Self:
-        """A symbol that probabilities may use. Float answers use its value."""
+    def param(self, name: object, value: object = None, varying: object = None) -> Self:
+        """A symbol that probabilities may use. Float answers use its value.
+
+        `varying` is what `uncertainty` draws from: a pair of ends, or text such as `"Beta(2, 8)"`.
+        """
         word = spelled(name)
         reserved = is_rest(word) or word.lower() in OPERATOR_WORDS
         if word in self._params or reserved or not (word.isidentifier() and _WORD.fullmatch(word)):
             why = "is declared twice" if word in self._params else "cannot be the name of a param"
             raise ModelError(f"{word} {why}")
-        self._params[word] = None if value is None else number_of(value)
+        if varying is None:
+            self._params[word] = None if value is None else number_of(value)
+        else:
+            self._params[word] = varying_value(value, varying)
         return self
 
     def decision(

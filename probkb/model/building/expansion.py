@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from probkb.errors import ModelError, Place, ProbKBError, TooLarge, located
 from probkb.logic import statements as line
-from probkb.logic.arithmetic import MAX_POWER
 from probkb.logic.claims import QuestionResolver
+from probkb.logic.functions import MAX_POWER
 from probkb.logic.indices import (
     MAX_MEMBERS,
     STAR,

@@ -11,7 +11,7 @@ import numpy as np
 
 from probkb.deferred import is_sympy
 from probkb.errors import ModelError, located
-from probkb.logic.arithmetic import MAX_POWER
+from probkb.logic.functions import MAX_POWER
 from probkb.logic.mentions import words_in
 from probkb.logic.resolver import Resolver
 from probkb.logic.sentences import atoms, names_in

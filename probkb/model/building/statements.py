@@ -10,7 +10,7 @@ from math import comb
 from typing import TypeGuard
 
 from probkb.errors import ModelError, located
-from probkb.logic.arithmetic import MAX_POWER
+from probkb.logic.functions import MAX_POWER
 from probkb.logic.questions import operation, total
 from probkb.logic.scope import UnknownFunction
 from probkb.logic.tree import ONE, Call, Expr, Number, Sentence, node

@@ -152,11 +152,12 @@ class ContinuousDistribution(Univariate):
         return np.clip(self.from_line(kept[:n]), *inner)
 
     @np.errstate(all="ignore")
-    def bulk(self) -> Sequence[Bound]:
-        line = self.peak + 1e-4 * np.sinh(np.linspace(-15, 15, 1001))
-        heights = self.log_height(line)
-        areas = np.cumsum(np.exp(heights - heights.max()) * np.gradient(line))
-        ends = self.from_line(np.interp([0.01, 0.99], areas / areas[-1], line))
+    def bulk(self, tail: float = 0.01) -> Sequence[Bound]:
+        """The quantiles with this share beyond each, to about six digits, by the midpoint rule."""
+        edges = self.peak + 1e-4 * np.sinh(np.linspace(-18, 18, 20_001))
+        heights = self.log_height((edges[1:] + edges[:-1]) / 2)
+        areas = np.cumsum(np.exp(heights - heights.max()) * np.diff(edges))
+        ends = self.from_line(np.interp([tail, 1 - tail], areas / areas[-1], edges[1:]))
         return list(np.clip(ends, -1e300, 1e300))
 
 

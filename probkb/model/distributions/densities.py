@@ -156,7 +156,7 @@ class Uniform(LocationScale):
         mean = Fraction(low + high) / 2
         return Moments(mean, mean**2 + Fraction(high - low) ** 2 / 12)
 
-    def bulk(self) -> Sequence[Bound]:
+    def bulk(self, tail: float = 0.01) -> Sequence[Bound]:
         return self.low, self.high
 
     def expected(self, weight: float) -> SampleMoments:

@@ -45,7 +45,7 @@ def _whole(x: Floats) -> Floats:
 
 
 # NaN stands for no value.
-_ON_FLOATS: dict[str, Callable[..., Any]] = {
+ON_FLOATS: dict[str, Callable[..., Any]] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
@@ -142,9 +142,9 @@ class Cases:
             case Call((inside,), "floor"):
                 return np.floor(self._sharp(inside, np.round))
             case Call((inside,), word) if word not in ("sum", "min", "max"):
-                return _ON_FLOATS[word](self._floats(inside))
+                return ON_FLOATS[word](self._floats(inside))
             case Call(args, word):
-                return reduce(_ON_FLOATS[word], map(self._floats, args))
+                return reduce(ON_FLOATS[word], map(self._floats, args))
         assert isinstance(term, Arithmetic), term
         found = self._floats(term.args[0])
         for i, (sign, part) in enumerate(zip(term.signs, term.args[1:]), 1):
@@ -152,7 +152,7 @@ class Cases:
                 ratio = Arithmetic(term.args[: i + 1], (*term.signs[: i - 1], "/"))
                 found = found - self._floats(operation(part, "*", Call((ratio,), "floor")))
             else:
-                found = _ON_FLOATS[sign.replace("^", "**")](found, self._floats(part))
+                found = ON_FLOATS[sign.replace("^", "**")](found, self._floats(part))
         return found
 
     def value(self, term: Expr, edges: Sequence[float] = ()) -> Any:

@@ -88,7 +88,7 @@ class Params(dict[str, Fraction | None]):
     @property
     def valued(self) -> dict[str, Fraction]:
         """The params that have a value."""
-        return {name: value for name, value in self.items() if value is not None}
+        return {name: Fraction(value) for name, value in self.items() if value is not None}
 
     def fixing(self, values: Mapping[str, Fraction]) -> Params:
         for name in values:
