@@ -138,7 +138,7 @@ class Function:
                 run = self._compiled.run(arrays, found.shape[1])
                 is_cut |= self._strays(run, batch, some, may_cut)
                 for into, output in zip(found, run.outputs):
-                    into[:] = output.value
+                    into[:] = output.value + 0  # The sum turns -0 into 0.
                 found[0, run.is_lost | run.is_rough] = np.nan
             for i in np.flatnonzero(~np.isfinite(found).all(axis=0)).tolist():
                 with self._naming(batch, some.start + i, arrays, i):

@@ -11,7 +11,7 @@ import numpy as np
 
 from probkb.deferred import sympy
 from probkb.errors import ModelError
-from probkb.logic.words import listed
+from probkb.logic.words import how_many, listed
 from probkb.model.cpds import TabularCPD
 from probkb.model.formulas.tape import Node, Tape
 from probkb.model.network import Network
@@ -141,10 +141,8 @@ class Arrays(Batch):
 
     def __init__(self, inputs: Sequence[Input], given: Sequence[Any]) -> None:
         if len(given) != len(inputs):
-            names = listed(x.name for x in inputs)
-            raise ModelError(
-                f"this function takes {len(inputs)} inputs ({names}), not {len(given)}"
-            )
+            names = f"{how_many(len(inputs), 'input')} ({listed(x.name for x in inputs)})"
+            raise ModelError(f"this function takes {names}, not {len(given)}")
         arrays = [each.array(x) for each, x in zip(inputs, given)]
         self._shapes = [x.shape[: x.ndim - len(each.shape)] for each, x in zip(inputs, arrays)]
         try:

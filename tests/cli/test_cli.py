@@ -76,6 +76,8 @@ WORKING = {
     "explain": "dentist Cavity",
     "diagnose": "burglary JohnCalls",
     "decide": "police",
+    "sweep": "burglary JohnCalls --over Earthquake=0,1",
+    "uncertainty": "oil 'E(U)' --edit 'param fee varying 0 to 30' --edit 'U(Test) = -fee'",
     "prove": "'P(A) + P(not A) = 1'",
     "bounds": "A",
     "check": "dentist --sentences 2",

@@ -299,3 +299,15 @@ def test_public_fault_trees():
     for name in trees:
         p = probkb.load(SHARED / "hard" / name).P(cases[name]["of"])
         assert p == pytest.approx(cases[name]["P"], rel=1e-5), name
+
+
+def test_a_formula_under_many_gates_keeps_its_numbers():
+    text = "P(R) = 0.5\nP(G0) = logistic(2 * count(R) - 0.7)\n"
+    text += "".join(f"P(E{i}) = 0.01\nG{i + 1} := G{i} or E{i}\n" for i in range(20))
+    p = sum(0.5 / (1 + math.exp(-x)) for x in (1.3, -0.7))
+    with tuned() as taken:
+        kb = probkb.loads(text)
+        assert kb.P("G20") == pytest.approx(1 - (1 - p) * 0.99**20)
+        assert kb.posteriors("G20")["G0"]["true"] == pytest.approx(p / kb.P("G20"))
+        assert kb.importance("G20")["E0"].birnbaum == pytest.approx((1 - p) * 0.99**19)
+    assert taken["diagram"]

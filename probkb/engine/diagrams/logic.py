@@ -222,7 +222,7 @@ class Logic:
         network = self.network
         cpd, size = network.cpds[v], network.sizes[v]
         rows: Sequence[int] = ()
-        if cpd.has_numbers:
+        if v not in network.decisions:  # Each option of a decision weighs 1.
             if cpd.rules:
                 rows = list(map(self.literal, cpd.formulas(network)))
             elif cpd.is_compact(network, v):
@@ -237,7 +237,7 @@ class Logic:
         digits, states = self.spelled(size, v)
         parts = [self.any(states)] if size < 1 << len(digits) else []
         for at, where in enumerate(map(self.all, product(rows, states))):
-            entry = ChoiceWeight(numbers, at, v)
+            entry = ChoiceWeight(numbers, at, v if cpd.has_numbers else None)
             parts.append(self.weight(where, entry, v) if possible.flat[at] else where ^ 1)
         self.choices[v], self.tables[v] = digits, self.all(parts)
         self.table_of.update(dict.fromkeys(digits, self.tables[v]))

@@ -42,6 +42,7 @@ _STEADY = f"((1 - exp(-rate * gap)) / (1 - {_EXTRA.format('gap')}))"
 _FOUND = (  # The share that the last test found failed nears the steady one geometrically.
     f"({_STEADY} + (1 - exp(-rate * first) - {_STEADY}) * {_EXTRA.format('gap')} ** {_GAPS})"
 )
+_RELATIONS = {"eq": "=", "df": "!=", "lt": "<", "gt": ">", "leq": "<=", "geq": ">="}
 # For each tag, what it means with each list of arguments that it may have.
 _FORMULAS = {
     "exponential": {"rate t": "1 - exp(-rate * t)"},
@@ -64,12 +65,7 @@ _FORMULAS = {
     "pi": {"": repr(math.pi)},
     "ite": {"test x y": "x if test != 0 else y"},
     "not": {"x": "1 if x = 0 else 0"},
-    **{
-        tag: {"x y": f"1 if x {sign} y else 0"}
-        for tag, sign in zip(
-            ("eq", "df", "lt", "gt", "leq", "geq"), ("=", "!=", "<", ">", "<=", ">=")
-        )
-    },
+    **{tag: {"x y": f"1 if x {sign} y else 0"} for tag, sign in _RELATIONS.items()},
 }
 # These take any number of arguments, two at a time. A truth value is 1 or 0.
 _FOLDS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "min": "min", "max": "max", "mean": "+"}

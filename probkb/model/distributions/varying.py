@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fractions import Fraction
 
-from probkb.errors import ModelError
+from probkb.errors import ModelError, UnknownName
 from probkb.logic.arithmetic import settled
 from probkb.logic.tree import Call
 from probkb.model.distributions.continuous import ContinuousDistribution
@@ -60,7 +60,10 @@ def varying_value(value: object, written: object) -> Varying:
 
 def _decimal(written: object) -> Fraction:
     """A number such as `log(1e-4)` is rounded to a float's digits."""
-    exact = value_of(written)
+    try:
+        exact = value_of(written)
+    except UnknownName as error:
+        raise ModelError(f"a param varies by plain numbers, and not by {error.name}") from None
     return exact if isinstance(exact, Fraction) else exact_number(float(settled(exact)))
 
 
