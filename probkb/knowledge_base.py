@@ -592,6 +592,44 @@ class KnowledgeBase(Result):
 
         return diagnose(self._single(sentence, given, do, exact), k)
 
+    # ---- Other numbers
+
+    def function(
+        self, question: SentenceLike, *inputs: Name, given: Given = None, do: Given = None
+    ) -> probkb.Function:
+        """The question as a function of params, or of the priors of variables without parents."""
+        from probkb.varying.function import Function
+
+        return Function(Asked(self._horizon, question, given, do), inputs)
+
+    def sweep(
+        self,
+        question: SentenceLike | None = None,
+        /,
+        *,
+        given: Given = None,
+        do: Given = None,
+        **values: ArrayLike,
+    ) -> probkb.Sweep:
+        """The answer at each of some params' values; without a question, each option's utility."""
+        from probkb.varying.sweeps import sweep
+
+        return sweep(Asked(self._horizon, question, given, do), values)
+
+    def uncertainty(
+        self,
+        question: SentenceLike,
+        given: Given = None,
+        *,
+        do: Given = None,
+        samples: int = 10_000,
+        seed: int = 0,
+    ) -> probkb.Uncertainty:
+        """How the answer is spread when each `varying` param is drawn at random."""
+        from probkb.varying.uncertainty import uncertainty
+
+        return uncertainty(Asked(self._horizon, question, given, do), samples, seed)
+
     # ---- The graph
 
     def independent(
@@ -681,42 +719,6 @@ class KnowledgeBase(Result):
         from probkb.causes.counterfactual import counterfactual
 
         return counterfactual(self._single(sentence, given, had, exact))
-
-    def function(
-        self, question: SentenceLike, *inputs: Name, given: Given = None, do: Given = None
-    ) -> probkb.Function:
-        """The question as a function of params, or of the priors of variables without parents."""
-        from probkb.varying.function import Function
-
-        return Function(Asked(self._horizon, question, given, do), inputs)
-
-    def sweep(
-        self,
-        question: SentenceLike | None = None,
-        /,
-        *,
-        given: Given = None,
-        do: Given = None,
-        **values: ArrayLike,
-    ) -> probkb.Sweep:
-        """The answer at each of some params' values; without a question, each option's utility."""
-        from probkb.varying.sweeps import sweep
-
-        return sweep(Asked(self._horizon, question, given, do), values)
-
-    def uncertainty(
-        self,
-        question: SentenceLike,
-        given: Given = None,
-        *,
-        do: Given = None,
-        samples: int = 10_000,
-        seed: int = 0,
-    ) -> probkb.Uncertainty:
-        """How the answer is spread when each `varying` param is drawn at random."""
-        from probkb.varying.uncertainty import uncertainty
-
-        return uncertainty(Asked(self._horizon, question, given, do), samples, seed)
 
     def sensitivity(
         self, question: SentenceLike, given: Given = None, *, do: Given = None, k: int = 10

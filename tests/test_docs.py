@@ -14,7 +14,7 @@ from tests.support import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.DOTALL | re.MULTILINE)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE | doctest.IGNORE_EXCEPTION_DETAIL
-PEERS = {"migrating.md": ("pgmpy", "pyagrum", "problog")}
+PEERS = {"migrating.md": ("pgmpy", "pyagrum", "problog"), "neural.md": ("torch",)}
 
 
 def blocks(page):
@@ -29,7 +29,7 @@ def has_examples(page):
 def test_examples(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for peer in PEERS.get(page.name, ()):
-        pytest.importorskip(peer, reason=f"{peer} comes with the bench extra")
+        pytest.importorskip(peer, reason=f"the test extra has no {peer}")
     names = {}
     for kind, title, text in blocks(page):
         if title:
