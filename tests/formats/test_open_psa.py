@@ -252,7 +252,9 @@ def test_common_cause_groups(model, factors, of_scram):
 @pytest.fixture
 def folder(tmp_path):
     (inner := tmp_path / "models").mkdir()
-    data = f'<model-data><define-basic-event name="D">{call("neg", -0.25)}</define-basic-event></model-data>'
+    data = call(
+        "model-data", f'<define-basic-event name="D">{call("neg", -0.25)}</define-basic-event>'
+    )
     for path in inner / "data.xml", inner / "data.txt", tmp_path / "outside.xml":
         path.write_text(f"<opsa-mef>\n{data}</opsa-mef>")
     return inner

@@ -44,7 +44,8 @@ def oil():
 def test_other_calls_use_the_value_or_the_mean(written, value, saved):
     kb = probkb.loads(f"param p {written}\nP(A) = p")
     assert kb.P("A") == approx(value)
-    assert saved in (text := KnowledgeBase(kb.network).source()) and saved[2:] in str(kb)
+    text = KnowledgeBase(kb.network).source()
+    assert saved in text and saved[2:] in str(kb)
     for again in probkb.loads(text), pickle.loads(pickle.dumps(kb)), copy.deepcopy(kb):
         assert again.uncertainty("A", samples=5).mean == kb.uncertainty("A", samples=5).mean
 
@@ -176,8 +177,8 @@ def test_a_decision_turns_at_its_thresholds(oil):
 
 
 def test_an_option_that_is_best_only_between_two_values():
-    text = "param x = 0\ndecide D in {a, b, c}\nU(D = a) = -x\nU(D = b) = 0.01\nU(D = c) = x\nP(U) = 0.5"
-    found = probkb.loads(text).sweep(x=[-5, 7])
+    text = "param x = 0\ndecide D in {a, b, c}\nU(D = a) = -x\nU(D = b) = 0.01\nU(D = c) = x"
+    found = probkb.loads(text + "\nP(U) = 0.5").sweep(x=[-5, 7])
     assert (found.thresholds, found.best) == ((-0.01, 0.01), ("a", "b", "c"))
 
 
@@ -226,7 +227,7 @@ def test_a_drawn_probability_is_cut_and_counted(more):
 
 
 def test_what_uncertainty_refuses(oil):
-    with pytest.raises(ModelError, match='no param varies.*"param rate = '):
+    with pytest.raises(ModelError, match=r'no param varies.*"param rate = '):
         probkb.loads(PUMP).uncertainty("Down")
     with pytest.raises(ModelError, match="is a distribution"):
         oil.uncertainty("P(Oil)")

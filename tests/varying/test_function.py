@@ -1,4 +1,4 @@
-"""A question as a function: its values against `with_params`, and its gradients against differences."""
+"""A question as a function: values against `with_params`, and gradients against differences."""
 
 import copy
 import math
