@@ -614,7 +614,8 @@ class KnowledgeBase(Result):
         """The answer at each of some params' values; without a question, each option's utility."""
         from probkb.varying.sweeps import sweep
 
-        return sweep(Asked(self._horizon, question, given, do), values)
+        asked = ABSENT if question is None else question
+        return sweep(Asked(self._horizon, asked, given, do), values)
 
     def uncertainty(
         self,

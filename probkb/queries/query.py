@@ -127,8 +127,7 @@ class Asked(NamedTuple):
     do: object
 
     def resolved(self, **options: Any) -> Query:
-        question = ABSENT if self.question is None else self.question
-        return resolve(self.horizon, question, self.given, self.do, **options)
+        return resolve(self.horizon, self.question, self.given, self.do, **options)
 
 
 def _after(do: Sentence | None) -> str:

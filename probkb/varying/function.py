@@ -30,7 +30,7 @@ from probkb.queries.results import Distribution
 from probkb.varying.compiled import Compiled, Run
 from probkb.varying.inputs import Arrays, Batch, Input
 
-_BYTES_A_PIECE, _WORK_A_PIECE, _LEAST_ROWS = 32 << 20, 1 << 29, 128
+_BYTES_A_PIECE, _WORK_A_PIECE, _LEAST_ROWS = 32 << 20, 1 << 29, 2048
 
 
 class Function:
@@ -77,7 +77,7 @@ class Function:
 
     def __repr__(self) -> str:
         how = "" if self._compiled else f", row by row, since {self._why_not}"
-        return f"<Function {self.question} of {listed(self.inputs)}{how}>"
+        return f"<Function {self.question:.100} of {listed(self.inputs)}{how}>"
 
     def __call__(self, *inputs: Any) -> Any:
         torch = sys.modules.get("torch")
@@ -117,9 +117,9 @@ class Function:
                     f"{limits.operations:.2g}: give fewer, or raise it (kb.limits, or --operations)"
                 )
             row_bytes = 16 * (compiled.size + len(self._inputs) + 1)
-            step = max(
-                min(_BYTES_A_PIECE // row_bytes, _WORK_A_PIECE // compiled.cost), _LEAST_ROWS
-            )
+            # A piece should fit the cache, but be long enough to repay Python's work on each step.
+            step = max(_BYTES_A_PIECE // row_bytes, _LEAST_ROWS)
+            step = min(step, max(_WORK_A_PIECE // compiled.cost, _LEAST_ROWS // 8))
             step = max(1, min(step, int(limits.memory / 2 // row_bytes)))
         for start in range(0, rows, step):
             some = slice(start, min(start + step, rows))

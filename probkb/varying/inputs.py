@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from typing import Any, cast
 
@@ -143,16 +144,21 @@ class Arrays(Batch):
         if len(given) != len(inputs):
             names = f"{how_many(len(inputs), 'input')} ({listed(x.name for x in inputs)})"
             raise ModelError(f"this function takes {names}, not {len(given)}")
-        arrays = [each.array(x) for each, x in zip(inputs, given)]
+        self._inputs = inputs
+        self._arrays = arrays = [each.array(x) for each, x in zip(inputs, given)]
         self._shapes = [x.shape[: x.ndim - len(each.shape)] for each, x in zip(inputs, arrays)]
         try:
             self.shape = np.broadcast_shapes(*self._shapes)
         except ValueError:
             shapes = listed(f"{each.name} has {x.shape}" for each, x in zip(inputs, arrays))
             raise ModelError(f"the inputs' shapes do not broadcast together: {shapes}") from None
-        self._flat = [
+
+    @cached_property
+    def _flat(self) -> list[Floats]:
+        """This may copy, so it waits until the batch is known to be within the limits."""
+        return [
             np.broadcast_to(x, self.shape + each.shape).reshape(-1, *each.shape)
-            for each, x in zip(inputs, arrays)
+            for each, x in zip(self._inputs, self._arrays)
         ]
 
     def piece(self, rows: slice) -> list[Floats]:

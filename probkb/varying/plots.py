@@ -62,7 +62,7 @@ def histogram(
     ax.axvspan(low, high, color="0.9", zorder=0, label=span)
     ax.axvline(base, label=f"base {number(base, 3)}", **_MARK)
     ax.axvline(mean, label=f"mean {number(mean, 3)}", linestyle="--", **_MARK)
-    ax.set(xlabel=_text(question), ylabel="Draws", xscale=scale)
+    ax.set(xlabel=_text(question), ylabel="Draws", xscale=scale, ylim=(0, 1.3 * ax.get_ylim()[1]))
     ax.legend()
 
 
@@ -73,8 +73,8 @@ def tornado(ax: Any, question: str, base: float, swings: Mapping[str, Sequence[f
     # The bars lie side by side, since both may go the same way from the base.
     for shift, answers, end in zip((-0.18, 0.18), table.T[2:], ("low", "high")):
         ax.barh(rows + shift, answers - base, 0.36, base, label=f"param {end}")
-    labels = (f"{x} ({number(own[0], 3)} to {number(own[1], 3)})" for x, own in swings.items())
-    ax.set_yticks(rows, list(map(_text, labels)))
+    ranges = (f"{number(low, 3)} to {number(high, 3)}" for low, high in table[:, :2])
+    ax.set_yticks(rows, [f"{_text(x)}\n{own}" for x, own in zip(swings, ranges)], fontsize="small")
     ax.axvline(base, **_MARK)
     ax.set(xlabel=_text(question), ylim=(max(len(rows), 3) - 0.4, -0.6))
     ax.locator_params(axis="x", nbins=5)

@@ -18,7 +18,7 @@ from probkb.logic.tree import Is, Statistic
 from probkb.logic.words import listed
 from probkb.model.network import UTILITY
 from probkb.model.numeric.numbers import Floats, Ints
-from probkb.queries.query import Asked
+from probkb.queries.query import ABSENT, Asked
 from probkb.varying import plots
 from probkb.varying.function import Function
 from probkb.varying.inputs import Input
@@ -84,7 +84,7 @@ def sweep(asked: Asked, given: Mapping[str, ArrayLike]) -> Sweep:
     grid = arrays | dict(zip(over, np.ix_(*over.values())))
     held = [f"{name} = {number(x.item())}" for name, x in arrays.items() if not x.ndim]
     suffix = f" with {listed(held)}" if held else ""
-    if asked.question is None:
+    if asked.question is ABSENT:
         return _of_decision(asked, arrays, over, suffix)
     function = _function(asked, arrays)
     columns = [", ".join(states) or "Value" for states in product(*function.states)]

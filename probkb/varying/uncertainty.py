@@ -20,7 +20,7 @@ from probkb.varying.function import Function
 from probkb.varying.inputs import Batch
 
 _TAIL = 0.05
-_MOST_BARS = 15
+_MOST_BARS = 10
 
 
 class Swing(NamedTuple):
@@ -107,26 +107,22 @@ def uncertainty(asked: Asked, samples: int, seed: int | None) -> Uncertainty:
     function = Function(asked, params)
     if function.states:
         raise ModelError(f"{function.question} is a distribution: ask about one of its states")
-    return Uncertainty(function, params, _Draws(function, params, samples, random))
+    return Uncertainty(function, params, _Draws(params, samples, random))
 
 
 class _Draws(Batch):
     """Each param has a stream of its own, so a seed gives the same draws in pieces of any size."""
 
-    def __init__(
-        self, function: Function, params: Mapping[str, Varying], n: int, random: np.random.Generator
-    ) -> None:
+    def __init__(self, params: Mapping[str, Varying], n: int, random: np.random.Generator) -> None:
         self.shape = (n,)
-        each = zip(params.items(), random.spawn(len(params)))
-        self._each = [(x, stream if function._uses(name) else None) for (name, x), stream in each]
+        self._streams = list(zip(params.values(), random.spawn(len(params))))
 
     def piece(self, rows: slice) -> list[Floats]:
-        n, found = rows.stop - rows.start, []
-        for value, stream in self._each:
-            numbers = (np.broadcast_to(float(x), n) for x in value.density.parameters)
-            draws = value.distribution.simulate(stream, *numbers) if stream else None
-            found.append(np.broadcast_to(float(value), n) if draws is None else draws)
-        return found
+        n = rows.stop - rows.start
+        return [
+            x.distribution.simulate(stream, *(np.full(n, float(y)) for y in x.density.parameters))
+            for x, stream in self._streams
+        ]
 
 
 class _OneAtATime(Batch):

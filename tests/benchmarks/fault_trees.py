@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -68,6 +69,11 @@ def best(run, path, top):
 
 
 def main(folder, *names):
+    race(folder, names, (by_probkb, by_scram), partial(math.isclose, rel_tol=1e-5), bytes)
+
+
+def race(folder, names, runs, agree, changed):
+    """Time our run and theirs on each tree, as it is once `changed`."""
     cases = json.loads(Path(folder, "expected.json").read_text())
     trees = {name.removesuffix(".xml.gz"): case for name, case in cases.items() if ".xml" in name}
     ratios, answered = [], [0, 0]
@@ -75,18 +81,20 @@ def main(folder, *names):
     with tempfile.TemporaryDirectory() as scratch:
         for name in names or trees:
             path = Path(scratch, f"{name}.xml")
-            path.write_bytes(gzip.decompress(Path(folder, f"{name}.xml.gz").read_bytes()))
-            both = [best(run, str(path), trees[name]["of"]) for run in (by_probkb, by_scram)]
+            if not (data := changed(gzip.decompress(Path(folder, f"{name}.xml.gz").read_bytes()))):
+                continue
+            path.write_bytes(data)
+            both = [best(run, str(path), trees[name]["of"]) for run in runs]
             (ours, p), (theirs, q) = both
             answered = [count + (x is not None) for count, x in zip(answered, (p, q))]
             if p is None or q is None:
                 note = f"no answer from {'either' if p is q else 'probkb' if q else 'SCRAM'}"
             else:
-                assert math.isclose(p, q, rel_tol=1e-5), (name, p, q)
+                assert agree(p, q), (name, p, q)
                 ratios.append(theirs / ours)
                 note = f"{ratios[-1]:6.1f}"
             print(f"{name:12} {ours:9.3f} {theirs:9.3f} {note}", flush=True)
-    print(f"Answered in {SECONDS} s, of {len(names or trees)}: {answered[0]}; SCRAM {answered[1]}")
+    print(f"Answered in {SECONDS} s: {answered[0]}; SCRAM {answered[1]}")
     if ratios:
         print(f"Geometric mean {geometric_mean(ratios):.1f}×, worst {min(ratios):.1f}×")
 

@@ -253,7 +253,7 @@ def test_common_cause_groups(model, factors, of_scram):
 def folder(tmp_path):
     (inner := tmp_path / "models").mkdir()
     data = call(
-        "model-data", f'<define-basic-event name="D">{call("neg", -0.25)}</define-basic-event>'
+        "model-data", '<define-basic-event name="D"><float value="0.25"/></define-basic-event>'
     )
     for path in inner / "data.xml", inner / "data.txt", tmp_path / "outside.xml":
         path.write_text(f"<opsa-mef>\n{data}</opsa-mef>")
