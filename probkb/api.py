@@ -63,8 +63,8 @@ def load(
     pgmpy writes UAI with the child slowest, and no mark. Such a file is refused when its rows do
     not sum to 1.
     """
-    sources: list[Any] = list(source) if source and isinstance(source, list | tuple) else [source]
-    for each in sources:
+    sources: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
+    for each in sources or [None]:
         require_type(each, str | PathLike, "load takes a path or the name of a bundled model")
     source, given = sources[0], _given(sets)
     path, *others = (Path(root or "", os.path.expanduser(each)) for each in sources)

@@ -39,11 +39,12 @@ class BayesianNetworkClassifier(base.ClassifierMixin, base.BaseEstimator):  # ty
         states: Mapping[str, Iterable[object]] | None = None,
         bins: Mapping[str, int | Iterable[float]] | None = None,
         densities: Mapping[str, str] | None = None,
+        missing: Iterable[str | float] = (),
         seed: int = 0,
     ) -> None:
         self.max_parents, self.criterion, self.smoothing = max_parents, criterion, smoothing
         self.require, self.forbid, self.seed = require, forbid, seed
-        self.states, self.bins, self.densities = states, bins, densities
+        self.states, self.bins, self.densities, self.missing = states, bins, densities, missing
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -52,8 +53,8 @@ class BayesianNetworkClassifier(base.ClassifierMixin, base.BaseEstimator):  # ty
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the arrows and the tables."""
-        columns, title = self._columns(X, reset=True), getattr(y, "name", None)
-        y = validation.validate_data(self, y=y, reset=False)
+        title, y = getattr(y, "name", None), validation.validate_data(self, y=y)
+        columns = self._columns(X, reset=True)
         validation.check_consistent_length(X, y)
         multiclass.check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -76,7 +77,7 @@ class BayesianNetworkClassifier(base.ClassifierMixin, base.BaseEstimator):  # ty
         rows = len(next(iter(columns.values())))
         if not (used := {name: x for name, x in columns.items() if names.find(name) is not None}):
             return np.tile(list(self.kb_.distribution(self.target_).values()), (rows, 1))
-        return self.kb_.predict(used, self.target_, unknown="gap").array
+        return self.kb_.predict(used, self.target_, unknown="gap", missing=self.missing).array
 
     def predict(self, X: Any) -> Any:
         """Each row's likeliest class."""

@@ -79,6 +79,7 @@ def _values(text: str, points: int) -> tuple[str, Any]:
     if (
         not (sign and name.strip())
         or ends[2:]
+        or ".." in written
         or re.search(r"(?<![\d.])\d{1,3},0\d\d(?!\d)", written)
     ):
         raise ParseError(

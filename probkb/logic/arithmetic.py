@@ -95,12 +95,21 @@ def _as_written(word: str, *numbers: Any) -> Any:
 
     has_term = any(sympy.S(x).atoms(sympy.Dummy) for x in numbers)  # a P term that is being varied
     if word not in FUNCTIONS or has_term:
-        raise ModelError("slopes are not worked out through exp, log, sqrt, H, I or a density")
+        raise ModelError(
+            "slopes are not worked out through exp, log, sqrt, H, I or a density, "
+            "nor through E(U) while a decision is open"
+        )
     return tidy(FUNCTIONS[word](*numbers))
 
 
 def _has_params(x: Any) -> bool:
     return is_sympy(x) and bool(x.free_symbols)
+
+
+def _is_beyond_polynomials(base: Any, exponent: Any) -> bool:
+    """Whether this is a root of params other than the square root, or a high irrational power."""
+    y = fraction_of(exponent, "an exponent")
+    return y.denominator > 2 if base.free_symbols else abs(y) > MAX_POWER and not base.is_Rational
 
 
 @singledispatch
@@ -193,7 +202,7 @@ def evaluate(expr: Expr, value: Callable[[Any], Any]) -> Any:
             return value(expr.value)
         case Arithmetic((base, exponent), ("**" | "^",)):
             x, y = evaluate(base, value), apart(exponent)
-            if _has_params(y) or (_has_params(x) and fraction_of(y, "an exponent").denominator > 2):
+            if _has_params(y) or (is_sympy(x) and _is_beyond_polynomials(x, y)):
                 return _as_written("**", x, y)
             return power(x, fraction_of(y, "an exponent"), value)
         case Arithmetic(args, signs):

@@ -86,6 +86,8 @@ class Power(Function):
             return x**y
         if x.free_symbols or y.free_symbols:
             return None
+        if y.is_Integer and _near(x) < 0:
+            return (-1) ** y * exp(y * log(-x))
         return x if x == 0 and _near(y) > 0 else exp(y * log(x))
 
 

@@ -320,10 +320,12 @@ class _StatementParser(Parser):
     def _param(self) -> ParamLine:
         self.stop_words = "varying", "to"
         name, value = self.word()[0], self.number() if self.accept("=") else None
-        if not self.accept("varying"):
-            return ParamLine(name, value)
-        first = self.number()
-        return ParamLine(name, value, (first, self.number()) if self.accept("to") else (first,))
+        varying: tuple[Expr, ...] = (self.number(),) if self.accept("varying") else ()
+        if varying and self.accept("to"):
+            varying += (self.number(),)
+        if self.tokens[self.i] in ("~", ".."):
+            raise self.unexpected('"varying 1 to 3" or "varying Normal(2, 0.5)"')
+        return ParamLine(name, value, varying)
 
     def _decision(self) -> DecisionLine:
         head = self.name()

@@ -253,7 +253,7 @@ def _resolved(asked: Asked, variables: Sequence[str]) -> Query:
             query.positions(names)
     except UnknownName as error:
         if error.name in variables and (params or params.fixed):
-            error.message = f"{params.missing(error.name).message}. And {error.message}"
+            error.message = f"{params.missing(error.name).message}\nAnd {error.message}"
         raise
     return query
 

@@ -56,6 +56,8 @@ class Input:
             if (array := np.asarray(given)).dtype.kind not in "biufO":
                 raise TypeError
             array = array.astype(float, copy=False)
+        except RuntimeError:  # torch's, for a tensor that is being differentiated
+            raise ModelError(f"for {self.name}, call the function with one whole tensor") from None
         except (TypeError, ValueError):
             raise ModelError(f"{self.name} takes an array of numbers, not {given!r:.60}") from None
         if self.shape and array.shape[-len(self.shape) :] != self.shape:

@@ -31,7 +31,9 @@ class Sweep(Result):
     """`values` has an axis for each param in `over`, and then one for any states or options.
 
     For a decision, `options` has each option's expected utility, when later decisions are made at
-    their best. The best option changes at each of the rising `thresholds`, and `best` names it
+    their best. It is taken whatever the decision could observe, as in `Choice.options`.
+
+    The best option changes at each of the rising `thresholds`, and `best` names it
     before, between and after those. They are found by bisection between the values swept, so an
     option that is best only between two neighbouring values with the same best is missed.
     """
@@ -43,7 +45,7 @@ class Sweep(Result):
     options: dict[str, Floats] = field(default_factory=dict)
     thresholds: tuple[float, ...] = ()
     best: tuple[str, ...] = ()
-    _notes: tuple[str, ...] = ()
+    _unseen: str = ""  # what the decision could observe first
 
     def __repr__(self) -> str:
         return f"<Sweep of {self.question} over {listed(self.over)}>"
@@ -56,8 +58,11 @@ class Sweep(Result):
         if self.best:
             at = (f"{next(iter(self.over))} = {number(x)}" for x in self.thresholds)
             turns = "".join(f", and {x} from {where}" for x, where in zip(self.best[1:], at))
-            notes.append(f"The best option is {self.best[0]}{turns or ' throughout'}.")
-        return [Report(self.question, [*self.over, *self._columns], rows, [*notes, *self._notes])]
+            start = f"Without a look at {self._unseen}, the" if self._unseen else "The"
+            notes.append(f"{start} best option is {self.best[0]}{turns or ' throughout'}.")
+        if self._unseen:
+            notes.append("A policy that looks may do better. To sweep one case, give what is seen.")
+        return [Report(self.question, [*self.over, *self._columns], rows, notes)]
 
     def to_json(self) -> Any:
         over = {name: x.tolist() for name, x in self.over.items()}
@@ -126,9 +131,6 @@ def _of_decision(
         turns += _turns(lambda x: int(_best(utilities(np.array([x])))[0]), low, high)
     title = f"Expected utility of {query.network.quoted(d)}{query.condition_text()}{suffix}"
     names = listed(map(query.network.quoted, seen))
-    note = (
-        f"Each option is taken whatever is seen of {names}. For one case, give it as a condition."
-    )
     return Sweep(
         title,
         over,
@@ -137,7 +139,7 @@ def _of_decision(
         dict(zip(decision.states, table.T)),
         tuple(x for x, _ in turns),
         tuple(decision.states[i] for i in [picks[0], *(pick for _, pick in turns)]),
-        (note,) * bool(seen),
+        names,
     )
 
 

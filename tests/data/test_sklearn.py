@@ -11,18 +11,19 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import probkb
 from probkb.sklearn import BayesianNetworkClassifier
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @parametrize_with_checks([BayesianNetworkClassifier()])
 def test_the_checks_of_scikit_learn(estimator, check):
     check(estimator)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_it_classifies_the_irises():
     assert cross_val_score(BayesianNetworkClassifier(), *load_iris(return_X_y=True)).mean() > 0.85
 
 
+@pytest.mark.filterwarnings("error:X does not have valid feature names")
 @pytest.mark.parametrize("library", [pd, pl])
 def test_a_frame_gives_what_learn_gives(library):
     rows = probkb.load("dentist").sample(300, seed=0).to_pandas().astype(str)
@@ -42,4 +43,5 @@ def test_odd_labels_and_values_never_seen():
     X, y = [["a"], ["b"], ["c"]] * 5, ["NA", "None", "na"] * 5
     fitted = BayesianNetworkClassifier().fit(X, y)
     assert list(fitted.predict(X)) == y
-    assert fitted.predict_proba([["z"]]) == pytest.approx(np.full((1, 3), 1 / 3))
+    with pytest.warns(UserWarning, match="gap"):
+        assert fitted.predict_proba([["z"]]) == pytest.approx(np.full((1, 3), 1 / 3))

@@ -225,6 +225,34 @@ def test_each_deviate_is_a_param_of_its_own(deviate, mean, high):
     assert found.mean == pytest.approx(mean**2, rel=0.02) and set(found.tornado) == {"p_A", "p_B"}
 
 
+@pytest.mark.parametrize(
+    ("expression", "hours", "wanted"),
+    [
+        (call("periodic-test", 1e-4, 0.5, 24, 0, TIME), 26280, 0.00239666),
+        (call("periodic-test", 1e-4, 2, 6, 0, TIME), 8760, 0.000599794),
+        (call("GLM", 0, 1.3e-3, 12, TIME), 175200, 1.3e-3 / 12.0013),
+    ],
+    ids=["daily tests", "many tests a year", "quick repair"],
+)
+def test_long_missions(expression, hours, wanted):
+    kb = probkb.loads(tree(number=expression), "xml")
+    found = kb.with_params(mission_time=hours).P("Top"), kb.function("Top", "mission_time")(hours)
+    assert found == pytest.approx((wanted, wanted), rel=1e-5)
+
+
+def test_a_weibull_is_flat_before_it_starts():
+    kb = probkb.loads(tree(number=call("Weibull", 9000, 0.5, 100, TIME)), "xml")
+    assert kb.function("Top", "mission_time").gradient(50) == (0,)
+
+
+@pytest.mark.parametrize("name", ["floor", "exp", "a", "mission_time", "rest", "and"])
+def test_a_deviate_never_takes_a_name_that_means_something_else(name):
+    rate = f'<define-parameter name="{name}">{call("uniform-deviate", 0, 0.02)}</define-parameter>'
+    number = call("periodic-test", f'<parameter name="{name}"/>', 70, 0, TIME)
+    kb = probkb.loads(tree(number=number, more=rate), "xml")
+    assert probkb.loads(kb.source()).P("Top") == pytest.approx(1 - math.exp(-0.1))
+
+
 def test_a_parameter_is_drawn_once_for_all_who_use_it():
     shared = f'<define-parameter name="a-1">{call("uniform-deviate", 0, 1)}</define-parameter>'
     kb = probkb.loads(tree(call("and", A, B), '<parameter name="a-1"/>', shared), "xml")

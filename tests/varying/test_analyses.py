@@ -55,13 +55,15 @@ def test_other_calls_use_the_value_or_the_mean(written, value, saved):
     [
         ("varying 3", "over a range or by a density"),
         ("varying 3 to 1", "low must be less than high"),
-        ("varying Poisson(3)", "Poisson is a count"),
-        ("varying Lognorm(1, 1)", "no density Lognorm"),
+        ("varying Poisson(3)", "cannot vary by Poisson"),
+        ("varying Lognorm(1, 1)", "cannot vary by Lognorm: use Normal, LogNormal"),
+        ("~ Beta(1, 2)", "varying 1 to 3"),
+        ("varying 0.1..0.5", "varying 1 to 3"),
         ("varying Normal(q, 1)", "by plain numbers, and not by q"),
     ],
 )
 def test_a_bad_variation_is_refused_at_its_line(written, message):
-    with pytest.raises(ProbKBError, match=f"line 2: .*{message}"):
+    with pytest.raises(ProbKBError, match=f"line 2[:,] .*{message}"):
         probkb.loads(f"param q = 1\nparam p {written}")
 
 
@@ -101,6 +103,13 @@ def test_a_row_may_have_any_function_of_a_param(entry, by_hand):
     assert kb.sweep("A", t=times).values == approx(list(map(by_hand, times)))
     slope = (by_hand(2 + 1e-6) - by_hand(2 - 1e-6)) / 2e-6
     assert kb.sensitivity("A").params["t"] == approx(slope, rel=1e-6)
+
+
+def test_what_a_function_of_a_param_refuses():
+    with pytest.raises(ModelError, match="give the param floor another name"):
+        probkb.loads("param floor = 2\nP(A) = floor % 1")
+    with pytest.raises(ModelError, match=r"min\(p, 1/2\) is no ratio of polynomials"):
+        probkb.loads("param p = 0.2\nP(A) = min(p, 0.5)").P("A", exact=True)
 
 
 # ---- Expected utility
@@ -173,6 +182,7 @@ def test_a_decision_turns_at_its_thresholds(oil):
     assert found.thresholds == approx((27 / 59, 39 / 56)) and found.best == ("no", "yes", "no")
     found = oil.sweep(dry=[0.1, 0.9], given="Test, Result = open")
     assert found.best == ("yes", "no") and "Drill" in str(found)
+    assert "Without a look at Result, the best" in str(oil.sweep(fee=[1, 2], do="Test"))
     assert "is yes throughout" in str(oil.sweep(fee=[1, 2]))
 
 

@@ -30,6 +30,23 @@ def test_gradcheck_of_priors(tune, diagram_above):
     assert torch.autograd.gradcheck(f, [drawn(2, 6).requires_grad_()])
 
 
+def test_a_second_derivative_is_an_error_and_not_0():
+    f = probkb.loads("param a\nP(A) = a^3").function("A", "a")
+    with pytest.raises(probkb.ModelError, match="no second derivatives"):
+        torch.autograd.functional.hessian(f, torch.tensor(0.5))
+    with pytest.raises(probkb.ModelError, match="one whole tensor"):
+        f([drawn().requires_grad_()])
+
+
+def test_an_array_may_change_before_the_backward_pass():
+    f = probkb.loads("param a\nparam b\nP(A) = a * b").function("A", "a", "b")
+    a, b = drawn(2).requires_grad_(), drawn(2).numpy()
+    total, before = f(a, b).sum(), b.tolist()
+    b[:] = 0
+    total.backward()
+    assert a.grad.tolist() == pytest.approx(before)
+
+
 def test_the_result_has_the_type_of_the_tensors():
     f = probkb.loads(DIGITS).function("P(Sum)", "D[*]")
     logits = drawn(5, 2, 10).float().requires_grad_()

@@ -19,6 +19,7 @@ from probkb.errors import ModelError, TooLarge, located
 from probkb.formats.markup import Element
 from probkb.formats.openpsa.declarations import Declarations, Declared
 from probkb.logic.arithmetic import OPERATIONS, evaluate, settled, tidy
+from probkb.logic.calls import TERM_FUNCTIONS
 from probkb.logic.parser import Parser, parse
 from probkb.logic.resolver import Resolver
 from probkb.logic.tree import Expr, Name
@@ -32,12 +33,14 @@ from probkb.model.variables.scope import ParamScope
 MISSION_TIME, HOURS = "mission_time", 8760
 _MAX_BITS, _MAX_PARTS = 1 << 20, 2000
 
+# A quick repair could pass the limit on exp. Stopping at exp(-1000) changes no digit of these.
+_UNSETTLED = "exp(-min((rate + repair) * t, 1000))"
 # Tests come at the times `first`, `first + gap` and so on. One at the very time t has yet to act.
 _IS_TESTED = "min(max(-floor((first - t) / gap), 0), 1)"
 _GAPS = "max(-floor((first - t) / gap) - 1, 0)"  # from the first test to the last so far
 _SINCE = f"(t - {_IS_TESTED} * first - {_GAPS} * gap)"
 # A test sends what has failed to repair. Of that, so much is down after a time, beyond the rest.
-_EXTRA = "((repair * exp(-repair * {0}) - rate * exp(-rate * {0})) / (repair - rate))"
+_EXTRA = "((repair * exp(-min(repair * {0}, 1000)) - rate * exp(-rate * {0})) / (repair - rate))"
 _STEADY = f"((1 - exp(-rate * gap)) / (1 - {_EXTRA.format('gap')}))"
 _FOUND = (  # The share that the last test found failed nears the steady one geometrically.
     f"({_STEADY} + (1 - exp(-rate * first) - {_STEADY}) * {_EXTRA.format('gap')} ** {_GAPS})"
@@ -47,8 +50,8 @@ _RELATIONS = {"eq": "=", "df": "!=", "lt": "<", "gt": ">", "leq": "<=", "geq": "
 _FORMULAS = {
     "exponential": {"rate t": "1 - exp(-rate * t)"},
     "glm": {
-        "demand rate repair t": "demand * exp(-(rate + repair) * t)"
-        " + rate / (rate + repair) * (1 - exp(-(rate + repair) * t))"
+        "demand rate repair t": f"demand * {_UNSETTLED}"
+        f" + rate / (rate + repair) * (1 - {_UNSETTLED})"
     },
     "weibull": {"scale shape start t": "1 - exp(-((max(t - start, 0) / scale) ** shape))"},
     "periodic-test": {
@@ -121,7 +124,7 @@ class Expressions:
         self.params: dict[str, Fraction | None] = {}
         self._values: dict[str, Amount] = {}
         self._taken = {folded(x.name) for x in model.declared if x.kind != "parameter"}
-        self._taken |= {MISSION_TIME, "rest", *OPERATOR_WORDS}
+        self._taken |= {MISSION_TIME, "rest", *OPERATOR_WORDS, *TERM_FUNCTIONS}
         parameters = {each.name: each for each in model.declared if each.kind == "parameter"}
         uses = {
             name: [

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from fractions import Fraction
+from typing import cast
 
 from probkb.errors import ModelError, UnknownName
 from probkb.logic.arithmetic import settled
 from probkb.logic.tree import Call
+from probkb.logic.words import listed
 from probkb.model.distributions.continuous import ContinuousDistribution
-from probkb.model.distributions.families import Density, family_named, family_of
+from probkb.model.distributions.families import FAMILIES, Density, family_of
 from probkb.model.numeric.entries import as_tree, number_of, value_of
 from probkb.model.numeric.numbers import exact_number, exact_text
+
+_DENSITIES = {word: x.__name__ for word, x in FAMILIES.items() if not x.is_count}
 
 
 class Varying(Fraction):
@@ -48,7 +52,10 @@ def varying_value(value: object, written: object) -> Varying:
         written = Density(call.word, call.args)
     if not isinstance(written, Density):
         raise ModelError("a param varies over a range or by a density: 1 to 3, or Normal(2, 0.5)")
-    family = family_named(written.family).__name__
+    if (family := _DENSITIES.get(str(written.family).lower())) is None:
+        raise ModelError(
+            f"a param cannot vary by {written.family}: use {listed(_DENSITIES.values())}"
+        )
     density = Density(family, tuple(map(_decimal, written.parameters)))
     own = _distribution(density)
     if value is not None:
@@ -68,9 +75,7 @@ def _decimal(written: object) -> Fraction:
 
 
 def _distribution(density: Density) -> ContinuousDistribution:
-    if not isinstance(found := family_of(density), ContinuousDistribution):
-        raise ModelError(f"a param varies by a density, and {density.family} is a count")
-    return found
+    return cast(ContinuousDistribution, family_of(density))
 
 
 def value_text(value: Fraction) -> str:

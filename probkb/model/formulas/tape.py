@@ -41,8 +41,10 @@ _SLOPES: dict[str, Sequence[Callable[..., Any]]] = {
         lambda dz, z, x, y: dz * np.where(y == 0, 0, y * x ** (y - 1)),
         lambda dz, z, x, y: dz * np.where(z == 0, 0, z * np.log(abs(x))),
     ],
-    "min": [lambda dz, z, x, y: dz * (x <= y), lambda dz, z, x, y: dz * (x > y)],
-    "max": [lambda dz, z, x, y: dz * (x >= y), lambda dz, z, x, y: dz * (x < y)],
+    **dict.fromkeys(
+        ["min", "max"],
+        (lambda dz, z, x, y: np.where(z == x, dz, 0), lambda dz, z, x, y: np.where(z == x, 0, dz)),
+    ),
     "abs": [lambda dz, z, x: dz * np.sign(x)],
     "exp": [lambda dz, z, x: dz * z],
     "log": [lambda dz, z, x: dz / x],

@@ -52,13 +52,15 @@ def value_of(entry: object, params: Collection[str] = ()) -> Number:
 
 
 def _polynomial(expression: sympy.Expr, params: Collection[str]) -> Number:
-    from probkb.logic.irrational import Function
+    from probkb.logic.irrational import Function, floor
 
     value = tidy(expression if expression.has(Function, sympy.zoo) else exact_number(expression))
     if isinstance(value, Fraction):
         return value
     for name in sorted(symbol.name for symbol in value.free_symbols):
         require_declared(Name(name), params)
+    if "floor" in params and value.has(floor):  # Saved, it would be read as a product.
+        raise ModelError("a remainder is written with floor: give the param floor another name")
     outside = value.xreplace({call: sympy.Dummy() for call in value.atoms(Function)})
     if value.has(sympy.zoo, sympy.nan) or not outside.is_rational_function():
         raise ModelError(f"{value} is not a polynomial in the params")

@@ -110,6 +110,8 @@ def to_exact(value: Number, params: Collection[str]) -> ExactValue:
     if value.is_Symbol:
         context = flint.fmpq_mpoly_ctx.get(("x", len(params)))
         return Ratio(context.gen(list(params).index(value.name)))
+    if value.is_Function and value.func.__name__ in ("floor", "Min", "Max", "Power"):
+        raise Irrational(f"{value} is no ratio of polynomials: give its params numbers first")
     if value.is_Function and value.func.__name__ != "area":
         raise Irrational
     if value.is_Pow:
