@@ -34,7 +34,7 @@ _CONNECTIVES: dict[str, Callable[[list[Sentence]], Sentence]] = {
 _GATES = (*_CONNECTIVES, "atleast", "cardinality")
 _FIXED_ARGUMENTS = {"not": [1], "imply": [2]}
 _NOTICE = (
-    f"the mission time is taken to be {HOURS:,} hours: for another, use "
+    f"the mission time is not in the file, so it is {HOURS:,} hours unless you set it: "
     f'with_params({MISSION_TIME}=100), or --edit "param {MISSION_TIME} = 100"'
 )
 
