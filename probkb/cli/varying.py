@@ -76,12 +76,8 @@ def _values(text: str, points: int) -> tuple[str, Any]:
 
     name, sign, written = text.rpartition("=")
     ends = re.split(r"\bto\b", written)
-    if (
-        not (sign and name.strip())
-        or ends[2:]
-        or ".." in written
-        or re.search(r"(?<![\d.])\d{1,3},0\d\d(?!\d)", written)
-    ):
+    has_thousands = re.search(r",0\d\d(?!\d)", written)  # No list would spell a number as 000.
+    if not (sign and name.strip()) or ends[2:] or ".." in written or has_thousands:
         raise ParseError(
             f'--over takes "x=1,2,5" or "x=0 to 1000", without thousands marks: "{text}"'
         )

@@ -240,10 +240,8 @@ def _with_tables(network: Network, tables: dict[int, TabularCPD]) -> Network:
 
 def _through(run: Run, circuit: VariedCircuit) -> list[Node]:
     """The circuit's cells, as one step of the tape. Its entries are first cut to lie in 0 to 1."""
-    nodes, entries = (
-        list(map(run.entry, circuit.entries)),
-        np.empty((len(circuit.entries), run.rows)),
-    )
+    nodes = list(map(run.entry, circuit.entries))
+    entries = np.empty((len(nodes), run.rows))
     for into, node in zip(entries, nodes):
         into[:] = node.value
     if entries.size and not 0 <= entries.min() <= entries.max() <= 1:

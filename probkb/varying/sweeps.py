@@ -33,9 +33,9 @@ class Sweep(Result):
     For a decision, `options` has each option's expected utility, when later decisions are made at
     their best. It is taken whatever the decision could observe, as in `Choice.options`.
 
-    The best option changes at each of the rising `thresholds`, and `best` names it
-    before, between and after those. They are found by bisection between the values swept, so an
-    option that is best only between two neighbouring values with the same best is missed.
+    The best option changes at each of the rising `thresholds`, and `best` names it before, between
+    and after those. They are found by bisection, wherever two neighbouring values differ in their
+    best option. So sweep enough values: a turn and a turn back between two of them is missed.
     """
 
     question: str
