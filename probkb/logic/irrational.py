@@ -22,7 +22,10 @@ _PRECISIONS, _KEPT_BITS = (256, 2048, 16384), 100
 
 
 class Function(sympy.Function):  # type: ignore[misc]
-    """sympy's own would be rewritten in forms that a `.kb` file cannot spell."""
+    """sympy's own would be rewritten in forms that a `.kb` file cannot spell.
+
+    Each smooth one gives sympy its derivative through `fdiff`, by which `fit` finds tied rows.
+    """
 
     @property
     def word(self) -> str:
@@ -40,13 +43,19 @@ class Function(sympy.Function):  # type: ignore[misc]
         return None if value is None else sympy.Rational(value)
 
 
-class exp(Function): ...
+class exp(Function):
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        return self
 
 
-class log(Function): ...
+class log(Function):
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        return 1 / self.args[0]
 
 
-class sqrt(Function): ...
+class sqrt(Function):
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        return 1 / (2 * self)
 
 
 class floor(Function):
@@ -89,6 +98,10 @@ class Power(Function):
         if y.is_Integer and _near(x) < 0:
             return (-1) ** y * exp(y * log(-x))
         return x if x == 0 and _near(y) > 0 else exp(y * log(x))
+
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        x, y = self.args
+        return self * (y / x if argindex == 1 else log(x))
 
 
 FUNCTIONS = {x.__name__.lower(): x for x in (exp, log, sqrt, floor, Min, Max)} | {"**": Power}

@@ -105,6 +105,15 @@ def test_a_row_may_have_any_function_of_a_param(entry, by_hand):
     assert kb.sensitivity("A").params["t"] == approx(slope, rel=1e-6)
 
 
+def test_fit_learns_a_smooth_function_of_a_param_and_refuses_a_corner():
+    cases = {"A": [True, True, True, False]}
+    for entry in "1 - exp(-p)", "p^1.7", "0.5^p", "sqrt(p)", "log(1 + p)":
+        assert probkb.fit(probkb.loads(f"param p = 0.3\nP(A) = {entry}"), cases).P("A") == 0.75
+    for entry in "min(p, 0.5)", "(2 * p) % 1":
+        with pytest.raises(ModelError, match="fit cannot learn the param p"):
+            probkb.fit(probkb.loads(f"param p = 0.3\nP(A) = {entry}"), cases)
+
+
 def test_what_a_function_of_a_param_refuses():
     with pytest.raises(ModelError, match="give the param floor another name"):
         probkb.loads("param floor = 2\nP(A) = floor % 1")

@@ -90,8 +90,9 @@ def _are_free(rows: Sequence[Sequence[sympy.Expr]]) -> bool:
     if len(params) < len(entries):
         return False
     point = {param: sympy.Rational(random.randrange(1, 10**6), 10**6) for param in params}
-    slopes = sympy.Matrix(entries).jacobian(params).xreplace(point)
-    return bool(slopes.to_DM().rank() == len(entries))
+    slopes = sympy.Matrix(entries).jacobian(params)
+    is_smooth = not slopes.has(sympy.Derivative)  # `floor`, `min` and `max` have none.
+    return is_smooth and bool(slopes.xreplace(point).to_DM().rank() == len(entries))
 
 
 def _as_shares(
