@@ -19,7 +19,7 @@ from probkb.display.report import Report, Result, as_json, left_out
 from probkb.engine import Beliefs
 from probkb.errors import ModelError, TooLarge, whole_number
 from probkb.explain.influence import after_do
-from probkb.logic.arithmetic import evaluate
+from probkb.logic.arithmetic import evaluate, settled
 from probkb.logic.questions import operation, simple_claims
 from probkb.logic.sentences import conjuncts, negation
 from probkb.logic.tree import (
@@ -36,9 +36,8 @@ from probkb.logic.tree import (
     Sentence,
 )
 from probkb.logic.words import listed
-from probkb.model.formulas.tape import Node, Tape
 from probkb.model.network import Network
-from probkb.model.numeric.numbers import Floats, rounded
+from probkb.model.numeric.numbers import Floats
 from probkb.queries.intervals import Bounded
 from probkb.queries.precision import Terms, bounded
 from probkb.queries.probability import value
@@ -219,27 +218,27 @@ def _param_slopes(
     """
     if not network.params:
         return {}
+    from probkb.logic.irrational import slope_at
+
     by_expression: dict[sympy.Expr, Any] = defaultdict(float)
     for v, gradient in gradients.items():
         if (numbers := network.cpds[v].numbers).symbolic:
             for entry, pair in zip(numbers.exact.flat, gradient.reshape(2, -1).T):
                 if isinstance(entry, sympy.Expr):
                     by_expression[entry] += pair
-    values = {sympy.Symbol(name): rounded(x) for name, x in network.param_values().items()}
+    values = {sympy.Symbol(name): sympy.Rational(x) for name, x in network.param_values().items()}
     unvaried = {
         sympy.Symbol(x) for cpd in network.cpds if not cpd.has_numbers for x in cpd.params()
     }
     slopes = {symbol: mpmath.mpf(outer.get(Name(symbol.name), 0)) for symbol in values}
     sizes = {symbol: abs(slope) for symbol, slope in slopes.items()}
     for entry, (gradient, size) in by_expression.items():
-        tape = Tape({x: Node(np.float64(values[x]), varies=True) for x in entry.free_symbols})
-        with np.errstate(all="ignore"):
-            inner = tape.slopes([(tape.entry(entry), 1.0)])
         for symbol in entry.free_symbols:
-            if not np.isfinite([slope := inner.get(tape.known[symbol], 0.0), size]).all():
+            inner = slope_at(entry, symbol, values)
+            if inner is None or not np.isfinite(size):
                 unvaried.add(symbol)
                 continue
-            times = mpmath.mpf(float(slope)) * scale
+            times = mpmath.mpf(sympy.S(settled(inner)).evalf(17)) * scale
             slopes[symbol] += times * float(gradient)
             sizes[symbol] += abs(times) * float(size)
     found = {

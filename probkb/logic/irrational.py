@@ -9,6 +9,7 @@ Importing this imports sympy, so other modules do that only once they meet such 
 from __future__ import annotations
 
 import operator
+from collections.abc import Mapping
 from fractions import Fraction
 from functools import lru_cache, reduce
 
@@ -24,7 +25,7 @@ _PRECISIONS, _KEPT_BITS = (256, 2048, 16384), 100
 class Function(sympy.Function):  # type: ignore[misc]
     """sympy's own would be rewritten in forms that a `.kb` file cannot spell.
 
-    Each smooth one gives sympy its derivative through `fdiff`, by which `fit` finds tied rows.
+    Each smooth one gives sympy its derivative through `fdiff`, for `fit` and `sensitivity`.
     """
 
     @property
@@ -105,6 +106,30 @@ class Power(Function):
 
 
 FUNCTIONS = {x.__name__.lower(): x for x in (exp, log, sqrt, floor, Min, Max)} | {"**": Power}
+
+
+def slope_at(
+    entry: sympy.Expr, param: sympy.Symbol, point: Mapping[sympy.Symbol, sympy.Expr]
+) -> sympy.Expr | None:
+    """The exact derivative, if there is one. At a corner, the first argument counts."""
+
+    def smooth(call: Function) -> sympy.Expr:
+        """What takes the place of a function near the point."""
+        if isinstance(call, floor):
+            return call.xreplace(point)
+        if isinstance(call, Min | Max):
+            return next(x for x in call.args if x.xreplace(point) == call.xreplace(point))
+        base, exponent = call.args
+        if base.xreplace(point) == 0 and _near(y := exponent.xreplace(point)) > 0:
+            return sympy.S.Zero if _near(y) > 1 else Power(base, y)  # `fdiff` would divide by 0.
+        return call
+
+    near = entry.replace(lambda x: isinstance(x, floor | Min | Max | Power), smooth)
+    try:
+        slope = near.diff(param).xreplace(point)
+    except ModelError:  # It has the log of a base that is not positive.
+        return None
+    return None if slope.has(sympy.zoo, sympy.nan) else slope
 
 
 def _near(value: sympy.Expr) -> Fraction:

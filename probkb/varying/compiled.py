@@ -23,7 +23,6 @@ from probkb.logic.questions import params_in
 from probkb.logic.tree import Expr, Name, Probability, Statistic
 from probkb.model.cpds import TabularCPD
 from probkb.model.formulas.conditions import row_count
-from probkb.model.formulas.tape import Node, Tape
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Bools, Exact, Floats, Objects, mapped
 from probkb.model.variables.variable import Variable
@@ -32,6 +31,7 @@ from probkb.queries.probability import listed_in
 from probkb.queries.query import Query
 from probkb.queries.statistics import as_terms, expected_utility
 from probkb.varying.inputs import Input
+from probkb.varying.tape import Node, Tape
 
 _MOST_SYMBOLS = 4096  # cells of a formula's table or of a policy, since sympy writes each one out
 _ROUNDING = 1e-12  # An entry may pass 0 or 1 by this much, as `1 - a - b` can.

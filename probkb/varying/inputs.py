@@ -14,9 +14,9 @@ from probkb.deferred import sympy
 from probkb.errors import ModelError
 from probkb.logic.words import how_many, listed
 from probkb.model.cpds import TabularCPD
-from probkb.model.formulas.tape import Node, Tape
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Bools, Exact, Floats, Objects, exact_number, mapped
+from probkb.varying.tape import Node, Tape
 
 _ROUNDING = 1e-5  # A softmax in float32 sums to 1 within this.
 

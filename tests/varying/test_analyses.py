@@ -7,6 +7,7 @@ import pickle
 from random import Random
 from statistics import NormalDist
 
+import mpmath
 import numpy as np
 import pytest
 from pytest import approx
@@ -103,6 +104,27 @@ def test_a_row_may_have_any_function_of_a_param(entry, by_hand):
     assert kb.sweep("A", t=times).values == approx(list(map(by_hand, times)))
     slope = (by_hand(2 + 1e-6) - by_hand(2 - 1e-6)) / 2e-6
     assert kb.sensitivity("A").params["t"] == approx(slope, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("t", "entry", "slope"),
+    [
+        ("1000", "exp(-t)", -mpmath.exp(-1000)),
+        ("1e-200", "t^3", mpmath.mpf("3e-400")),
+        ("2000", "0.5^t", mpmath.log(0.5) / 2**2000),
+    ],
+)
+def test_a_slope_by_a_param_may_be_too_small_for_floats(t, entry, slope):
+    kb = probkb.loads(f"param t = {t}\nP(A) = {entry}\nP(B) = 0.5")
+    assert float(kb.sensitivity("A or B").params["t"] / slope) == approx(0.5)
+
+
+@pytest.mark.parametrize(
+    ("k", "slopes"), [(1.5, {"t": 0, "k": 0}), (1, {"t": 0.5, "k": 0}), (0.5, {"k": 0})]
+)
+def test_the_slopes_of_a_weibull_at_time_0(k, slopes):
+    kb = probkb.loads(f"param t = 0\nparam k = {k}\nP(A) = 1 - exp(-(t^k))\nP(B) = 0.5")
+    assert kb.sensitivity("A or B").params == approx(slopes)
 
 
 def test_fit_learns_a_smooth_function_of_a_param_and_refuses_a_corner():
