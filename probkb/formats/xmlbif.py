@@ -6,7 +6,6 @@ from probkb.formats.document import Document
 from probkb.formats.export import Holds
 from probkb.formats.markup import Element, Markup, attribute, escaped
 from probkb.formats.nodes import FileNode, FileNodes, Kind
-from probkb.formats.openpsa import reader
 from probkb.formats.openpsa.declarations import Files
 from probkb.formats.source import Source
 from probkb.formats.tabulation import centres, tabulated, title
@@ -26,6 +25,8 @@ _PARTS = frozenset({"for", "given", "table", "property"})
 def read(source: Source, files: Files) -> Document:
     xml, nodes, name = Markup(source, "BIF", "NETWORK", "opsa-mef"), FileNodes(), ""
     if xml.tag(xml.root) == "opsa-mef":  # fault trees share the extension
+        from probkb.formats.openpsa import reader
+
         return reader.read(xml, files)
     if files.others:
         raise xml.error("only an Open-PSA model may be in several files: load one", xml.root)
