@@ -146,9 +146,9 @@ class KnowledgeBase(Result):
         query = resolve(self._horizon, question, given, do, **options)
         if query.question is None or isinstance(query.question, Probability):
             return query
-        from probkb.decisions.decisions import written_out
+        from probkb.decisions.terms import with_p_terms
 
-        return written_out(query)
+        return with_p_terms(query)
 
     def restore(self, document: Document) -> None:
         """Take on another model and its facts, such as an earlier `document`. For front ends."""

@@ -49,3 +49,12 @@ def test_a_plain_probability_imports_no_search_and_no_diagram():
     """).split()
     assert "probkb.engine.inference" in loaded
     assert not {"probkb.engine.search", "probkb.engine.diagrams", "numba", "sympy"} & set(loaded)
+
+
+def test_arithmetic_imports_no_solver_of_decisions():
+    loaded = python("""if True:
+        import sys, probkb
+        probkb.load("burglary").ask("P(Alarm) + 1")
+        print(*sys.modules)
+    """).split()
+    assert "probkb.queries.statistics" in loaded and "probkb.decisions.policies" not in loaded

@@ -10,19 +10,17 @@ import numpy as np
 from probkb.decisions.choices import Choice, Observations, Policy
 from probkb.decisions.myopic import gains_at_once
 from probkb.decisions.policies import ROUNDING, Problem
-from probkb.logic.questions import map_terms
-from probkb.logic.sentences import both
-from probkb.logic.tree import Call, Expr, Labelled, Probability, Statistic
-from probkb.model.numeric.entries import as_tree
 from probkb.queries.distributions import chosen, shown
 from probkb.queries.query import Query
 from probkb.queries.results import Value
-from probkb.queries.statistics import as_terms
 
 
 def decide(query: Query) -> Choice:
     """The policy of maximum expected utility for each open decision, with each option's figures."""
-    numeric, problem = _problems(query)
+    return _choice(query, *_problems(query))
+
+
+def _choice(query: Query, numeric: Problem, problem: Problem) -> Choice:
     inference, variables = problem.inference, problem.network.variables
     strategies = numeric.solve()
     best, options, policy = {}, {}, dict[str, Policy]()
@@ -48,26 +46,11 @@ def decide(query: Query) -> Choice:
     return Choice(best, total, options, policy, query.condition_text())
 
 
-def about_utility(query: Query, term: Statistic) -> Query | None:
-    """The query of an `E(U)` term, if that leaves some decision open."""
-    own = Query(query.beliefs, None, term.given, both(query.do, term.do), query.exact)
-    return own if own.after.network.decisions and Problem(own).open else None
-
-
-def written_out(query: Query) -> Query:
-    """The query with P terms alone. In `E(U)`, an open decision follows its best policy."""
-
-    def decided(term: Probability | Statistic) -> Expr:
-        if isinstance(term, Probability) or not query.network.is_utility(term):
-            return term
-        if not (own := about_utility(query, term)):
-            return term
-        utility = as_tree(decide(own).utility)
-        return Labelled((utility if query.exact else Call((utility,), "roughly"),), term)
-
-    assert query.question is not None
-    question = as_terms(query.beliefs, map_terms(query.question, decided), query.do)
-    return replace(query, question=question)
+def best_utility(query: Query) -> Value | None:
+    """The expected utility under the best policies, or None if no decision is open."""
+    if not (query.after.network.decisions and (problem := Problem(query)).open):
+        return None
+    return _choice(query, _numeric(query, problem), problem).utility
 
 
 def value_of_information(query: Query) -> Value:
@@ -93,14 +76,16 @@ def what_to_observe(query: Query) -> Observations:
 
 
 def _problems(query: Query) -> tuple[Problem, Problem]:
-    """The problem to choose in, and the one to state the answer in.
-
-    They differ if params stay symbols, since choosing has to compare numbers.
-    """
+    """The problem to choose in, and the one to state the answer in."""
     problem = Problem(query)
+    return _numeric(query, problem), problem
+
+
+def _numeric(query: Query, problem: Problem) -> Problem:
+    """The problem with no param left as a symbol, since choosing has to compare numbers."""
     if query.exact and query.network.params:
-        return Problem(replace(query, beliefs=query.beliefs.at_values())), problem
-    return problem, problem
+        return Problem(replace(query, beliefs=query.beliefs.at_values()))
+    return problem
 
 
 def _gains(numeric: Problem, problem: Problem, sights: Sequence[Sequence[int]]) -> list[Value]:

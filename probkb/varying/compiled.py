@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from probkb.decisions.decisions import about_utility
 from probkb.decisions.policies import Problem
+from probkb.decisions.terms import about_utility
 from probkb.deferred import SympyExpr, sympy
 from probkb.engine import ONLY_ASKED, SAFE, Beliefs, VariedCircuit
 from probkb.errors import ModelError, TooLarge
@@ -73,7 +73,7 @@ class Compiled:
         self._query = replace(query, question=question, beliefs=self._symbolic(query.beliefs))
         self._terms: dict[tuple[Beliefs, object], _Term] = {}
         self._totals: dict[object, VariedCircuit] = {}
-        self._policies: dict[Expr, tuple[Query, list[Objects]]] = {}
+        self._policies: dict[Expr, tuple[Query, Expr, list[Objects]]] = {}
         names = listed_in(query)
         self._table = Table(self._query.network, names) if names else None
         # A batch without rows compiles every term, and shows how much a row takes.
@@ -198,8 +198,7 @@ class Compiled:
         """
         if term not in self._policies:
             self._policies[term] = self._with_policies(term)
-        query, policies = self._policies[term]
-        lines = expected_utility(query.network, term)
+        query, lines, policies = self._policies[term]
 
         def expected(into: Run) -> Node:
             return into.term(lines, partial(self._leaf, into, query))
@@ -217,18 +216,22 @@ class Compiled:
                 run.known.update(zip(case, map(Node, is_best.astype(float))))
         return expected(run)
 
-    def _with_policies(self, term: Statistic) -> tuple[Query, list[Objects]]:
-        """The query with a table of symbols for each open decision, and those: (cases, options)."""
+    def _with_policies(self, term: Statistic) -> tuple[Query, Expr, list[Objects]]:
+        """The query, the term as a sum over the `U` lines, and a policy for each open decision.
+
+        A policy is a table of symbols, (cases, options), which that query's network has as a CPD.
+        """
         network, query = self._query.network, about_utility(self._base, term)
         tables, policies = {}, []
-        for d, (seen, options) in Problem(query).solve().items() if query else ():
+        strategies = Problem(query).solve() if query.after.network.decisions else {}
+        for d, (seen, options) in strategies.items():
             shape = len(options), network.sizes[d]
             if prod(shape) > _MOST_SYMBOLS:
                 raise TooLarge(f"the policy of {network.quoted(d)} has too many cases")
             policies.append(symbols := mapped(lambda _: sympy.Dummy(), np.empty(shape)))
             tables[d] = TabularCPD(tuple(network.names.names[v] for v in seen), Exact(symbols))
         beliefs = replace(self._query.beliefs, network=_with_tables(network, tables))
-        return replace(self._query, beliefs=beliefs), policies
+        return replace(self._query, beliefs=beliefs), expected_utility(network, term), policies
 
 
 def _with_tables(network: Network, tables: dict[int, TabularCPD]) -> Network:

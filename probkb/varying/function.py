@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probkb.decisions.decisions import written_out
+from probkb.decisions.terms import with_p_terms
 from probkb.deferred import SympyExpr
 from probkb.engine import listener
 from probkb.errors import ModelError, ProbKBError, TooLarge, UnknownName
@@ -237,7 +237,7 @@ class Function:
 
     def _ask(self, network: Network) -> list[float]:
         with within(self._limits.memory):
-            found = asked(written_out(self._with(network).resolved()))
+            found = asked(with_p_terms(self._with(network).resolved()))
         cells = [float(x) for x in (found.values() if isinstance(found, Distribution) else [found])]
         if not np.isfinite(cells).all():
             raise TooLarge(f"{self.question} is past the range of floats")
