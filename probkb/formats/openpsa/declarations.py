@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,7 +40,7 @@ class Declarations:
     """`declared` has events and parameters. `groups` has each common-cause group's members."""
 
     def __init__(self, xml: Markup, files: Files) -> None:
-        self.xml, self._read = xml, files.read
+        self.xml, self._read = xml, cache(files.read)
         self.declared: list[Declared] = []
         self.groups: dict[Declared, list[Declared]] = {}
         # By whether it is a parameter, which have names of their own, and by path or public name.
