@@ -31,7 +31,7 @@ from probkb.queries.probability import listed_in
 from probkb.queries.query import Query
 from probkb.queries.statistics import as_terms, expected_utility
 from probkb.varying.inputs import Input
-from probkb.varying.tape import Node, Tape
+from probkb.varying.tape import Node, Tape, stacked
 
 _MOST_SYMBOLS = 4096  # cells of a formula's table or of a policy, since sympy writes each one out
 _ROUNDING = 1e-12  # An entry may pass 0 or 1 by this much, as `1 - a - b` can.
@@ -244,9 +244,7 @@ def _with_tables(network: Network, tables: dict[int, TabularCPD]) -> Network:
 def _through(run: Run, circuit: VariedCircuit) -> list[Node]:
     """The circuit's cells, as one step of the tape. Its entries are first cut to lie in 0 to 1."""
     nodes = list(map(run.entry, circuit.entries))
-    entries = np.empty((len(nodes), run.rows))
-    for into, node in zip(entries, nodes):
-        into[:] = node.value
+    entries = stacked([node.value for node in nodes], run.rows)
     if entries.size and not 0 <= entries.min() <= entries.max() <= 1:
         is_stray = abs(entries - 0.5) > 0.5 + _ROUNDING
         run.strays |= {
@@ -257,9 +255,6 @@ def _through(run: Run, circuit: VariedCircuit) -> list[Node]:
     cells = circuit.values(entries)
 
     def back(slopes: list[Any]) -> Floats:
-        seeds = np.empty(cells.shape)
-        for into, slope in zip(seeds, slopes):
-            into[:] = 0 if slope is None else slope
-        return circuit.slopes(entries, seeds)
+        return circuit.slopes(entries, stacked(slopes, run.rows))
 
     return run.record(nodes, cells, back)

@@ -16,7 +16,7 @@ from probkb.logic.words import how_many, listed
 from probkb.model.cpds import TabularCPD
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Bools, Exact, Floats, Objects, exact_number, mapped
-from probkb.varying.tape import Node, Tape
+from probkb.varying.tape import Node, Tape, stacked
 
 _ROUNDING = 1e-5  # A softmax in float32 sums to 1 within this.
 
@@ -61,9 +61,7 @@ class Input:
         except (TypeError, ValueError):
             raise ModelError(f"{self.name} takes an array of numbers, not {given!r:.60}") from None
         if self.shape and array.shape[-len(self.shape) :] != self.shape:
-            axes = ["member"] * (len(self.shape) > (not self.truths)) + ["state"] * (
-                not self.truths
-            )
+            axes = ["member"] if self.truths else ["member", "state"][-len(self.shape) :]
             raise ModelError(
                 f"{self.name} has the shape {array.shape}: it must end in {self.shape}, "
                 f"with a number for each {' and '.join(axes)}"
@@ -97,9 +95,7 @@ class Input:
         rows = self.rows(given.value)
 
         def back(found: list[Any]) -> list[Floats]:
-            slopes = np.zeros(rows.shape)
-            for into, slope in zip(slopes.reshape(len(found), -1), found):
-                into[:] = 0 if slope is None else slope
+            slopes = stacked(found, rows.shape[2]).reshape(rows.shape)
             if self.truths:
                 return [(slopes[:, 0] - slopes[:, 1]).reshape(given.value.shape)]
             slopes -= np.einsum("vsb,vsb->vb", slopes, rows)[:, None]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -42,10 +42,13 @@ class Sweep(Result):
     over: dict[str, Floats]
     values: Floats
     _columns: tuple[str, ...]
-    options: dict[str, Floats] = field(default_factory=dict)
     thresholds: tuple[float, ...] = ()
     best: tuple[str, ...] = ()
     _unseen: str = ""  # what the decision could observe first
+
+    @property
+    def options(self) -> dict[str, Floats]:
+        return dict(zip(self._columns, self.values.T)) if self.best else {}
 
     def __repr__(self) -> str:
         return f"<Sweep of {self.question} over {listed(self.over)}>"
@@ -136,7 +139,6 @@ def _of_decision(
         over,
         table,
         decision.states,
-        dict(zip(decision.states, table.T)),
         tuple(x for x, _ in turns),
         tuple(decision.states[i] for i in [picks[0], *(pick for _, pick in turns)]),
         names,

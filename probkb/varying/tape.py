@@ -16,7 +16,7 @@ from probkb.deferred import SympyExpr
 from probkb.errors import ModelError
 from probkb.logic.tree import Arithmetic, Call, Conditional, Expr, Labelled, Name, Number
 from probkb.model.formulas.arrays import ON_FLOATS
-from probkb.model.numeric.numbers import rounded
+from probkb.model.numeric.numbers import Floats, rounded
 
 # From the derivatives by a step's results to those by its operands. None stands for 0.
 Backward = Callable[[list[Any]], Iterable[Any]]
@@ -165,6 +165,14 @@ class Tape:
             return log * self.entry(entry.args[1]).value
         logs = list(map(self._log_near_one, entry.args)) if entry.is_Mul else [None]
         return None if any(log is None for log in logs) else sum(logs)
+
+
+def stacked(rows: Sequence[Any], length: int) -> Floats:
+    """Nodes' values or slopes as the rows of one array. A number fills its row, and None is 0."""
+    found = np.empty((len(rows), length))
+    for into, row in zip(found, rows):
+        into[:] = 0 if row is None else row
+    return found
 
 
 def _word(entry: SympyExpr) -> str:

@@ -40,9 +40,9 @@ def timed_here(path, top):
     print(json.dumps([time.perf_counter() - start, p]))
 
 
-def by_probkb(path, top):
-    command = [sys.executable, "-m", __spec__.name, "--one", path, top]
-    done = subprocess.run(command, capture_output=True, check=True, timeout=3 * SECONDS)
+def by_probkb(path, top, module=__spec__.name, timeout=3 * SECONDS):
+    command = [sys.executable, "-m", module, "--one", path, top]
+    done = subprocess.run(command, capture_output=True, check=True, timeout=timeout)
     return tuple(json.loads(done.stdout))
 
 

@@ -10,11 +10,12 @@ import json
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from lxml import etree
 
-from tests.benchmarks.fault_trees import SECONDS, race
+from tests.benchmarks.fault_trees import SECONDS, by_probkb, race
 
 TRIALS = 10_000
 
@@ -45,12 +46,6 @@ def timed_here(path, top):
     print(json.dumps([time.perf_counter() - start, mean]))
 
 
-def by_probkb(path, top):
-    command = [sys.executable, "-m", __spec__.name, "--one", path, top]
-    done = subprocess.run(command, capture_output=True, check=True, timeout=SECONDS + 5)
-    return tuple(json.loads(done.stdout))
-
-
 def by_scram(path, top):
     start = time.perf_counter()
     command = f"scram --bdd --probability true -l 1 --uncertainty true --num-trials {TRIALS}"
@@ -68,7 +63,8 @@ def main(folder, *names):
         mean, error = ours
         return abs(mean - theirs) < 6 * error + 1e-5 * theirs
 
-    race(folder, names, (by_probkb, by_scram), agree, with_deviates)
+    ours = partial(by_probkb, module=__spec__.name, timeout=SECONDS + 5)
+    race(folder, names, (ours, by_scram), agree, with_deviates)
 
 
 if __name__ == "__main__":

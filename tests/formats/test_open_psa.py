@@ -10,7 +10,7 @@ import pytest
 import probkb
 from probkb import ProbKBError
 from probkb.cli.app import invoke
-from tests.support import SHARED
+from tests.support import SHARED, needs_shared
 
 pytestmark = pytest.mark.filterwarnings("ignore:the mission time")
 
@@ -318,9 +318,9 @@ def test_includes_stay_within_the_root(folder):
             probkb.load(path, root=folder)
 
 
+@needs_shared
 def test_the_examples_of_scram():
-    if not (examples := SHARED / "hard" / "open_psa").exists():
-        pytest.skip("SCRAM's examples are not shipped")
+    examples = SHARED / "hard" / "open_psa"
     for case in json.loads((examples / "expected.json").read_text()):
         kb = probkb.load([examples / name for name in case["files"]])
         assert kb.P(case["of"]) == pytest.approx(case["P"], rel=1e-5)

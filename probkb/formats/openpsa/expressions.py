@@ -155,12 +155,10 @@ class Expressions:
         if tag == "parameter":
             return self._values[model.referred(element, tag, owner.inside).name]
         with located(self._xml.place(element)):
-            if tag in ("float", "int", "bool"):
-                text = (
-                    str(+model.truth(element))
-                    if tag == "bool"
-                    else model.attribute(element, "value")
-                )
+            if tag == "bool":
+                return Amount(truth := Fraction(model.truth(element)), truth)
+            if tag in ("float", "int"):
+                text = model.attribute(element, "value")
                 if not NUMERAL.fullmatch(text):
                     raise self._xml.error(
                         f"expected a number such as 0.01, not {text[:40]!r}", element

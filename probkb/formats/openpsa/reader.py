@@ -47,11 +47,10 @@ def read(xml: Markup, files: Files) -> Document:
     shared, taken = dict[str, CPD](), {each.name for each in events}
     for group in model.groups:
         for name, members, p in failures(model, expressions, group):
-            shared[name := primed(name, taken)] = TabularCPD(
-                (), row(p.written), xml.place(group.element)
-            )
+            cause = primed(name, taken)
+            shared[cause] = TabularCPD((), row(p.written), xml.place(group.element))
             for member in members:
-                causes[member].append(Name(name))
+                causes[member].append(Name(cause))
     cpds: dict[str, CPD] = {}
     for event in events:
         place = xml.place(event.element)
