@@ -38,7 +38,7 @@ from probkb.model.numeric.entries import number_of
 from probkb.queries import distributions, probability, revision
 from probkb.queries.guards import guarded
 from probkb.queries.horizon import Horizon, for_facts, horizon_of
-from probkb.queries.query import ABSENT, Asked, Query, in_order, listed_parts, resolve
+from probkb.queries.query import ABSENT, Arguments, Query, in_order, listed_parts, resolve
 from probkb.queries.results import Answer, Distribution, Name, Posteriors, Value
 from probkb.table_options import EvaluateOptions, PredictOptions, ScoreOptions, SeriesOptions
 
@@ -600,7 +600,7 @@ class KnowledgeBase(Result):
         """The question as a function of params, or of the priors of variables without parents."""
         from probkb.varying.function import Function
 
-        return Function(Asked(self._horizon, question, given, do), inputs)
+        return Function(Arguments(self._horizon, question, given, do), inputs)
 
     def sweep(
         self,
@@ -615,7 +615,7 @@ class KnowledgeBase(Result):
         from probkb.varying.sweeps import sweep
 
         asked = ABSENT if question is None else question
-        return sweep(Asked(self._horizon, asked, given, do), values)
+        return sweep(Arguments(self._horizon, asked, given, do), values)
 
     def uncertainty(
         self,
@@ -629,7 +629,7 @@ class KnowledgeBase(Result):
         """How the answer is spread when each `varying` param is drawn at random."""
         from probkb.varying.uncertainty import uncertainty
 
-        return uncertainty(Asked(self._horizon, question, given, do), samples, seed)
+        return uncertainty(Arguments(self._horizon, question, given, do), samples, seed)
 
     # ---- The graph
 

@@ -118,7 +118,7 @@ class Query:
         return f"{question}{_after(do)}"
 
 
-class Asked(NamedTuple):
+class Arguments(NamedTuple):
     """A call's arguments as the user gave them, to be resolved again under other numbers."""
 
     horizon: Horizon

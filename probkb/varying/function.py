@@ -25,7 +25,7 @@ from probkb.model.numeric.numbers import Bools, Exact, Floats, exact_number, map
 from probkb.model.variables.names import Params, repeated
 from probkb.queries.horizon import Horizon
 from probkb.queries.probability import asked, listed_in
-from probkb.queries.query import Asked, Query
+from probkb.queries.query import Arguments, Query
 from probkb.queries.results import Distribution
 from probkb.varying.compiled import Compiled, Run
 from probkb.varying.inputs import Arrays, Batch, Input
@@ -51,7 +51,7 @@ class Function:
     takes milliseconds, and has no gradient. So is a row whose evidence is below 1e-250.
     """
 
-    def __init__(self, asked: Asked, inputs: Iterable[object]) -> None:
+    def __init__(self, asked: Arguments, inputs: Iterable[object]) -> None:
         names, params = list(map(spelled, inputs)), asked.horizon.ahead.network.params
         self._base = base = _resolved(asked, [x for x in names if x not in params])
         self._asked, self._limits, network = asked, base.beliefs.limits, base.network
@@ -232,7 +232,7 @@ class Function:
             network = _cut(network)
         return self._ask(network), may_cut
 
-    def _with(self, network: Network) -> Asked:
+    def _with(self, network: Network) -> Arguments:
         return self._asked._replace(horizon=Horizon(replace(self._base.beliefs, network=network)))
 
     def _ask(self, network: Network) -> list[float]:
@@ -244,7 +244,7 @@ class Function:
         return cells
 
 
-def _resolved(asked: Asked, variables: Sequence[str]) -> Query:
+def _resolved(asked: Arguments, variables: Sequence[str]) -> Query:
     """The query, with a list for each of these inputs. A slip in one may be meant as a param."""
     params = asked.horizon.ahead.network.params
     try:

@@ -18,7 +18,7 @@ from probkb.logic.tree import Is, Statistic
 from probkb.logic.words import listed
 from probkb.model.network import UTILITY
 from probkb.model.numeric.numbers import Floats, Ints
-from probkb.queries.query import ABSENT, Asked
+from probkb.queries.query import ABSENT, Arguments
 from probkb.varying import plots
 from probkb.varying.function import Function
 from probkb.varying.inputs import Input
@@ -83,7 +83,7 @@ class Sweep(Result):
         return plots.curves(ax, name, self.question, x, curves, self.thresholds)
 
 
-def sweep(asked: Asked, given: Mapping[str, ArrayLike]) -> Sweep:
+def sweep(asked: Arguments, given: Mapping[str, ArrayLike]) -> Sweep:
     """Each list of values is an axis of a grid. A single number holds its param there."""
     arrays = {name: Input(name).array(values) for name, values in given.items()}
     over = {name: x.copy() for name, x in arrays.items() if x.ndim}
@@ -99,7 +99,7 @@ def sweep(asked: Asked, given: Mapping[str, ArrayLike]) -> Sweep:
     return Sweep(function.question + suffix, over, function(*grid.values()), tuple(columns))
 
 
-def _function(asked: Asked, arrays: Mapping[str, Floats]) -> Function:
+def _function(asked: Arguments, arrays: Mapping[str, Floats]) -> Function:
     function = Function(asked, arrays)
     for each in function._inputs:
         if each.shape:
@@ -108,7 +108,7 @@ def _function(asked: Asked, arrays: Mapping[str, Floats]) -> Function:
 
 
 def _of_decision(
-    asked: Asked, arrays: Mapping[str, Floats], over: dict[str, Floats], suffix: str
+    asked: Arguments, arrays: Mapping[str, Floats], over: dict[str, Floats], suffix: str
 ) -> Sweep:
     """The options are those of the first decision that is open."""
     query = asked.resolved()

@@ -13,7 +13,7 @@ from probkb.display.report import Report, Result, as_json
 from probkb.errors import ModelError, whole_number
 from probkb.model.distributions.varying import Varying
 from probkb.model.numeric.numbers import Floats
-from probkb.queries.query import Asked
+from probkb.queries.query import Arguments
 from probkb.queries.sampling import generator
 from probkb.varying import plots
 from probkb.varying.function import Function
@@ -96,7 +96,7 @@ class Uncertainty(Result):
         return axes
 
 
-def uncertainty(asked: Asked, samples: int, seed: int | None) -> Uncertainty:
+def uncertainty(asked: Arguments, samples: int, seed: int | None) -> Uncertainty:
     samples, random = whole_number(samples, "the number of samples", 1), generator(seed)
     every = asked.horizon.ahead.network.params
     if not (params := {name: x for name, x in every.items() if isinstance(x, Varying)}):
