@@ -32,19 +32,24 @@ def _scale(values: Any) -> str:
 
 
 def curves(
-    ax: Any, across: str, up: str, x: Floats, ys: Mapping[str, Floats], marks: Sequence[float]
+    ax: Any,
+    across: str,
+    up: str,
+    x: Floats,
+    labelled: Sequence[tuple[str, Floats]],
+    marks: Sequence[float],
 ) -> Any:
     """A line for each label, and an upright one at each of the marks."""
     ax, order = new_axes() if ax is None else ax, x.argsort()
     marker = "." if len(x) <= _MOST_MARKERS else ""
-    lines = [ax.plot(x[order], y[order], marker=marker)[0] for y in ys.values()]
-    labels = list(map(_text, ys))
+    labels, ys = [_text(label) for label, _ in labelled], [y for _, y in labelled]
+    lines = [ax.plot(x[order], y[order], marker=marker)[0] for y in ys]
     for mark in marks:
         lines.append(ax.axvline(mark, linestyle="--", **_MARK))
         labels.append(_text(f"{across} = {number(mark, 4)}"))
     is_even = np.allclose(np.diff(x[order], 2), 0, atol=1e-6 * np.ptp(x))
     ax.set(xlabel=_text(across), ylabel=_text(up), xscale="linear" if is_even else _scale(x))
-    ax.set(yscale=_scale(list(ys.values())))
+    ax.set(yscale=_scale(ys))
     ax.grid(alpha=0.3)
     if 1 < len(lines) <= _MOST_LABELS:
         ax.legend(lines, labels)

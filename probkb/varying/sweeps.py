@@ -79,7 +79,7 @@ class Sweep(Result):
         cases = product(*([f"{key} = {number(y)}" for y in own.tolist()] for key, own in others))
         columns = [[x] for x in self._columns] if self._columns[1:] else [[]]
         labels = [", ".join([*case, *column]) for case in cases for column in columns]
-        curves = dict(zip(labels, self.values.reshape(len(x), -1).T))
+        curves = list(zip(labels, self.values.reshape(len(x), -1).T))
         return plots.curves(ax, name, self.question, x, curves, self.thresholds)
 
 

@@ -298,6 +298,13 @@ def test_the_plots_show_the_results(oil):
     )
 
 
+def test_values_that_print_alike_each_get_a_curve(oil):
+    from matplotlib.figure import Figure
+
+    found = oil.sweep("E(U)", dry=[0.1, 0.2], fee=[1, 1 + 1e-12])
+    assert len(found.plot(Figure().subplots()).lines) == 2
+
+
 def test_the_commands(tmp_path, capsys):
     (model := tmp_path / "pump.kb").write_text(UNSURE)
     kb, picture = probkb.load(model), tmp_path / "out.png"
