@@ -1,7 +1,7 @@
 """Common-cause groups. Each subset of the members gets an event in which just those fail together.
 
-A member is then the `or` of the events that it takes part in. The formulas are those of
-NUREG/CR-5485, with the alpha factors for tests that are not staggered.
+A member is then the `or` of the events that it takes part in. The alpha factors are those for
+tests that are not staggered.
 """
 
 from __future__ import annotations
