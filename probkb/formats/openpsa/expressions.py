@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import cache, partial, reduce
 from graphlib import CycleError, TopologicalSorter
+from statistics import NormalDist
 from typing import NamedTuple
 
 from probkb.deferred import sympy
@@ -223,7 +224,5 @@ def _deviate(family: str, given: Sequence[Amount]) -> Fraction:
         raise ModelError(
             "this needs a mean above 0, an error factor above 1, and a level of 0.5 to 1"
         )
-    from statistics import NormalDist
-
     spread = logarithm(factor) / NormalDist().inv_cdf(float(level))
     return varying_value(mean, Density(family, (logarithm(mean) - spread**2 / 2, spread)))
