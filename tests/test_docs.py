@@ -37,7 +37,7 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
         elif kind == "pycon":
             test = doctest.DocTestParser().get_doctest(text, names, page.name, None, 0)
             failures = []
-            doctest.DocTestRunner(optionflags=FLAGS).run(
+            doctest.DocTestRunner(verbose=False, optionflags=FLAGS).run(
                 test, out=failures.append, clear_globs=False
             )
             assert not failures, "".join(failures)
