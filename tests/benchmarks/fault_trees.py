@@ -26,6 +26,7 @@ SECONDS, QUICK, REPEATS = 30, 1, 3
 
 def timed_here(path, top):
     import probkb
+    import probkb.formats.openpsa.reader  # The sample below is XMLBIF, and does not import it.
 
     probkb.warm_up()
     gates = "".join(f"P(E{i}) = 0.1\nG{i + 1} := G{i} xor E{i}\n" for i in range(20))

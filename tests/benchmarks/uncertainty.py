@@ -32,6 +32,7 @@ def with_deviates(data):
 
 def timed_here(path, top):
     import probkb
+    import probkb.formats.openpsa.reader  # The sample below is XMLBIF, and does not import it.
 
     probkb.warm_up()
     gates = "".join(f"P(E{i}) = p\nG{i + 1} := G{i} xor E{i}\n" for i in range(20))
