@@ -50,11 +50,20 @@ class ProbKBError(Exception):
 
     Code that has only a tree gives `at`, the culprit's offset in the text. `located` makes that a
     `place`, where the text is known.
+
+    A `tip` is advice that takes Python or a flag to follow. It ends the `message`, and a front end
+    that has neither shows the `plain` message.
     """
 
-    def __init__(self, message: str, place: Place | None = None, *, at: int | None = None) -> None:
-        super().__init__(message)
-        self.message, self.place, self.at = message, place, at
+    def __init__(
+        self, message: str, place: Place | None = None, *, at: int | None = None, tip: str = ""
+    ) -> None:
+        super().__init__(message + tip)
+        self.message, self.place, self.at, self._tip = message + tip, place, at, tip
+
+    @property
+    def plain(self) -> str:
+        return self.message.replace(self._tip, "")
 
     def __str__(self) -> str:
         if self.place is None:
@@ -101,8 +110,9 @@ class TooLarge(ProbKBError):
         *,
         operations: float | None = None,
         memory: float | None = None,
+        tip: str = "",
     ) -> None:
-        super().__init__(message, place)
+        super().__init__(message, place, tip=tip)
         self.operations = operations
         self.memory = memory
 
@@ -111,11 +121,12 @@ class NoExactMethod(TooLarge):
     """A question that can be written, and estimated, but not answered exactly."""
 
     def __init__(self, message: str, place: Place | None = None) -> None:
-        advice = (
-            "No exact method is at hand, but a probability can be sampled "
-            "(kb.estimate, or --estimate), and so can values (kb.sample)"
+        verdict = ". No exact method is at hand"
+        tip = (
+            ", but a probability can be sampled (kb.estimate, or --estimate), "
+            "and so can values (kb.sample)"
         )
-        super().__init__(message if message.endswith(advice) else f"{message}. {advice}", place)
+        super().__init__(message.removesuffix(verdict + tip) + verdict, place, tip=tip)
 
 
 @contextmanager

@@ -894,7 +894,7 @@ class KnowledgeBase(Result):
 
         require_type(path, str | PathLike | None, "explore takes a path")
         others = ask if isinstance(ask, list | tuple) else [ask]
-        return page(self.query(ABSENT, given, do, others=others), path)
+        return page(self.query(ABSENT, given, do, others=others), self._script, path)
 
     def _repr_html_(self) -> str:
         from probkb.explain.drawing import notebook_view

@@ -117,9 +117,9 @@ def explore(run: Run, ask: tuple[str, ...], port: int, browser: bool) -> None:
     from probkb.web.session import Session
 
     with working():
-        session = Session(run.model or "", run.limits, all_of(run.do), ask, run.also)
-        run.changed(session.workspace.kb, run.given)
-        session.state()  # whatever is wrong is better said here than in the browser
+        model, do = run.model or "", all_of(run.do)
+        session = Session(model, run.limits, do, ask, run.also, run.edit, run.given)
+        session.state()  # Whatever is wrong is better said here than in the browser.
     serve(session, port, browser)
 
 

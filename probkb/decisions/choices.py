@@ -59,6 +59,11 @@ class Policy(Result, Sequence[Rule]):
         rules = how_many(len(self), "rule")
         return f"<Policy for {quote(self.decision.name)}: {rules}>"
 
+    def shares(self) -> dict[str, Value]:
+        """The probability with which it takes each option."""
+        options = enumerate(self.decision.states)
+        return {x: sum(self._p[self._chosen == i].tolist()) for i, x in options}
+
     def reports(self, most: int | None = None) -> list[Report]:
         rows = (
             (*rule.when.values(), Chance(rule.p), rule.option, *rule.utilities.values())

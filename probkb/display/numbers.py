@@ -44,11 +44,16 @@ def number(value: Any, digits: int = 6) -> str:
 
 
 def percent(p: float) -> str:
-    """A probability to about three digits. Only 0 reads as 0%, and only 1 as 100%."""
+    """A probability to about three digits. Only 0 reads as 0%, and only 1 as 100%.
+
+    One below a millionth is no percentage, but a plain number such as `1.17e-9`.
+    """
     if p <= 0 or p >= 1:
         return "0%" if p <= 0 else "100%"
-    if p < 1e-6 or p > 1 - 1e-6:
-        return "<0.0001%" if p < 0.5 else ">99.9999%"
+    if p <= 1e-300 or p > 1 - 1e-6:
+        return "<1e-300" if p < 0.5 else ">99.9999%"
+    if p < 1e-6:
+        return f"{p:.3g}".replace("e-0", "e-")
     places = max(1, -floor(log10(100 * min(p, 1 - p))) + (p < 0.01))
     return f"{100 * p:.{places}f}".rstrip("0").rstrip(".") + "%"
 

@@ -211,7 +211,8 @@ class Inference:
                 )
                 raise ModelError(
                     f"{name} {is_one}, so it has no probability yet: "
-                    f'choose an option by telling it or with do, as in "{option}"'
+                    f'first choose an option, as in "{option}"',
+                    tip=", by telling it or with do",
                 )
 
     # ---- Results

@@ -33,7 +33,8 @@ class Limits:
         return TooLarge(
             f"an exact answer takes {bound} {operations:.2g} operations and {size_text(memory)}; "
             f"the limits are {self.operations:.2g} and {size_text(self.memory)}. Observe more "
-            "variables, raise the limits (kb.limits, or --operations and --memory), or sample "
+            "variables",
+            tip=", raise the limits (kb.limits, or --operations and --memory), or sample "
             "(kb.estimate, or --estimate)",
             operations=operations,
             memory=memory,

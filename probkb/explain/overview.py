@@ -19,7 +19,7 @@ from probkb.model.distributions.varying import value_text
 from probkb.model.formulas.utilities import Utility
 from probkb.model.memory.declaring import ReportFact, told_only
 from probkb.model.network import Network
-from probkb.model.numeric.numbers import SMALLEST, Numbers
+from probkb.model.numeric.numbers import SMALLEST, Decimals, Numbers, exact_text, mapped
 from probkb.model.variables.variable import BOOLEAN
 from probkb.queries.results import Posteriors
 
@@ -116,9 +116,14 @@ def overview_json(beliefs: Beliefs) -> dict[str, object]:
 
 
 def table_of(
-    network: Network, v: int, most: int = _MOST_ROWS, widest: int = _MOST_COLUMNS
+    network: Network,
+    v: int,
+    most: int = _MOST_ROWS,
+    widest: int = _MOST_COLUMNS,
+    *,
+    as_written: bool = False,
 ) -> Report | None:
-    """A variable's numbers as they were stated, cut short.
+    """A variable's numbers as they were stated, cut short, and rounded unless `as_written`.
 
     A decision has none, nor has a variable that `do` has set.
     """
@@ -131,8 +136,9 @@ def table_of(
     shown = list(islice(cases, most))
     notes = left_out(len(shown), table.row_count(network, v), "rows")
     columns: Sequence[str]
-    if table.formula is table:
-        columns, entries = ["formula"], [[x] for x in islice(table.row_texts(network, v), most)]
+    if table.formula is table or (table.densities and as_written):
+        columns = ["density" if table.densities else "formula"]
+        entries = [[x] for x in islice(table.row_texts(network, v), most)]
     elif table.densities:
         columns = ["density"]
         entries = [
@@ -142,7 +148,8 @@ def table_of(
     else:
         columns = ["P(true)"] if states == BOOLEAN else states[:widest]
         notes += left_out(widest, len(states), "states")
-        entries = _entries(table.numbers, len(shown), len(columns))
+        cells = _written if as_written else _entries
+        entries = cells(table.numbers, len(shown), len(columns))
     return Report("", [*head, *columns], [[*a, *b] for a, b in zip(shown, entries)], notes)
 
 
@@ -184,6 +191,11 @@ def _family(network: Network, members: Sequence[int]) -> tuple[str, str, str]:
 def _utility(utility: Utility) -> tuple[str, float]:
     value = utility.value
     return str(utility.sentence), int(value) if value.denominator == 1 else float(value)
+
+
+def _written(numbers: Numbers, rows: int, columns: int) -> list[list[str]]:
+    words = numbers.words() if isinstance(numbers, Decimals) else mapped(exact_text, numbers.exact)
+    return [list(row) for row in words[:rows, :columns]]
 
 
 def _entries(numbers: Numbers, rows: int, columns: int) -> list[list[str]]:

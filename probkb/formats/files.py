@@ -149,6 +149,8 @@ def read_text(
     document = _read(read, text, place.source)
     if not len(document.network):
         raise ModelError("the model is empty: it has no variables", place)
+    if path and document.network.name in ("", "unknown"):  # The latter is BIF's "no name".
+        document.network.name = Path(path.name.removesuffix(".gz")).stem  # Nothing has seen it yet.
     return document
 
 
@@ -183,9 +185,9 @@ def write_file(
     return notices
 
 
-def write_text(document: Document, format: str = "kb") -> str:
-    """The model as a file of this format holds it."""
-    return _written(document, _format(format), ())[0]
+def write_text(document: Document, format: str = "kb", path: Path | None = None) -> str:
+    """The model as a file of this format holds it. With a `path`, it may refer to other files."""
+    return _written(document, _format(format), (), path)[0]
 
 
 def _read(read: Callable[[Source], Document], text: str, name: str) -> Document:

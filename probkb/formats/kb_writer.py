@@ -113,7 +113,7 @@ def _filled_row(row: Expr, values: Mapping[str, Fraction]) -> Expr:
     return filled(row, values)
 
 
-def _head(network: Network, name: str) -> str:
+def head_of(network: Network, name: str) -> str:
     """A variable's name, as the statement that defines it spells it.
 
     An index that no set lists is put in quotes, or it would read as one that is not bound.
@@ -145,7 +145,7 @@ def readable(statement: str) -> str:
 def stated(network: Network, name: str) -> list[str]:
     """The statements that give one variable."""
     v = network.index(name)
-    return network.cpds[v].statements(network, v, _head(network, network.variables[v].name))
+    return network.cpds[v].statements(network, v, head_of(network, network.variables[v].name))
 
 
 def told(document: Document, start: int = 0, first_report: int = 0) -> list[str]:

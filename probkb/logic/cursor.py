@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from probkb.errors import ParseError, TooLarge
-from probkb.logic.hints import hint
+from probkb.logic.hints import IN_PYTHON, hint
 from probkb.logic.nesting import MAX_LENGTH
 from probkb.logic.tokens import tokenize
 from probkb.logic.words import LETTERS
@@ -42,7 +42,8 @@ class Cursor:
         shown = f'"{token[:30]}"' if token.isprintable() else "character"
         message = f"unexpected {shown}" if token else "the text ends too soon"
         advice = hint(self.text[:at], self.text[at:]) or f"expected {wanted}"
-        return ParseError(f"{message}: {advice}", at=at)
+        advice, tip, _ = advice.partition(IN_PYTHON)
+        return ParseError(f"{message}: {advice}", at=at, tip=tip)
 
     def word(self) -> tuple[str, int]:
         """A name or a number as it is written, with any sign just before it, and its place."""

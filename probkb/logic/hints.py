@@ -6,6 +6,7 @@ import re
 
 from probkb.logic.words import QUOTED
 
+IN_PYTHON = "; in Python, pass it as likelihood= or probability="
 _CLAUSES = "clauses read as in: for s in Site for i in 1..8"
 
 
@@ -34,11 +35,7 @@ _SLIPS = (
     (r"(?i:\bif)\s+", r"", 'write "A implies B", or "B given A"'),
     (r"", r"(?i:if|when)\b", 'write "A implies B", or "B given A", or "a if condition else b"'),
     (r"/|^\s*", r"/|%|;|--", "a comment starts with #"),
-    (
-        r"\w\s+",
-        r"(?i:likelihood|probability)\b",
-        "in Python, pass it as likelihood= or probability=",
-    ),
+    (r"\w\s+", r"(?i:likelihood|probability)\b", "only a fact that is told has one" + IN_PYTHON),
     (r"\bPr?\s*|[-+*/]\s*", r"\[", "use round brackets"),
     (r"\S", r"\[", "name a family with one plain word, and close its bracket, as in Up[east, 1]"),
     (r"", r"\?\s*$", "leave the question mark out"),

@@ -116,8 +116,8 @@ class Resolver(Expander):
                 return self._count(expr, at)
             case Call(_, "do"):
                 raise ParseError(
-                    "an intervention is not part of a sentence: write P(Y | do(X), Z), "
-                    "or pass it as do= or --do",
+                    "an intervention is not part of a sentence: write P(Y | do(X), Z)",
+                    tip=", or pass it as do= or --do",
                     at=expr.at,
                 )
             case Each():

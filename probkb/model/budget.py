@@ -25,11 +25,18 @@ def within(memory: float) -> Iterator[None]:
         memory_limit.reset(token)
 
 
+def heed() -> None:
+    """Give the listener a chance to stop the work, where there is no telling how far it is."""
+    if listen := listener.get():
+        listen(0, 0)
+
+
 def require_memory(needed: float, work: str, advice: str) -> None:
     if needed > max(limit := memory_limit.get(), _ALWAYS_ALLOWED):
         raise TooLarge(
             f"{work} takes at least {size_text(needed)}, and the limit is {size_text(limit)}: "
-            f"{advice}, or raise the limit (Limits(memory=…), or --memory)",
+            f"{advice}",
+            tip=", or raise the limit (Limits(memory=…), or --memory)",
             memory=needed,
         )
 

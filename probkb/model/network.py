@@ -173,7 +173,8 @@ class Network(Graph):
         if missing := [name for name, value in self.params.items() if value is None]:
             raise ModelError(
                 f"a number is needed for the param {listed(missing)}: write param {missing[0]} = "
-                f"0.1, or call with_params({missing[0]}=0.1), or ask for an exact answer"
+                "0.1",
+                tip=f", or call with_params({missing[0]}=0.1), or ask for an exact answer",
             )
         return self.params.valued
 

@@ -12,8 +12,9 @@ from probkb.page.board import Json
 
 
 def document(data: Json, is_served: bool = False) -> str:
-    own = ["served"] if is_served else ["circuit", "file"]
-    script = "\n".join(_front(f"{name}.js") for name in ["data", "text", "network", "page", *own])
+    shared = ["data", "text", "card", "network", "moves", "page"]
+    own = ["link", "box", "forms", "editor", "served"] if is_served else ["circuit", "file"]
+    script = "\n".join(_front(f"{name}.js") for name in [*shared, *own])
     digest = b64encode(sha256(script.encode()).digest()).decode()
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
     policy += f"; script-src 'sha256-{digest}'"

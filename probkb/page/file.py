@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from base64 import b64encode
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from itertools import product
 from math import prod
@@ -16,11 +16,12 @@ from probkb.display.text import harmless
 from probkb.engine import Axis, Beliefs, Limits, compile_marginals
 from probkb.errors import ImpossibleEvidence, ModelError, NoExactMethod, TooLarge
 from probkb.formats.atomic import replacing
+from probkb.formats.script import Script
 from probkb.logic.formula import all_of, negate
 from probkb.logic.tree import Probability
 from probkb.logic.words import listed
 from probkb.model.facts import Fact
-from probkb.page.board import Board, Json
+from probkb.page.board import Board, Json, table_json, with_steps
 from probkb.page.document import document
 from probkb.page.numbers import numbers
 from probkb.queries.query import Query
@@ -42,6 +43,7 @@ class Page:
     These are refused, and work on the served page:
 
     - a param without a value;
+    - formulas over continuous variables, as in a linear Gaussian network;
     - a model that takes more than 5 × 10⁷ operations or 256 MiB a click, or whose tables have more
       than a million numbers;
     - a model with decisions and more than 2,000 possible sets of clicks, since its file holds the
@@ -67,13 +69,27 @@ class Page:
         )
 
 
-def page(query: Query, path: str | PathLike[str] | None = None) -> Page:
+def page(query: Query, script: Script | None, path: str | PathLike[str] | None = None) -> Page:
     """The page for the query's beliefs. Its `others` are the questions that stay in sight."""
     if path is not None:
         _html_path(path)
     if missing := [name for name, value in query.network.params.items() if value is None]:
         raise ModelError(f"a file holds only numbers, and {listed(missing)} has no value. {_SERVE}")
-    board, beliefs = Board(query.beliefs, query.do), query.after
+    longer = with_steps(query.beliefs)
+    try:
+        data = _data(replace(query, beliefs=longer), script)
+    except TooLarge:
+        if longer.network is query.network:
+            raise
+        data = _data(query, script)  # The steps that were asked for may still fit.
+    result = Page(document(data))
+    if path is not None:
+        result.save(path)
+    return result
+
+
+def _data(query: Query, script: Script | None) -> Json:
+    board, beliefs = Board(query, script), query.after
     asked = [term for term in query.others if isinstance(term, Probability)]
     facts = query.supposed().checked().facts
     # Jeffrey's rule depends on the facts before it, so those cannot be taken back.
@@ -88,16 +104,13 @@ def page(query: Query, path: str | PathLike[str] | None = None) -> Page:
             "a file holds one network for all clicks, and these formulas over continuous variables "
             f"or counts need another for each. {_SERVE}"
         ) from None
-    data = carried | {
+    return carried | {
         "board": board.json,
         "questions": [harmless(str(each)) for each in asked],
-        "fixed": [harmless(str(fact)) for fact in fixed],
+        "fixed": [board.fact_json(fact) | {"fixed": "built in"} for fact in fixed],
         "pressed": [button for _, button in parts if button],
+        "tables": [table_json(board.network, v) for v in [*range(len(board.network)), None]],
     }
-    result = Page(document(data))
-    if path is not None:
-        result.save(path)
-    return result
 
 
 def _html_path(path: str | PathLike[str]) -> Path:
@@ -144,6 +157,8 @@ def _circuit(board: Board, beliefs: Beliefs, asked: Sequence[Probability]) -> Js
     )
     try:
         compiled = compile_marginals(inference.within(limits), axes)
+    except NoExactMethod:
+        raise
     except TooLarge as error:
         raise TooLarge(
             f"this model is too large for a file: a click would take more than "
@@ -183,5 +198,5 @@ def _every_case(board: Board, beliefs: Beliefs, asked: Sequence[Probability]) ->
         except ImpossibleEvidence:
             continue
         except ModelError as error:
-            cases[key] = harmless(error.message.partition(": choose")[0])
+            cases[key] = harmless(error.plain)
     return {"cases": cases}

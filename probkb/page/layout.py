@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from probkb.display.diagram import Diagram, Edge, Node
@@ -20,6 +21,7 @@ class Layout(NamedTuple):
     paths: dict[tuple[int, int], str]
 
 
+@lru_cache(maxsize=2)  # An edit of numbers, or its undoing, moves nothing.
 def lay_out(sizes: Sequence[tuple[int, int]], arrows: Collection[tuple[int, int]]) -> Layout:
     """Boxes come in the order of their causes, but arrows between folded families may run back."""
     forwards = [Edge(tail, head) for tail, head in arrows if tail < head]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from probkb.decisions.choices import Choice
 from probkb.decisions.decisions import decide
 from probkb.display.numbers import number
 from probkb.display.report import MOST_ROWS
@@ -27,18 +28,23 @@ def numbers(board: Board, beliefs: Beliefs, asked: Sequence[Probability]) -> Jso
         try:
             choice = decide(Query(beliefs))
         except (ModelError, TooLarge) as error:
-            utility = harmless(error.message)
+            utility = harmless(error.plain)
         else:
             utility = number(choice.utility)
-            for name, options in choice.options.items():
-                best = choice.best.get(name)
-                cards[network.index(name)] = {
-                    "texts": list(map(number, options.values())),
-                    "best": None if best is None else [*options].index(best),
-                    "note": "the best varies: see table" if best is None else "expected utilities",
-                    "policy": report_json(choice.policy[name].reports(MOST_ROWS)[0]),
-                }
+            for name in choice.options:
+                cards[network.index(name)] = _advice(choice, name)
     return {"beliefs": cards, "utility": utility, "asked": [_answer(beliefs, p) for p in asked]}
+
+
+def _advice(choice: Choice, name: str) -> Json:
+    """Where the best option varies, the utility of taking one come what may would mislead."""
+    policy, options = choice.policy[name], choice.options[name]
+    found: Json = {"policy": report_json(policy.reports(MOST_ROWS)[0])}
+    if name not in choice.best:
+        shares = [min(float(p), 1) for p in policy.shares().values()]
+        return found | {"p": shares, "note": "how often it is best: see table"}
+    texts, best = list(map(number, options.values())), [*options].index(choice.best[name])
+    return found | {"texts": texts, "best": best, "note": "expected utilities"}
 
 
 def _belief(rows: Sequence[str], marginal: Marginal | str) -> Json:
@@ -58,5 +64,5 @@ def _answer(beliefs: Beliefs, asked: Probability) -> float | str:
     except ImpossibleEvidence:
         return "its condition is impossible"
     except ProbKBError as error:
-        return harmless(error.message)
+        return harmless(error.plain)
     return p if isinstance(p, float) else number(p)

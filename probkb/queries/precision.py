@@ -13,6 +13,7 @@ from probkb.engine import Inference
 from probkb.errors import ModelError, TooLarge
 from probkb.logic.arithmetic import fraction_of
 from probkb.logic.tree import Expr, Name, Probability
+from probkb.model.budget import heed
 from probkb.model.numeric.entries import require_declared
 from probkb.queries.cells import Cell
 from probkb.queries.intervals import (
@@ -81,6 +82,7 @@ def exactly(query: Query) -> Any:
 
 def bounded(query: Query, leaf: Leaf, least: float = 0) -> Bounded:
     """A number, a param's value, or a probability from floats with at `least` this error."""
+    heed()  # An entropy has tens of thousands of leaves.
     if isinstance(leaf, Probability):
         query = replace(query.about(leaf), exact=False)
         if isinstance(leaf, Cell):
@@ -130,5 +132,7 @@ def _digits_lost(name: object, rough: Bounded | None, is_costly: bool) -> ModelE
     )
     lost = f"{name!s:.300} loses its digits in floats ({known}), and"
     if is_costly:
-        return TooLarge(f"{lost} fractions cost too much: ask for an exact answer to try them")
+        return TooLarge(
+            f"{lost} fractions cost too much", tip=": ask for an exact answer to try them"
+        )
     return ModelError(f"{lost} a density gives no exact answer: ask without the subtraction")

@@ -225,7 +225,7 @@ def resolve(
 
 def _single(question: Question) -> Probability:
     if not isinstance(question, Probability):
-        raise ParseError(f"{question} is arithmetic, not one probability: pass it to ask")
+        raise ParseError(f"{question} is arithmetic, not one probability", tip=": pass it to ask")
     return question
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from numbers import Integral
 
 from probkb.engine import Beliefs
@@ -51,24 +50,38 @@ def tell_all(beliefs: Beliefs, facts: Sequence[Fact], places: Sequence[Place] = 
 def retract(beliefs: Beliefs, fact: Fact) -> Beliefs:
     """Without one fact. Fewer facts cannot clash, but they can reopen a decision."""
     rest = beliefs.with_facts([each for each in beliefs.facts if each is not fact])
-    if beliefs.network.decisions or beliefs.network.continuous:
-        rest.support()
+    try:
+        if beliefs.network.decisions or beliefs.network.continuous:
+            rest.support()
+    except ModelError:
+        if lost := [f'"{each}"' for each in _retold(beliefs, fact)[1]]:
+            raise ModelError(
+                f'first take back {listed(lost)}, which can only be known after "{fact}"'
+            ) from None
+        raise
     return rest
 
 
 def withdraw(beliefs: Beliefs, assumed: Fact) -> Beliefs:
     """Without an assumption, and without facts told since that have no meaning once it is gone."""
-    at = next((i for i, fact in enumerate(beliefs.facts) if fact is assumed), None)
-    if at is None:
+    if not any(fact is assumed for fact in beliefs.facts):
         return beliefs
     try:
         return retract(beliefs, assumed)
     except ModelError:
-        rest = beliefs.with_facts(beliefs.facts[:at])
-        for fact in beliefs.facts[at + 1 :]:
-            with suppress(ModelError):
-                rest = tell(rest, fact)
-        return rest
+        return _retold(beliefs, assumed)[0]
+
+
+def _retold(beliefs: Beliefs, gone: Fact) -> tuple[Beliefs, list[Fact]]:
+    """The beliefs without one fact, and the later facts that then cannot be told again."""
+    at = next(i for i, fact in enumerate(beliefs.facts) if fact is gone)
+    rest, lost = beliefs.with_facts(beliefs.facts[:at]), []
+    for fact in beliefs.facts[at + 1 :]:
+        try:
+            rest = tell(rest, fact)
+        except ModelError:
+            lost.append(fact)
+    return rest, lost
 
 
 def position(beliefs: Beliefs, which: object) -> int:

@@ -19,6 +19,7 @@ from probkb.formats.script import split
 from probkb.knowledge_base import KnowledgeBase
 from probkb.logic.convert import SentenceLike
 from probkb.logic.words import listed
+from probkb.model.budget import within
 from probkb.model.facts import make_fact
 from probkb.model.memory.declaring import declared_in, is_declared
 from probkb.model.memory.report import SourceReport
@@ -73,7 +74,7 @@ class Workspace:
     def _new_model(self, kb: KnowledgeBase, keep_facts: bool, file: Path | None = None) -> Change:
         if keep_facts:
             _remember_again(kb, self._reports_not_in(kb))
-            _tell_again(kb, self._facts_not_in(kb))
+            _tell_again(kb, self._facts_not_in(kb), "retract it first or leave out keep_facts")
         return Change(
             kb, file, () if keep_facts else self.lost_in(kb), "load" if file else "define"
         )
@@ -97,6 +98,17 @@ class Workspace:
         if remove:
             edits.append(kb.remove(*remove))
         return ModelChange(kb, edits=edits)
+
+    def retype(self, text: str) -> ModelChange:
+        """An edit of the model's whole text. Facts that had no line in the old text are kept."""
+        from probkb.editing.retyping import retyped, told_since
+
+        old = self.kb.document
+        with within(self.limits.memory):
+            document, edit = retyped(old, text)
+            kb = KnowledgeBase(document, self.limits)
+        _tell_again(kb, list(map(str, told_since(old))), "take it back first")
+        return ModelChange(kb, edits=[edit])
 
     def tell(
         self,
@@ -206,7 +218,7 @@ def _remember_again(kb: KnowledgeBase, reports: list[SourceReport]) -> None:
         kb.restore(Draft(dataclasses.replace(kb.document, reports=every), whole=True).finished())
 
 
-def _tell_again(kb: KnowledgeBase, facts: list[str]) -> None:
+def _tell_again(kb: KnowledgeBase, facts: list[str], advice: str) -> None:
     """From their text, since states may have changed their order. One check does, if all fit."""
     with suppress(ProbKBError):
         if not kb.horizon.reports:
@@ -219,7 +231,7 @@ def _tell_again(kb: KnowledgeBase, facts: list[str]) -> None:
         except ProbKBError as error:
             error.place = None
             error.message = (
-                f'the fact "{fact[:200]}" cannot be kept, so retract it first or leave out '
-                f"keep_facts. In the new model, {error.message}"
+                f'the fact "{fact[:200]}" cannot be kept, so {advice}. '
+                f"In the new model, {error.message}"
             )
             raise

@@ -75,8 +75,9 @@ def test_without_evidence_there_are_no_marks(burglary):
 
 def test_the_rare_is_not_drawn_as_impossible():
     kb = probkb.loads("P(A) = 1e-700\nP(B | A) = 1\nP(B | not A) = 0\nP(C) = 0")
-    texts = [text for text in Page(kb.draw().dot).texts if "%" in text]
-    assert texts == ["<0.0001%", ">99.9999%"] * 2 + ["0%", "100%"]
+    texts = [text for text in Page(kb.draw().dot).texts if "%" in text or "e-" in text]
+    assert "1.17e-9" in Page(probkb.load("data_centre").draw().dot).texts
+    assert texts == ["<1e-300", ">99.9999%"] * 2 + ["0%", "100%"]
     assert beliefs(cards(kb.draw(given="B"))["A"]) == {"true": 1, "false": 0}
 
 

@@ -42,8 +42,11 @@ def test_json_holds_as_text_what_a_float_cannot():
 
 
 def test_percent():
-    shown = list(map(percent, [0, 1e-300, 0.0003, 0.05, 0.2842, 0.9997, 1 - 1e-12, 1]))
-    assert shown == ["0%", "<0.0001%", "0.03%", "5%", "28.4%", "99.97%", ">99.9999%", "100%"]
+    shown = list(
+        map(percent, [1e-300, 1.1712e-9, 5e-7, 0, 0.0003, 0.05, 0.2842, 0.9997, 1 - 1e-12, 1])
+    )
+    assert shown[:3] == ["<1e-300", "1.17e-9", "5e-7"]
+    assert shown[3:] == ["0%", "0.03%", "5%", "28.4%", "99.97%", ">99.9999%", "100%"]
 
 
 def test_nothing_uncertain_reads_as_certain():

@@ -1,3 +1,3 @@
-from tests.page.browser import browser, tab
+from tests.page.browser import browser, phone, show, tab
 
-__all__ = ["browser", "tab"]
+__all__ = ["browser", "phone", "show", "tab"]

@@ -1,7 +1,6 @@
 """The self-contained page, driven in a browser."""
 
 import random
-from itertools import count
 
 import pytest
 
@@ -15,18 +14,6 @@ from tests.random_models import chain, grid, random_kb, random_sentence
 from tests.support import SHARED, needs_shared
 
 pytestmark = needs_graphviz
-
-
-@pytest.fixture
-def show(tab, tmp_path):
-    names = count()
-
-    def show(kb, fragment="", **options):
-        kb = probkb.load(kb) if isinstance(kb, str) else kb
-        kb.explore(path := tmp_path / f"{next(names)}.html", **options)
-        tab.goto(path.as_uri() + fragment)
-
-    return show
 
 
 def view(tab):
@@ -94,7 +81,14 @@ def test_public_networks_match_python(tab, show, name):
 def test_percentages_read_as_in_a_picture(tab, show):
     show("burglary")
     rng = random.Random(0)
-    small = [0.0, *(10 ** -rng.uniform(0, 8) for _ in range(300))]
+    small = [
+        0.0,
+        1e-300,
+        1e-7,
+        9.999e-7,
+        2.5e-120,
+        *(10 ** -rng.uniform(0, 12) for _ in range(300)),
+    ]
     values = small + [1 - p for p in small]
     assert tab.evaluate("(values) => values.map(percent)", values) == list(map(percent, values))
 
@@ -104,7 +98,7 @@ def test_evidence_far_below_floats_is_not_impossible(tab, show):
         "P(A) = 0.5\nP(X[i] | A) = 1e-400 for i in 1..3\nP(X[i] | not A) = 2e-400 for i in 1..3"
     )
     show(kb)
-    reads(tab, "X[1] = true", "<0.0001%")
+    reads(tab, "X[1] = true", "<1e-300")
     click(tab, "X[1] = true", "X[2] = true", "X[3] = true")
     assert view(tab)["beliefs"][0]["p"][0] == pytest.approx(1 / 9, rel=1e-9)
 

@@ -1,3 +1,4 @@
-from tests.page.browser import browser, tab
+from tests.page.browser import browser, other_tab, tab
+from tests.web.serving import lawn, serve
 
-__all__ = ["browser", "tab"]
+__all__ = ["browser", "lawn", "other_tab", "serve", "tab"]

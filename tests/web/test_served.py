@@ -1,14 +1,9 @@
 """The served page: its guards, and a browser driving it."""
 
-import json
 import re
 import subprocess
 import sys
-import threading
-from contextlib import ExitStack, closing
-from http.client import HTTPConnection
 from socket import create_server
-from urllib.parse import urlsplit
 
 import pytest
 
@@ -19,46 +14,11 @@ from probkb.errors import ModelError
 from probkb.web.session import Session
 from tests.page.browser import button, click, expect, facts, reads
 from tests.support import ROOT
+from tests.web.serving import RAIN, enter, request, status
 
 pytest.importorskip("pygraphviz", reason="no draw extra")
-uvicorn = pytest.importorskip("uvicorn", reason="no web extra")
-LOOK = json.dumps({"action": "look", "text": "", "edition": 0})
-RAIN = "# A lawn.\nP(Rain) = 0.2\nP(Wet | Rain) = 0.9\nP(Wet | not Rain) = 0\n"
-
-
-@pytest.fixture
-def serve():
-    """Serves a model in a thread, and gives its address."""
-    from probkb.web.server import application
-
-    def serve(model, **options):
-        app = application(Session(str(model), Limits(), **options), "secret", {"once"})
-        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
-        listener = stack.enter_context(create_server(("127.0.0.1", 0)))
-        (thread := threading.Thread(target=server.run, args=[[listener]])).start()
-        stack.callback(thread.join)
-        stack.callback(setattr, server, "should_exit", True)
-        return f"http://127.0.0.1:{listener.getsockname()[1]}/?token=secret"
-
-    with ExitStack() as stack:
-        yield serve
-
-
-@pytest.fixture
-def lawn(tmp_path):
-    (path := tmp_path / "lawn.kb").write_text(RAIN)
-    return path
-
-
-def status(address, path, body=None, **headers):
-    with closing(HTTPConnection(urlsplit(address).netloc, timeout=30)) as connection:
-        connection.request("POST" if body else "GET", path, body, headers)
-        return connection.getresponse().status
-
-
-def enter(tab, text, verb):
-    tab.fill("#line", text)
-    click(tab, verb)
+pytest.importorskip("uvicorn", reason="no web extra")
+LOOK = request("look")
 
 
 def test_only_the_token_under_the_right_host_gets_in(serve, lawn):
@@ -166,7 +126,7 @@ def test_an_edit_shows_and_the_file_changes_only_on_saving(tab, serve, lawn):
     reads(tab, "<b>Slip = true", "30%")
     assert lawn.read_text() == RAIN
     click(tab, "Save")
-    expect(tab.locator("#reply")).to_contain_text("Saved")
+    expect(tab.locator("#said")).to_contain_text("Saved to lawn.kb, with the facts Wet")
     assert probkb.load(lawn).P('"<b>Slip"') == pytest.approx(0.3)
     assert lawn.read_text().startswith(RAIN) and [*lawn.parent.iterdir()] == [lawn]
 

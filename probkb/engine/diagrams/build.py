@@ -22,7 +22,7 @@ from probkb.engine.diagrams.frontier import FrontierSearch
 from probkb.engine.diagrams.logic import AND, CHOICE, WEIGHT, Logic
 from probkb.engine.diagrams.modules import AS_WRITTEN, LARGEST_FIRST, SMALLEST_FIRST, SWEPT, Modules
 from probkb.errors import TooLarge
-from probkb.model.budget import listener
+from probkb.model.budget import heed
 from probkb.model.numeric.numbers import Ints
 from probkb.tuning import TUNING
 
@@ -99,8 +99,7 @@ class _Attempt:
                 finally:
                     threading.stack_size(usual)
             while worker.is_alive():
-                if listen := listener.get():  # it may have a clock; how far this is, none can say
-                    listen(0, 1)
+                heed()
                 worker.join(0.1)
             return result.result()
         except OSError as error:

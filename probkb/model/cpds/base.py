@@ -362,12 +362,15 @@ class CPD:
 
     def statements(self, graph: Graph, v: int, name: str) -> list[str]:
         """The lines of a `.kb` file that give the variable, whose name is spelled `name`."""
+        return self.statements_of(self.row_texts(graph, v), graph, v, name)
+
+    def statements_of(self, rows: Iterable[str], graph: Graph, v: int, name: str) -> list[str]:
+        """The same lines, with these texts in the place of the rows' numbers."""
         labels: Iterable[str] = ("" if c.sentence is TRUE else str(c) for c in self.rules)
         if not self.rules:
             # Each line names every parent, so one that makes no difference is still a parent.
             literals = [map(x.literal, range(len(x.states))) for x in graph.parent_variables(v)]
             labels = map(", ".join, product(*literals))
-        rows = self.row_texts(graph, v)
         return [f"P({name}{given and ' | '}{given}) = {row}" for given, row in zip(labels, rows)]
 
     def row_texts(self, graph: Graph, v: int) -> Iterable[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from probkb.errors import ModelError
 from probkb.logic.tree import Expr, Pair
@@ -47,11 +47,11 @@ class CalledCPD(CPD):
     def row_texts(self, graph: Graph, v: int) -> list[str]:
         return list(map(exact_text, self.numbers.exact[:, 0]))
 
-    def arguments(self, graph: Graph, v: int) -> list[str]:
-        return [f"{c}: {row}" for c, row in zip(self.conditions, self.row_texts(graph, v))]
+    def arguments(self, rows: Iterable[str], graph: Graph, v: int) -> list[str]:
+        return [f"{c}: {row}" for c, row in zip(self.conditions, rows)]
 
-    def statements(self, graph: Graph, v: int, name: str) -> list[str]:
-        causes = self.arguments(graph, v)
+    def statements_of(self, rows: Iterable[str], graph: Graph, v: int, name: str) -> list[str]:
+        causes = self.arguments(rows, graph, v)
         line = f"P({name}) = {self.word}({', '.join(causes)})"
         tall = ",\n    ".join(causes)
         return [line if len(line) <= _WIDTH else f"P({name}) = {self.word}(\n    {tall}\n)"]

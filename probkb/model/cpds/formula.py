@@ -311,9 +311,9 @@ class FormulaCPD(CPD):
 
         return [str(shown(row)) for row in self.rows]
 
-    def statements(self, graph: Graph, v: int, name: str) -> list[str]:
+    def statements_of(self, rows: Iterable[str], graph: Graph, v: int, name: str) -> list[str]:
         labels = ("" if own.sentence is TRUE else f" | {own}" for own in self.conditions)
-        return [f"P({name}{x}) = {row}" for x, row in zip(labels, self.row_texts(graph, v))]
+        return [f"P({name}{x}) = {row}" for x, row in zip(labels, rows)]
 
 
 class TermCPD(FormulaCPD):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache, partial
 from typing import Any
@@ -170,8 +170,8 @@ class NoisyMaxCPD(CalledCPD):
         texts = (", ".join(f"{x}: {p}" for x, p in row if p != "0") for row in rows)
         return [f"{{{text or f'{levels[0]}: 1'}}}" for text in texts]
 
-    def arguments(self, graph: Graph, v: int) -> list[str]:
-        return [f"{{{', '.join(self._levels(graph, v))}}}", *super().arguments(graph, v)]
+    def arguments(self, rows: Iterable[str], graph: Graph, v: int) -> list[str]:
+        return [f"{{{', '.join(self._levels(graph, v))}}}", *super().arguments(rows, graph, v)]
 
 
 @lru_cache(maxsize=64)

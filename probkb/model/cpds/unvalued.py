@@ -32,7 +32,8 @@ class Unvalued(Numbers):
         names = sorted({s.name for x in self._written.flat for s in sympy.S(x).free_symbols})
         return NoValue(
             f"the answer may depend on the param {listed(names)}, which has no value: write param "
-            f"{names[0]} = 0.1, or call with_params({names[0]}=0.1), or ask for an exact P"
+            f"{names[0]} = 0.1",
+            tip=f", or call with_params({names[0]}=0.1), or ask for an exact P",
         )
 
     def stand_in(self) -> Exact:

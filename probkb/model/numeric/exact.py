@@ -95,7 +95,8 @@ class Ratio:
 def _too_many_terms() -> TooLarge:
     return TooLarge(
         f"the exact answer needs polynomials of over {_MAX_TERMS:,} terms: "
-        "give some params numbers, with with_params"
+        "give some params numbers",
+        tip=", with with_params",
     )
 
 

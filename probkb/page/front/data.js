@@ -12,18 +12,20 @@
  * @property {string[]} states
  * @property {string[]} facts  What a click on each state says.
  * @property {number[]} prior  Empty if there is none.
- * @property {Table | null} table
  */
 
 /**
  * What is shown whatever the evidence. A card holds one variable, or a folded family.
  * @typedef {object} Board
  * @property {string} title
+ * @property {string} comment  The one that opens the model's file.
+ * @property {number[]} asked  The variable to open on, if any.
+ * @property {number | null} lastStep  Of a model without end.
  * @property {string} after  The intervention, if any.
  * @property {[number, number]} size
  * @property {Variable[]} variables
- * @property {{family: string, members: number[], box: Box}[]} cards
- * @property {{box: Box, table: Table} | null} utility
+ * @property {{family: string, members: number[], box: Box, comment: string}[]} cards
+ * @property {Box | null} utility
  * @property {{path: string, ends: number[], dashed: boolean}[]} arrows
  */
 
@@ -33,7 +35,15 @@
  */
 
 /** @typedef {{beliefs: Belief[], utility: string, asked: (number | string)[]}} Numbers */
-/** @typedef {{text: string, buttons: Button[], fixed?: boolean}} Fact */
+
+/**
+ * @typedef {object} Fact
+ * @property {string} text
+ * @property {Button[]} buttons  Those that say the same as some part of it.
+ * @property {number[]} about  The variables in the rest of it.
+ * @property {string} [fixed]  Why it cannot be taken back.
+ */
+
 /** @typedef {Numbers & {board: Board, questions: string[], facts: Fact[]}} View */
 
 /**
@@ -42,6 +52,7 @@
  * @property {(variable: number, state: number) => void} press
  * @property {(fact: Fact) => void} retract
  * @property {() => void} reset
+ * @property {(variable?: number) => void} openTable  Without a variable, that of the utilities.
  */
 
 function embeddedData() {

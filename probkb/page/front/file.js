@@ -4,8 +4,9 @@
  * @typedef {object} FileData
  * @property {Board} board
  * @property {string[]} questions
- * @property {string[]} fixed  Facts that are part of the numbers.
+ * @property {Fact[]} fixed  Facts that are part of the numbers.
  * @property {Button[]} pressed  At first.
+ * @property {(Table | null)[]} tables  Each variable's, and last that of the utilities.
  * @property {Compiled} [circuit]
  * @property {number[][]} events  The circuit's event for each button.
  * @property {number[][]} ratios  The events of a question's condition with its sentence, and without.
@@ -28,9 +29,12 @@ class FileSource {
   press(v, s) {
     const pressed = new Map(this.pressed);
     pressed.delete(v);
-    const isNew = this.pressed.get(v) !== s;
-    const fact = this.data.board.variables[v].facts[s];
-    this.change(isNew ? pressed.set(v, s) : pressed, isNew ? `“${fact}”` : "That");
+    if (this.pressed.get(v) !== s) return this.change(pressed.set(v, s));
+    // Taking back is refused only for a decision, which other facts may have to wait for.
+    const waiting = typeof this.numbers(pressed) === "string" ? this.waiting(pressed) : [];
+    if (!waiting.length) return this.change(pressed);
+    const why = `which can only be known after ${this.quoted([[v, s]])}`;
+    announce("refusal", `Nothing was changed: first take back ${this.quoted(waiting)}, ${why}`);
   }
 
   /** @param {Fact} fact */
@@ -39,12 +43,18 @@ class FileSource {
   }
 
   reset() {
-    this.change(new Map(), "That");
+    this.change(new Map());
   }
 
-  /** @param {Map<number, number>} pressed @param {string} culprit */
-  change(pressed, culprit) {
-    if (!this.show(pressed, culprit) || location.protocol === "about:") return; // as in a notebook
+  /** @param {number} [v] */
+  openTable(v) {
+    const table = this.data.tables.at(v ?? -1);
+    this.page.openTable(v, table ? tableOf(table) : null);
+  }
+
+  /** @param {Map<number, number>} pressed */
+  change(pressed) {
+    if (!this.show(pressed, "Nothing was changed") || location.protocol === "about:") return; // as in a notebook
     const { variables } = this.data.board;
     const pairs = [...pressed].map(([v, s]) => [variables[v].name, variables[v].states[s]]);
     history.replaceState(null, "", `#${new URLSearchParams(pairs)}`);
@@ -62,30 +72,56 @@ class FileSource {
       pressed.set(v, s);
     }
     if (!this.page.view && (unknown || typeof this.numbers(pressed) !== "object"))
-      this.show(this.pressed, "That");
+      this.show(this.pressed, "");
     if (unknown)
-      this.page.refuse(
+      announce(
+        "refusal",
         `The address names “${unknown}”, which this model does not have, so its evidence was not used.`,
       );
-    else this.show(pressed, "The evidence in the address");
+    else this.show(pressed, "The evidence in the address was not used");
   }
 
-  /** @param {Map<number, number>} pressed @param {string} culprit */
-  show(pressed, culprit) {
+  /** @param {Map<number, number>} pressed @param {string} outcome  Of a refusal. */
+  show(pressed, outcome) {
     const { board, questions, fixed } = this.data;
     const numbers = this.numbers(pressed);
     if (typeof numbers !== "object") {
-      const given = pressed.size + fixed.length > 1 ? " with the other facts" : " in this model";
-      this.page.refuse(`${numbers ?? `${culprit} is impossible${given}`}. Nothing was changed.`);
+      announce("refusal", `${outcome}: ${numbers ?? this.clash(pressed)}`);
       return false;
     }
-    /** @type {Fact[]} */
-    const facts = fixed.map((text) => ({ text, buttons: [], fixed: true }));
+    const facts = [...fixed];
     for (const [v, s] of pressed)
-      facts.push({ text: board.variables[v].facts[s], buttons: [[v, s]] });
+      facts.push({ text: board.variables[v].facts[s], buttons: [[v, s]], about: [] });
     this.pressed = pressed;
     this.page.show({ ...numbers, board, questions, facts });
     return true;
+  }
+
+  /** Name some clicks that cannot hold together, though they can without any one of them.
+   * @param {Map<number, number>} pressed */
+  clash(pressed) {
+    let needed = [...pressed];
+    for (const [v] of pressed) {
+      const fewer = needed.filter(([u]) => u !== v);
+      if (this.numbers(new Map(fewer)) === undefined) needed = fewer;
+    }
+    const fixed = this.data.fixed.map(({ text }) => `"${text}"`).join(", ");
+    const verdict = needed.length > 1 ? "cannot hold together" : "has probability 0";
+    return `the evidence is impossible: ${this.quoted(needed)} ${verdict}${fixed && ` given ${fixed}`}`;
+  }
+
+  /** The clicks that depend on a decision which the others leave open.
+   * @param {Map<number, number>} pressed */
+  waiting(pressed) {
+    const chosen = [...pressed].filter(([v]) => this.data.board.variables[v].kind === "decision");
+    return [...pressed].filter(
+      (one) => typeof this.numbers(new Map([...chosen, one])) === "string",
+    );
+  }
+
+  /** @param {Button[]} buttons */
+  quoted(buttons) {
+    return buttons.map(([v, s]) => `"${this.data.board.variables[v].facts[s]}"`).join(", ");
   }
 
   /** Text if the clicks have no meaning, and nothing if they are impossible.

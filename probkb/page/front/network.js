@@ -1,131 +1,9 @@
-// The cards and arrows. Panning is the browser's own scrolling, so keys and fingers work too.
+// The cards and arrows. Panning is the browser's own scrolling, so fingers work too.
 
-const MOST_IN_STRIP = 48;
-const LEGIBLE = 0.62; // the least zoom at which a page opens
-
-/** A variable's card. That of a folded family shows one member, under a strip of them all. */
-class Card {
-  /** @param {Board} board @param {Board["cards"][0]} card @param {Source} source */
-  constructor(board, { family, members, box }, source) {
-    this.variables = board.variables;
-    this.members = members;
-    this.box = box;
-    this.source = source;
-    this.shown = members[0];
-    /** @type {Belief[]} */
-    this.beliefs = [];
-    /** @type {Map<number, number>} */
-    this.pressed = new Map();
-    /** @type {{button: HTMLElement, value: HTMLElement, bar: HTMLElement}[]} */
-    this.rows = [];
-    this.painted = "";
-
-    const { name } = this.variables[this.shown];
-    this.chooser = family ? document.createElement("select") : null;
-    this.table = element("button", { onclick: () => this.openTable() }, "table");
-    this.states = element("div", { className: "states" });
-    this.note = element("div", { className: "note" });
-    this.strip = element("div", { className: "strip", ariaHidden: "true" });
-    const title = this.chooser ?? element("span", { className: "name", title: name }, name);
-    const heading = element("div", { className: "heading" }, title, this.table);
-    this.element = placed(
-      box,
-      element("div", { role: "group", ariaLabel: family || name }, heading, this.states, this.note),
-    );
-    if (this.chooser) this.fold(family, this.chooser);
-    this.show(this.shown);
-  }
-
-  /** @param {string} family @param {HTMLSelectElement} chooser */
-  fold(family, chooser) {
-    chooser.className = "name";
-    chooser.ariaLabel = `Member of ${family}`;
-    for (const v of this.members) chooser.add(new Option(this.variables[v].name, String(v)));
-    chooser.onchange = () => this.show(Number(chooser.value));
-    for (const v of this.members.slice(0, MOST_IN_STRIP)) {
-      this.strip.append(
-        element("i", { title: this.variables[v].facts[0], onclick: () => this.show(v) }),
-      );
-    }
-    const count = `${family}: ${this.members.length.toLocaleString("en")} members`;
-    this.element.prepend(element("div", { className: "family" }, count), this.strip);
-  }
-
-  /** @param {number} v */
-  show(v) {
-    const { name, states, prior } = this.variables[v];
-    this.shown = v;
-    if (this.chooser) this.chooser.value = String(v);
-    this.table.ariaLabel = `Table of ${name}`;
-    this.rows = states.map((state, s) => {
-      const label = element("span", { className: "label", title: state }, state);
-      const value = element("span", { className: "value", id: `value-${v}-${s}` });
-      const bar = element("span", {
-        className: prior.length === states.length ? "bar marked" : "bar",
-      });
-      bar.style.setProperty("--prior", String(prior[s]));
-      const onclick = () => this.source.press(v, s);
-      const button = element(
-        "button",
-        { className: "state", ariaLabel: `${name} = ${state}`, onclick },
-        label,
-        value,
-        bar,
-      );
-      button.setAttribute("aria-describedby", value.id);
-      return { button, value, bar };
-    });
-    this.states.replaceChildren(...this.rows.map((row) => row.button));
-    this.painted = "";
-    this.paint(this.beliefs, this.pressed);
-  }
-
-  /** @param {Belief[]} beliefs @param {Map<number, number>} pressed */
-  paint(beliefs, pressed) {
-    this.beliefs = beliefs;
-    this.pressed = pressed;
-    [...this.strip.querySelectorAll("i")].forEach((mark, i) => {
-      const v = this.members[i];
-      mark.style.setProperty("--p", filled(beliefs[v]?.p?.[0] ?? 0));
-      mark.classList.toggle("observed", pressed.has(v));
-      mark.classList.toggle("shown", v === this.shown);
-    });
-    const { p, texts, best, note } = beliefs[this.shown] ?? {};
-    const values = p?.map(percent) ?? texts ?? [];
-    const chosen = pressed.get(this.shown);
-    const look = JSON.stringify([values, best, note, chosen]);
-    if (look === this.painted) return; // in a large network, most cards have not changed
-    this.painted = look;
-    const observed = chosen === undefined ? "" : "observed";
-    this.element.className = `card ${this.variables[this.shown].kind} ${observed} ${this.chooser ? "folded" : ""}`;
-    this.note.textContent = note ?? "";
-    this.rows.forEach(({ button, value, bar }, s) => {
-      button.ariaPressed = String(s === chosen);
-      button.classList.toggle("best", s === best);
-      value.textContent = values[s] ?? "";
-      bar.hidden = !p;
-      bar.style.setProperty("--p", filled(p?.[s] ?? 0));
-    });
-  }
-
-  openTable() {
-    const { name, table } = this.variables[this.shown];
-    const report = this.beliefs[this.shown].policy ?? table;
-    openDialog(name, report ? tableOf(report) : "It is set by choice, so it has no table.");
-  }
-}
-
-/** How much of a bar is filled: it is empty only for 0, and full only for 1.
- * @param {number} p */
-function filled(p) {
-  return String(p > 0 && p < 1 ? Math.min(Math.max(p, 0.02), 0.98) : p);
-}
-
-/** @param {Box} box @param {HTMLElement} card */
-function placed([x, y, width, height], card) {
-  card.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
-  return card;
-}
+const IS_TOUCHED = matchMedia("(pointer: coarse), (max-width: 500px)").matches;
+// The least zoom at which a page opens whole, and that at which it opens on a part.
+// A finger needs rows of 32 pixels.
+const [LEGIBLE, CLOSE] = IS_TOUCHED ? [4 / 3, 4 / 3] : [0.62, 0.8];
 
 /** @param {string} tag @param {Record<string, string | number>} attributes @param {Element[]} children */
 function shape(tag, attributes, ...children) {
@@ -141,6 +19,8 @@ class Network {
     this.board = board;
     this.viewport = byId("viewport");
     this.scale = 1;
+    /** Where the arrow keys go on from. @type {Element | null} */
+    this.lastCard = null;
     this.cards = board.cards.map((card) => new Card(board, card, source));
     this.homes = new Map(this.cards.flatMap((card) => card.members.map((v) => [v, card])));
     this.utility = element("div", { className: "label" });
@@ -148,10 +28,9 @@ class Network {
     sheet.style.cssText = `width:${board.size[0]}px;height:${board.size[1]}px`;
     sheet.replaceChildren(this.arrows(), ...this.cards.map((card) => card.element));
     if (board.utility) {
-      const { box, table } = board.utility;
       const open = element(
         "button",
-        { ariaLabel: "Table of utilities", onclick: () => openDialog("Utilities", tableOf(table)) },
+        { ariaLabel: "Table of utilities", onclick: () => source.openTable(), tabIndex: -1 },
         "table",
       );
       const heading = element(
@@ -161,7 +40,7 @@ class Network {
         open,
       );
       sheet.append(
-        placed(box, element("div", { className: "card utility" }, heading, this.utility)),
+        placed(board.utility, element("div", { className: "card utility" }, heading, this.utility)),
       );
     }
     this.listen();
@@ -196,6 +75,7 @@ class Network {
     byId("zoom-in").onclick = () => this.zoom(this.scale * 1.25);
     byId("zoom-out").onclick = () => this.zoom(this.scale / 1.25);
     byId("fit").onclick = () => this.zoom(this.fitting());
+    viewport.onkeydown = (event) => this.move(event);
     viewport.onwheel = (event) => {
       if (!event.ctrlKey && !event.metaKey) return; // a pinch on a trackpad comes with ctrlKey
       event.preventDefault();
@@ -215,12 +95,34 @@ class Network {
     };
   }
 
+  /** The network is one stop for Tab. Up and down go through its buttons, left and right its cards.
+   * @param {KeyboardEvent} event */
+  move(event) {
+    const by = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1 }[event.key];
+    if (!by || event.altKey || event.metaKey || !(event.target instanceof HTMLElement)) return;
+    event.preventDefault();
+    const cards = [...this.viewport.querySelectorAll(".card")];
+    const card = event.target.closest(".card");
+    /** @type {Element | null | undefined} */
+    let next;
+    if (card && /Up|Down/.test(event.key)) {
+      const controls = [...this.viewport.querySelectorAll("button, select")];
+      next = controls[controls.indexOf(event.target) + by];
+    } else {
+      const to = card ? cards[cards.indexOf(card) + by] : (this.lastCard ?? cards[0]);
+      next = to?.querySelector(".state") ?? to?.querySelector("button");
+    }
+    if (!(next instanceof HTMLElement)) return;
+    this.lastCard = next.closest(".card");
+    next.focus();
+  }
+
   fitting() {
     const [width, height] = this.board.size;
     return Math.min(
       (this.viewport.offsetWidth - 2) / width,
       (this.viewport.offsetHeight - 2) / height,
-      1.25,
+      Math.max(1.25, CLOSE),
     );
   }
 
@@ -246,12 +148,29 @@ class Network {
     byId("beyond").textContent = scale > this.fitting() ? `Drag to see all ${count} variables` : "";
   }
 
+  /** After the picture's room has changed, show all of it if that is legible. */
+  refit() {
+    this.zoom(this.fitting() >= LEGIBLE ? this.fitting() : Math.min(this.scale, CLOSE));
+  }
+
+  /** Look just as the network before it did, which differs only in its numbers.
+   * @param {Network} old */
+  resume(old) {
+    this.scale = old.scale;
+    this.zoom(old.scale);
+    for (const { shown } of old.cards) {
+      const card = this.homes.get(shown);
+      if (card?.shown !== shown) card?.show(shown);
+    }
+  }
+
   /** The whole network if that is legible; else the part around a variable, or the fullest part.
    * @param {number | undefined} v */
   open(v) {
     const isLegible = this.fitting() >= LEGIBLE;
-    this.zoom(isLegible ? this.fitting() : 0.8);
-    if (isLegible) return;
+    this.zoom(isLegible ? this.fitting() : CLOSE);
+    if (v !== undefined) this.reveal(v);
+    if (isLegible || v !== undefined) return;
     const [across, down] = [this.viewport.offsetWidth, this.viewport.offsetHeight].map(
       (size) => size / this.scale / 2,
     );
@@ -259,12 +178,13 @@ class Network {
     const isNear = (a, b) =>
       Math.abs(a[0] - b[0]) + b[2] / 2 < across && Math.abs(a[1] - b[1]) + b[3] / 2 < down;
     const crowds = this.cards.map((a) => this.cards.filter((b) => isNear(a.box, b.box)).length);
-    this.centre(this.homes.get(v ?? -1) ?? this.cards[crowds.indexOf(Math.max(...crowds))]);
+    this.centre(this.cards[crowds.indexOf(Math.max(...crowds))]);
   }
 
   /** @param {Card} card */
-  centre({ box: [x, y, width, height] }) {
+  centre({ box: [x, y, width, height], element }) {
     const { viewport, scale } = this;
+    this.lastCard = element;
     viewport.scrollTo(
       (x + width / 2) * scale - viewport.clientWidth / 2,
       (y + height / 2) * scale - viewport.clientHeight / 2,
@@ -272,12 +192,18 @@ class Network {
   }
 
   /** @param {number} v */
-  jumpTo(v) {
+  reveal(v) {
     const card = /** @type {Card} */ (this.homes.get(v));
     if (card.shown !== v) card.show(v);
-    this.zoom(Math.max(this.scale, 0.8));
     this.centre(card);
     this.mark("found", v);
+    return card;
+  }
+
+  /** @param {number} v */
+  jumpTo(v) {
+    this.zoom(Math.max(this.scale, CLOSE));
+    const card = this.reveal(v);
     this.viewport.scrollIntoView({ block: "nearest" });
     card.rows[0].button.focus({ preventScroll: true });
   }
@@ -290,7 +216,11 @@ class Network {
 
   /** @param {View} view @param {Map<number, number>} pressed */
   paint(view, pressed) {
-    for (const card of this.cards) card.paint(view.beliefs, pressed);
+    /** @type {Card["told"]} */
+    const told = new Map();
+    for (const { text, about } of view.facts)
+      for (const v of about) told.set(v, [...(told.get(v) ?? []).slice(-4), text]);
+    for (const card of this.cards) card.paint(view.beliefs, pressed, told);
     this.utility.textContent = this.utility.title = `${view.utility} expected`;
     this.mark("found");
   }

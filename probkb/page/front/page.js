@@ -11,7 +11,15 @@ class Page {
     /** @type {Network | undefined} */
     this.network = undefined;
     byId("reset").onclick = () => source.reset();
+    // A form could not close it in a notebook, whose frame forbids submitting one.
+    byId("close").onclick = () => dialog().close();
     const search = /** @type {HTMLInputElement} */ (byId("search"));
+    document.onkeydown = (event) => {
+      const isTyping = event.target instanceof Element && event.target.matches("input, textarea");
+      if (event.key !== "/" || isTyping) return;
+      event.preventDefault();
+      search.focus();
+    };
     search.onkeydown = (event) => {
       if (event.key !== "Enter") return;
       event.preventDefault(); // or it would press the state that gets the focus
@@ -23,37 +31,64 @@ class Page {
     };
   }
 
-  /** @param {View} view */
-  show(view) {
+  /** @param {View} view @param {string} [edited]  A variable to bring into sight. */
+  show(view, edited) {
     const { board, facts } = view;
     const pressed = new Map(facts.flatMap((fact) => fact.buttons));
     const old = this.network;
     const isAlike = old && (old.board === board || outline(old.board) === outline(board));
     if (!this.network || this.network.board !== board) {
-      document.title = byId("title").textContent = board.title;
-      const names = new DocumentFragment();
-      for (const { name } of board.variables) names.append(new Option("", name));
-      byId("names").replaceChildren(names);
+      this.introduce(board);
       this.network = new Network(board, this.source);
-      if (isAlike) this.network.scale = old.scale;
-      if (isAlike) this.network.zoom(old.scale);
-      else this.network.open([...pressed.keys()].at(-1));
     }
     this.network.paint(view, pressed);
+    if (isAlike && old !== this.network) this.network.resume(old);
+    if (!isAlike) {
+      const named = board.variables.findIndex(({ name }) => name === edited);
+      this.network.open(named >= 0 ? named : (board.asked[0] ?? [...pressed.keys()].at(-1)));
+    }
     this.listFacts(view);
     this.listMoves(isAlike && this.view ? moves(this.view, view) : [], view);
-    const answers = view.asked.map((p) => element("b", {}, typeof p === "number" ? percent(p) : p));
-    fill(
-      "asked",
-      answers.map((answer, i) => [element("span", {}, view.questions[i]), answer]),
-    );
-    this.refuse("");
+    this.listAnswers(view);
+    announce("refusal");
     this.view = view;
   }
 
-  /** @param {string} message */
-  refuse(message) {
-    byId("refusal").textContent = message;
+  /** @param {Board} board */
+  introduce({ title, comment, lastStep, variables }) {
+    document.title = byId("title").textContent = title;
+    byId("comment").textContent = comment;
+    byId("steps").hidden = lastStep === null;
+    byId("last-step").textContent = String(lastStep);
+    const names = new DocumentFragment();
+    for (const { name } of variables) names.append(new Option("", name));
+    byId("names").replaceChildren(names);
+  }
+
+  /** Show a variable's comment and its table, or without a variable, the utilities.
+   * @param {number | undefined} v @param {Node | null} table @param {Node[]} below */
+  openTable(v, table, ...below) {
+    const { board, beliefs } = /** @type {View} */ (this.view);
+    const policy = beliefs[v ?? -1]?.policy;
+    openDialog(
+      board.variables[v ?? -1]?.name ?? "Utilities",
+      element("p", { className: "comment" }, this.network?.homes.get(v ?? -1)?.comment ?? ""),
+      policy ? tableOf(policy) : (table ?? "It is set by choice, so it has no table."),
+      ...below,
+    );
+  }
+
+  /** Each question's value, after the one that it had before this view.
+   * @param {View} view */
+  listAnswers({ questions, asked }) {
+    const rows = asked.map((now, i) => {
+      const old = this.view?.asked[this.view.questions.indexOf(questions[i])];
+      const before = old === undefined ? "" : `${answerText(old)} → `;
+      const times = typeof old === "number" && typeof now === "number" ? ratio(old, now) : "";
+      const value = element("span", {}, before, element("b", {}, answerText(now)), times);
+      return [element("span", {}, questions[i]), value];
+    });
+    fill("asked", rows);
   }
 
   /** @param {View} view */
@@ -61,7 +96,7 @@ class Page {
     const items = facts.map((fact) => {
       const onclick = () => this.source.retract(fact);
       const end = fact.fixed
-        ? element("span", { className: "faint" }, "built in")
+        ? element("span", { className: "faint" }, fact.fixed)
         : element(
             "button",
             { ariaLabel: `Take back ${fact.text}`, title: "Take it back", onclick },
@@ -72,7 +107,6 @@ class Page {
     if (board.after) items.unshift(element("li", {}, board.after));
     byId("facts").replaceChildren(...items);
     byId("hint").hidden = facts.some((fact) => fact.buttons.length);
-    byId("key").hidden = !items.length;
     byId("sheet").classList.toggle("informed", items.length > 0);
   }
 
@@ -92,7 +126,7 @@ class Page {
           { ariaLabel: `Go to ${board.variables[v].name}`, onclick: () => this.network?.jumpTo(v) },
           board.variables[v].facts[s],
         ),
-        element("span", {}, `${percent(from)} → ${percent(to)}`),
+        element("span", {}, `${percent(from)} → ${percent(to)}${ratio(from, to)}`),
       ]);
     fill("moved", rows);
   }
@@ -109,8 +143,9 @@ class Page {
       names.findIndex((name) => folded(name) === typed),
       names.findIndex((name) => folded(name).includes(typed)),
     ].find((found) => found >= 0);
-    this.refuse(v === undefined ? `No variable has “${search.value}” in its name.` : "");
-    if (v === undefined) return;
+    if (v === undefined)
+      return announce("refusal", `No variable has “${search.value}” in its name.`);
+    announce("refusal");
     search.value = "";
     this.network?.jumpTo(v);
   }
@@ -120,23 +155,6 @@ class Page {
  * @param {Board} board */
 function outline({ size, variables }) {
   return JSON.stringify([size, variables.map(({ facts }) => facts)]);
-}
-
-/** Each variable's largest change, the largest first, but for those that were simply clicked.
- * @param {View} before @param {View} after */
-function moves(before, after) {
-  const clicked = new Set(
-    [...before.facts, ...after.facts].flatMap((fact) => fact.buttons.map(([v]) => v)),
-  );
-  const found = after.beliefs.flatMap(({ p }, v) => {
-    const old = before.beliefs[v].p;
-    if (!p || !old || clicked.has(v)) return [];
-    const changes = p.map((now, s) => Math.abs(now - old[s]));
-    const s = p.length === 2 ? 0 : changes.indexOf(Math.max(...changes));
-    const isVisible = changes[s] > 1e-12 && percent(old[s]) !== percent(p[s]);
-    return isVisible ? [{ v, s, from: old[s], to: p[s], by: Math.round(changes[s] * 1e12) }] : [];
-  });
-  return found.sort((a, b) => b.by - a.by);
 }
 
 /** A section's list, which hides when it is empty.
