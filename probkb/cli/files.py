@@ -119,7 +119,6 @@ def explore(run: Run, ask: tuple[str, ...], port: int, browser: bool) -> None:
     with working():
         model, do = run.model or "", all_of(run.do)
         session = Session(model, run.limits, do, ask, run.also, run.edit, run.given)
-        session.state()  # Whatever is wrong is better said here than in the browser.
     serve(session, port, browser)
 
 

@@ -33,7 +33,10 @@ def without(document: Document, variables: Iterable[object]) -> tuple[Document, 
     listing = listed_parts(variables, network := document.network)
     mentions = Mentions(document.reports, network.families.sets).add(listing)
     if reported := [document.reports.topics[key].name for key in mentions.reported]:
-        raise ModelError(f"there are reports about {listed(map(quote, reported))}: forget those")
+        raise ModelError(
+            f"there are reports about {listed(map(quote, reported))}: forget those, "
+            "or delete their remember lines"
+        )
     families = {  # those that are named whole, as in `Up[*, *]`
         network.members.family(atom.family)
         for part in listing

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +11,7 @@ from probkb.editing.summary import Edit, summarised
 from probkb.errors import ModelError
 from probkb.formats import kb
 from probkb.formats.document import Document
-from probkb.formats.files import write_text
+from probkb.formats.files import read_text, write_text
 from probkb.formats.kb_writer import stated
 from probkb.formats.script import LINE_END, line_end, real_path, walk
 from probkb.model.building.unrolling import unrolled
@@ -26,17 +26,21 @@ def path_of(document: Document) -> Path | None:
     return script.folder / script.path.name if script and script.path else None
 
 
-def told_since(document: Document) -> list[Fact]:
-    """The facts that have no line in the text that the document was read from."""
+def in_text(document: Document, saved: Iterable[Fact]) -> int:
+    """How many facts the text has: all up to the last that was read from a line, or `saved`.
+
+    The others are no part of the model, and are told again after an edit. As they come last, that
+    keeps the order, on which Jeffrey's rule depends.
+    """
     lines = walk(document.script.lines) if document.script else ()
     written = {id(fact) for line in lines if isinstance(line.says, list) for fact in line.says}
-    return [fact for fact in document.facts if id(fact) not in written]
+    written.update(map(id, saved))
+    return max((i for i, fact in enumerate(document.facts, 1) if id(fact) in written), default=0)
 
 
-def editable_text(document: Document) -> str:
-    """What saving in place would write, but for the facts that have been `told_since`."""
-    later = set(map(id, told_since(document)))
-    own = tuple(fact for fact in document.facts if id(fact) not in later)
+def editable_text(document: Document, facts: int) -> str:
+    """What saving in place would write, with only the first so many facts."""
+    own = document.facts[:facts]
     return LINE_END.sub("\n", write_text(replace(document, facts=own), path=path_of(document)))
 
 
@@ -53,8 +57,10 @@ def retyped(old: Document, text: str) -> tuple[Document, Edit]:
     new.network.name = old.network.name  # Nothing else has seen this network yet.
     if old.script and new.script:
         new = replace(new, script=replace(new.script, encoding=old.script.encoding))
-    last = max(each.network.families.last for each in (old, new))
-    before, after = (unrolled(each.network, last) for each in (old, new))
+    # Another format is first read as text too, or its 0.50 would seem to have changed to 0.5.
+    stood = (old if old.script else read_text(editable_text(old, 0))).network
+    last = max(stood.families.last, new.network.families.last)
+    before, after = unrolled(stood, last), unrolled(new.network, last)
     shared = [name for name in after.names.names if name in before.names.exact]
     restated = [name for name in shared if stated(before, name) != stated(after, name)]
     return new, summarised(

@@ -230,7 +230,7 @@ def set_value(expr: Expr, at: Bindings) -> Set:
         case Text():
             raise ModelError(
                 f"the file {expr} cannot be opened here: only loading a model does that, for its "
-                "set statements. Put such a statement in the model's text, or list the values"
+                "set statements. Put such a statement in the model's file, or list the values"
             )
         case Span():
             raise ModelError(

@@ -57,6 +57,8 @@ def pieces_of(
         if piece in ("+", "-", "/"):
             found.append(piece)
         elif NUMERAL.fullmatch(piece) and end == i + 1:
+            if found and not isinstance(found[-1], str):  # `1.000.000` is not 1.000 times .000.
+                return [Name(word, at)]
             found.append(Number(numeral(piece), at, piece))
         elif end > i + 1 or WORD_PATTERN.fullmatch(piece):
             found.append(Name(piece, at))

@@ -22,6 +22,7 @@ from probkb.model.building.unrolling import unrolled
 from probkb.model.facts import Fact
 from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
+from probkb.model.variables.families import member_of
 from probkb.page.comments import OPENING, comments_in
 from probkb.page.layout import lay_out
 from probkb.queries.horizon import on
@@ -35,7 +36,7 @@ _TABLE_ROWS, _TABLE_COLUMNS = 100, 24
 # Pixels, as in front/page.css: a card's title, a row, a note, and a family's chooser.
 _TITLE, _ROW, _NOTE, _CHOOSER = 38, 24, 18, 62
 # Widths: a bar with its value, the button in a title, the arrow of a chooser, and a whole card.
-_BAR, _BUTTON, _ARROW, _WIDEST = 152, 60, 20, 480
+_BAR, _BUTTON, _ARROW, _WIDEST = 160, 60, 20, 480
 _LETTER, _CAPITAL, _BOLD = 7.2, 9.2, 1.2  # enough for the widest of the usual system fonts
 STEPS = 5  # how many a page shows of a model without end
 _ROWS_IN_SIGHT = 8.5  # half a row shows that the rest can be scrolled to
@@ -48,11 +49,11 @@ class Board:
         """The query's `others` are the questions in sight, and the `script` has the comments."""
         self._before, self._do, self._script = query.beliefs, query.do, script
         self.network = network = query.after.network
-        self._asked = network.mentioned(*query.others)[:1]
+        self._asked = network.mentioned(*query.others)[:1] or _top_event(network)
         if not len(network):
             raise ModelError("there is nothing to explore: the model has no variables")
         cards = folded(network, network.order)
-        self._cards = {key: sorted(members) for key, members in cards.items()}
+        self._cards = {key: sorted(members, key=self._indices) for key, members in cards.items()}
         if len(cards) > _MOST_CARDS or sum(network.sizes) > _MOST_BUTTONS:
             raise TooLarge(
                 f"a page holds {_MOST_CARDS:,} cards and {_MOST_BUTTONS:,} states, and this model "
@@ -107,7 +108,7 @@ class Board:
             return v, formula.states.bit_length() - 1
         return None
 
-    @cached_property
+    @property
     def json(self) -> Json:
         network = self.network
         cards = [*self._cards.items()]
@@ -171,8 +172,19 @@ class Board:
         down += _NOTE * any(v in self.network.decisions for v in members)
         return int(min(across, _WIDEST)), int(down)
 
+    def _indices(self, v: int) -> list[tuple[bool, object]]:
+        """What to sort a family by, since an edit moves a member within the network."""
+        member = member_of(self._name(v))
+        return [(isinstance(x, str), x) for x in member.indices] if member else []
+
     def _name(self, v: int) -> str:
         return self.network.variables[v].name
+
+
+def _top_event(network: Network) -> list[int]:
+    """As in a fault tree: the one variable that nothing depends on, if it is a definition."""
+    ends = [v for v, children in enumerate(network.children) if not children]
+    return ends if len(ends) == 1 and network.cpds[ends[0]].kind == "defined" else []
 
 
 def _pixels(text: str) -> float:

@@ -121,7 +121,7 @@ class Search:
         try:
             yield
         except (TooLarge, Inexact) as error:
-            self.obstacle = error.message
+            self.obstacle = error.plain
 
     def _multiply_out(
         self, family: ParametricFamily

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
+from probkb.display.text import harmless
 from probkb.errors import ModelError
 from probkb.formats.files import is_kb
 from probkb.knowledge_base import KnowledgeBase
@@ -30,6 +32,9 @@ class ModelFile:
         self._bytes = self._read()  # It is read first, so that a change while it loads is seen.
         self.loaded = workspace.load(model, also=also)
         self.saved = self.loaded.kb
+        script = self.saved.document.script if self.path else None
+        parts = [*script.tables(), *(each.real for each in script.includes())] if script else []
+        self._parts = {part: _stamp(part) for part in [*parts, *map(Path, also)]}
 
     def _read(self) -> bytes | None:
         try:
@@ -43,15 +48,18 @@ class ModelFile:
 
     def unsaved(self, kb: KnowledgeBase) -> str:
         """What the file lacks: "edits", or only "facts", or nothing."""
-        if not kb.network.is_same_model(self.saved.network):
+        is_gone = self.path and not self.path.exists()
+        if is_gone or _stated(kb) != _stated(self.saved):
             return "edits"
         return "facts" if self.can_save and kb.facts != self.saved.facts else ""
 
     def json(self, kb: KnowledgeBase) -> Json:
+        changed = [self.path] * self.has_changed()
+        changed += [part for part, stamp in self._parts.items() if _stamp(part) != stamp]
         return {
             "name": self.path.name if self.path else "",
             "canSave": self.can_save,
-            "hasChanged": self.has_changed(),
+            "changed": harmless(listed(dict.fromkeys(path.name for path in changed if path))),
             "unsaved": self.unsaved(kb),
         }
 
@@ -85,3 +93,16 @@ class ModelFile:
             return None
         kb.save(path := Path(mkdtemp(prefix="probkb-"), self.copy_name))
         return path
+
+
+def _stamp(path: Path) -> object:
+    """Enough to notice that an included file or a set's table has been written to."""
+    with suppress(OSError):
+        return (status := path.stat()).st_mtime_ns, status.st_size
+    return None
+
+
+def _stated(kb: KnowledgeBase) -> object:
+    """What only an edit changes. The network will not do, since a fact can make it grow."""
+    script = kb.document.script
+    return script.lines if script else kb.network

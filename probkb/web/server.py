@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import signal
 import socket
 import threading
 import webbrowser
@@ -43,7 +44,7 @@ class _Stopped(BaseException):
 
 
 def application(
-    session: Session, token: str, tickets: set[str], is_ending: Callable[[], bool] = bool
+    session: Session, token: str, tickets: set[str], is_ending: Callable[[], bool] = lambda: False
 ) -> Starlette:
     """A ticket can be exchanged for the token, once."""
 
@@ -143,6 +144,10 @@ def serve(session: Session, port: int = 0, browser: bool = True) -> None:
         threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
     app = application(session, token, tickets, lambda: server.should_exit)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", lifespan="off"))
+    # A kill or a closed terminal ends it as Ctrl-C does, unless that is ignored, as by nohup.
+    for ending in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, lambda *_: setattr(server, "should_exit", True))
     try:
         with door:
             server.run([door])

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from probkb.display.report import MOST_ROWS, Result, left_out
 from probkb.display.text import harmless
-from probkb.editing.retyping import editable_text, path_of
+from probkb.editing.retyping import editable_text, in_text, path_of
 from probkb.engine import Limits
 from probkb.errors import ModelError
 from probkb.logic.tree import Sentence
@@ -32,11 +32,13 @@ from probkb.workspace.operations import offered
 from probkb.workspace.workspace import Workspace
 
 _OPERATIONS = offered("page")
-_QUESTIONS = ("look", "observe", "table", "text", "download")
-_OF_FACTS = ("press", "tell", "retract", "reset")
-_CHANGES = (*_OF_FACTS, "edit", "retype", "remove", "undo", "more", "reload", "save")
+_QUESTIONS = ["look", "observe", "table", "text", "download"]
+_EDITS = ["edit", "retype", "remove"]
+_CHANGES = ["press", "tell", "retract", "reset", *_EDITS, "undo", "more", "reload", "save"]
 ACTIONS = (*_QUESTIONS, *_CHANGES, *_OPERATIONS)
 _MOST_UNMET = 5
+_STARTED_WITH = "This also makes permanent any edits and facts that the page was started with."
+_UNRELOADED = "A reload was undone, so this may write over changes that were made to the file."
 
 
 class Session:
@@ -63,7 +65,7 @@ class Session:
         for fact in given:
             kb.tell(fact)
         self.workspace.commit(replace(self._file.loaded, kb=kb))
-        self._must_confirm = bool(edit or given)  # Those were meant for this run alone.
+        self._warning = _STARTED_WITH * bool(edit or given)  # what Save must have confirmed
         self._viewer = Viewer(do, ask)
         self._view = self._viewer.view(kb, None)
         self._done: dict[HistoryStep, str] = {}  # what each change did, for Undo to say
@@ -110,6 +112,7 @@ class Session:
         return found
 
     def look(self, *_: object) -> Json:
+        """It has no answer of its own, but every reply has the news."""
         return {}
 
     def observe(self, view: View, about: str) -> Result:
@@ -127,7 +130,8 @@ class Session:
     def text(self, *_: object) -> Json:
         """The model's text, and the `source` that an error in it will name."""
         document = self.workspace.kb.document
-        return {"text": editable_text(document), "source": str(path_of(document) or "")}
+        text = editable_text(document, in_text(document, self._file.saved.facts))
+        return {"text": text, "source": str(path_of(document) or "")}
 
     def download(self, *_: object) -> Json:
         return {"text": self.workspace.kb.source(), "name": self._file.copy_name}
@@ -201,7 +205,8 @@ class Session:
         return self._commit_edit(self.workspace.edit(statements))
 
     def retype(self, text: str) -> Json:
-        return self._commit_edit(self.workspace.retype(text))
+        facts = in_text(self.workspace.kb.document, self._file.saved.facts)
+        return self._commit_edit(self.workspace.retype(text, facts))
 
     def remove(self, name: str) -> Json:
         return self._commit_edit(self.workspace.edit(remove=[name]))
@@ -212,6 +217,8 @@ class Session:
         heed()
         self.workspace.undo(earlier)
         self._view = view
+        if step.call == "load":
+            self._warning = _UNRELOADED
         return _said(view.done)
 
     def more(self, _: str) -> None:
@@ -231,9 +238,11 @@ class Session:
     def save(self, confirmed: str) -> Json:
         kb = self.workspace.kb
         self._file.require_savable()
-        if self._must_confirm and not confirmed and (lines := self._file.differences(kb)):
-            return {"confirm": list(map(harmless, lines))}
-        said, self._must_confirm = self._file.save(kb), False
+        if self._warning and not confirmed and (lines := self._file.differences(kb)):
+            return {"confirm": [self._warning, *map(harmless, lines)]}
+        said, self._warning = self._file.save(kb), ""
+        # The text now has the facts, so every tab must fetch it again.
+        self._view = replace(self._view, version=self._view.version + 1, done=said[0])
         return _said(*said)
 
 

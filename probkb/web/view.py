@@ -27,6 +27,7 @@ class View:
 
     kb: KnowledgeBase
     board: Board
+    drawing: Json  # the board as the page takes it, and the words that the box completes
     numbers: Json
     version: int
     edition: int
@@ -36,11 +37,7 @@ class View:
         """For a page that has this edition of the board, which it need not be sent twice."""
         found = self.numbers | {"version": self.version, "edition": self.edition}
         found["done"] = harmless(self.done)
-        if edition != self.edition:
-            variables = self.board.network.variables
-            words = [[quote(x.name), *map(quote_state, x.states)] for x in variables]
-            found |= {"board": self.board.json, "words": words}
-        return found
+        return found if edition == self.edition else found | self.drawing
 
 
 @dataclass(frozen=True)
@@ -64,9 +61,11 @@ class Viewer:
                 raise ModelError(f"this page needs do({self.do}), and {error.message}") from None
             raise
         if before and before.board.shows(query.network):
-            board, edition = before.board, before.edition
+            board, drawing, edition = before.board, before.drawing, before.edition
         else:
             board = Board(query, kb.document.script)
+            words = [[quote(x.name), *map(quote_state, x.states)] for x in board.network.variables]
+            drawing = {"board": board.json, "words": words}
             edition = before.edition + 1 if before else 1
         facts = [
             board.fact_json(fact) | {"fixed": "a report" * isinstance(fact, ReportFact)}
@@ -74,7 +73,7 @@ class Viewer:
         ]
         found = numbers(board, beliefs, cast(list[Probability], query.others))
         found |= {"facts": facts, "questions": [harmless(str(as_question(x))) for x in asked]}
-        return View(kb, board, found, before.version + 1 if before else 1, edition, done)
+        return View(kb, board, drawing, found, before.version + 1 if before else 1, edition, done)
 
 
 def _can_ask(kb: KnowledgeBase, question: str) -> bool:

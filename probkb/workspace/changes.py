@@ -57,7 +57,7 @@ class Change:
                 if not (check := check_expectation(self.kb.network, each, limits)):
                     found.append(f'"{line}" fails: {check.detail}')
             except ProbKBError as error:
-                why = "it is too much work" if isinstance(error, TooLarge) else error.message
+                why = "it is too much work" if isinstance(error, TooLarge) else error.plain
                 found.append(f'"{line}" was not checked: {why}')
         return found
 

@@ -99,15 +99,15 @@ class Workspace:
             edits.append(kb.remove(*remove))
         return ModelChange(kb, edits=edits)
 
-    def retype(self, text: str) -> ModelChange:
-        """An edit of the model's whole text. Facts that had no line in the old text are kept."""
-        from probkb.editing.retyping import retyped, told_since
+    def retype(self, text: str, facts: int) -> ModelChange:
+        """An edit of the model's whole text, which had the first so many facts. The rest stay."""
+        from probkb.editing.retyping import retyped
 
         old = self.kb.document
         with within(self.limits.memory):
             document, edit = retyped(old, text)
             kb = KnowledgeBase(document, self.limits)
-        _tell_again(kb, list(map(str, told_since(old))), "take it back first")
+        _tell_again(kb, list(map(str, old.facts[facts:])), "take it back first")
         return ModelChange(kb, edits=[edit])
 
     def tell(

@@ -389,3 +389,12 @@ def test_a_choice_may_test_a_param_times_a_bracket():
     assert kb.ask("P(A) if p(8) >= 1 else 0.9") == pytest.approx(0.1)
     with pytest.raises(ModelError, match="a param stands as a symbol"):
         kb.edit("P(A) = 0.1 if p(8) >= 1 else 0.9")
+
+
+@pytest.mark.parametrize("slip", ["0.2.1", "1.000.000", "1e-1.5", "q.5", "0.1+0.2.1"])
+@pytest.mark.parametrize(
+    "line", ["P(A) = {}", "P(A) = {}*X", "A := X > {}", "U(X = 1) = {}", "A ~ Normal({}, 1)"]
+)
+def test_a_second_point_in_a_number_makes_no_product(line, slip):
+    with pytest.raises(probkb.ProbKBError, match="line 3"):
+        probkb.loads("param q = 0.5\nX ~ {1, 2}\n" + line.format(slip))

@@ -91,6 +91,8 @@ def test_a_model_without_a_name_has_that_of_its_file(tab, show, tmp_path):
 def test_it_opens_on_the_asked_variable(tab, show):
     show(chain(60), ask="X47 given X2", given="X10")
     expect(card(tab, "X47")).to_be_in_viewport(ratio=0.99)
+    show(probkb.loads(f"{chain(60).source()}Top := X59"))
+    expect(card(tab, "Top")).to_be_in_viewport()
     show("data_centre", ask="Up[north, 3]")
     expect(button(tab, "Up[north, 3] = true")).to_be_in_viewport()
 
@@ -129,7 +131,7 @@ def test_a_finger_has_room(phone, show):
     assert phone.evaluate("document.documentElement.scrollWidth") == 390
 
 
-@pytest.mark.parametrize("name", ["R_LNLW_MEDD2_DISP_WD", "L_DIFFN_ADM_MUDENS", "upper_pain_level"])
+@pytest.mark.parametrize("name", ["R_LNLW_MEDD2_DISP_WD", "LossOfMemoryAndPowerSupply"])
 def test_long_names_are_not_cut_off(tab, show, name):
     show(probkb.loads(f"P({name}) = {{{name}: 1e-6, b: rest}}\nP({name}_2) = 0.5"))
     is_whole = "(all) => all.map((x) => x.scrollWidth <= x.clientWidth)"

@@ -200,6 +200,40 @@ def test_the_text_has_the_files_facts_and_keeps_the_others(lawn):
     assert retyped(session, "P(Sun)", "# P(Sun)") == ["Removed: Sun"]
 
 
+def test_the_text_keeps_the_order_of_facts_and_gains_those_that_are_saved(lawn):
+    lawn.write_text(RAIN + "P(Sun) = 0.5\ntell Sun\ntell Wet probability 0.8\n")
+    session = Session(str(lawn), Limits())
+    session.act("press", "not Sun", 0)
+    session.act("tell", "Rain likelihood 4 : 1", 0)
+    told = session.workspace.kb.facts
+    retyped(session, "lawn", "green")
+    assert session.workspace.kb.facts == told and str(told[0]) == "not Sun"
+    session.act("save", "", 0)
+    assert session.act("text", "", 0)["text"] == lawn.read_text()
+    retyped(session, "4 : 1", "5 : 1")
+    assert list(map(str, session.workspace.kb.facts[2:])) == ["Rain likelihood 5 : 1"]
+
+
+def test_a_member_keeps_its_place_and_the_keyboard_its_card(tab, serve):
+    tab.goto(serve("data_centre"))
+    (chooser := tab.get_by_label("Member of Broken")).select_option(label="Broken[east, 3]")
+    members = chooser.locator("option").all_inner_texts()
+    type_over(tab, "Broken[east, 3]", {"P(true)": "0,2"})
+    shows(tab, "dialog", "write decimals with a point")
+    tab.get_by_role("textbox", name="P(true)").fill("0.2")
+    tab.keyboard.press("Enter")
+    shows(tab, "moved", "Outage")
+    expect(chooser.locator("option")).to_have_text(members)
+    expect(tab.locator("#viewport")).to_be_focused()
+    tab.keyboard.press("ArrowDown")
+    expect(button(tab, "Broken[east, 3] = true")).to_be_focused()
+
+
+def test_another_formats_spelling_of_numbers_is_no_change(tmp_path):
+    (path := tmp_path / "a.uai").write_text("BAYES 2 2 2 2 1 0 1 1 2 0.50 0.50 2 0.10 0.90")
+    assert retyped(Session(str(path), Limits()), "0: 0.10, 1: 0.90", "0, 1") == ["Changed: 1"]
+
+
 @pytest.mark.parametrize("name", probkb.examples())
 def test_a_text_that_is_applied_unchanged_changes_nothing(name):
     session = Session(name, Limits())

@@ -56,10 +56,10 @@ def test_two_tabs_stay_in_step(tab, other_tab, serve, lawn):
     other_tab.goto(address)
     reads(other_tab, "Rain = true", "20%")
     enter(tab, "P(Rain) = 0.5", "Edit model")
-    click(tab, "Save")
-    shows(tab, "said", "Saved")
     reads(other_tab, "Rain = true", "50%")
     shows(other_tab, "said", "In another tab: Changed: Rain")
+    click(tab, "Save")
+    shows(other_tab, "said", "In another tab: Saved")
     click(other_tab, "Undo")
     reads(tab, "Rain = true", "20%")
     shows(tab, "said", "In another tab: Undone: Changed: Rain")
@@ -81,6 +81,23 @@ def test_a_tab_that_is_out_of_date_changes_nothing(tab, other_tab, serve, lawn, 
     settled(other_tab)
     reads(other_tab, "Rain = true", "50%")
     assert lawn.read_text() == RAIN
+
+
+def test_a_table_that_another_tab_has_overtaken_is_not_applied(tab, other_tab, serve, lawn):
+    lawn.write_text(RAIN + "P(Mud) = noisy_or(Rain: 0.5, Wet: 0.5)")
+    tab.goto(address := serve(lawn))
+    click(tab, "Table of Mud")
+    tab.get_by_role("textbox", name="Rain, P(true)").fill("0.6")
+    other_tab.goto(address)
+    enter(other_tab, "P(Mud) = noisy_or(Rain: 0.5, Wet: 1)", "Edit model")
+    shows(tab, "said", "In another tab")
+    click(tab, "Apply")
+    shows(tab, "dialog", "Open this table again")
+
+
+def test_a_click_on_a_memory_is_no_edit(lawn):
+    lawn.write_text('remember Rain at "2027-01-03T14:30Z"\n')
+    assert Session(str(lawn), Limits()).act("press", "Rain", 0)["file"]["unsaved"] == "facts"
 
 
 def test_a_slow_question_leaves_the_page_working(tab, serve, monkeypatch):
@@ -106,7 +123,7 @@ def test_stop_ends_the_work_and_changes_nothing(tab, serve, lawn, monkeypatch, m
     tab.goto(serve(lawn))
     enter(tab, text, verb)
     click(tab, "Stop")
-    shows(tab, "error", "stopped")
+    shows(tab, "error", "Stopped")
     assert slow.ended.wait(30)
     click(tab, "Wet = false")
     reads(tab, "Rain = true", "2.4%")
@@ -123,11 +140,13 @@ def test_the_arithmetic_of_a_large_entropy_can_be_stopped():
     assert len(calls) >= 2**8
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
-def test_ctrl_c_ends_a_busy_server_and_keeps_the_edits(lawn):
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_ctrl_c_ends_a_busy_server_and_keeps_the_edits(lawn, ending):
     script = (
         "import probkb, signal, tempfile, time; from probkb.cli.app import run\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "signal.signal(signal.SIGHUP, signal.SIG_DFL)\n"
         f"tempfile.tempdir = {str(lawn.parent)!r}\n"
         "probkb.KnowledgeBase.answer = lambda *_, **__: print(flush=True) or time.sleep(600)\n"
         "run()"
@@ -146,11 +165,12 @@ def test_ctrl_c_ends_a_busy_server_and_keeps_the_edits(lawn):
             threading.Thread(target=ask).start()
             while process.stdout.readline().strip():
                 pass
-            process.send_signal(signal.SIGINT)
+            process.send_signal(signal.Signals[ending])
             printed, errors = process.communicate(timeout=30)
         finally:
             process.kill()
-    assert (process.returncode, errors.strip()) == (130, "Stopped.")
+    wanted = (130, "Stopped.") if ending == "SIGINT" else (0, "")
+    assert (process.returncode, errors.strip()) == wanted
     assert probkb.load(printed.split(" are in ")[1].strip()).P("Rain") == 0.7
     assert lawn.read_text() == RAIN
 
@@ -197,7 +217,21 @@ def test_a_file_that_has_changed_offers_a_download_and_a_reload(tab, serve, lawn
     click(tab, "Undo")
     reads(tab, "Rain = true", "50%")
     shows(tab, "status", "Unsaved edits")
+    click(tab, "Save")
+    shows(tab, "dialog", "− P(Rain) = 0.7")
     assert lawn.read_text() == theirs
+
+
+def test_a_changed_include_and_a_deleted_file_are_noticed(lawn):
+    (top := lawn.with_name("top.kb")).write_text('include "lawn.kb"\n')
+    session = Session(str(top), Limits())
+    assert session.act("look", "", 0)["file"]["changed"] == ""
+    lawn.write_text(RAIN + "P(Sun) = 0.5\n")
+    assert session.act("look", "", 0)["file"]["changed"] == "lawn.kb"
+    assert session.act("reload", "", 0)["file"]["changed"] == ""
+    top.unlink()
+    assert session.act("look", "", 0)["file"]["unsaved"] == "edits"
+    assert session.act("save", "", 0)["file"]["unsaved"] == ""
 
 
 def test_edits_to_another_format_are_downloaded(tab, serve, lawn):

@@ -21,7 +21,7 @@ def test_a_refused_click_names_the_clash_wherever_the_page_is_scrolled(tab, serv
     shows(
         tab,
         "refusal",
-        '"not Test", "Result = closed" cannot hold together'.replace("not Test", "Test = no"),
+        '"Test = no", "Result = closed" cannot hold together',
     )
     click(tab, "Take back Test = yes")
     shows(tab, "refusal", 'first take back "Result = closed"')

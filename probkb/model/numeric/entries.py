@@ -77,7 +77,8 @@ def require_declared(param: Name, params: Collection[str]) -> None:
         raise known.missing(name)
     message = f"{name} is not declared (write: param {name}); {known.advice(name)}"
     if not name.isidentifier():
-        message = f"{param} is not a number or a param; write a power as ^2"
+        advice = "a number has one point at most" if "." in name else "write a power as ^2"
+        message = f"{param} is not a number or a param; {advice}"
     elif name.istitle():
         message += (
             ". A variable, spelled as it is declared, has a value only in a sentence, inside "

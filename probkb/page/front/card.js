@@ -1,6 +1,9 @@
 // A variable's card: its name, and a button with a bar for each state.
 
 const MOST_IN_STRIP = 48;
+const BESIDE_NAME = 58; // pixels: the frame, and the button for the table
+const ruler = /** @type {CanvasRenderingContext2D} */ (element("canvas").getContext("2d"));
+ruler.font = "650 14px system-ui, sans-serif"; // as .name has
 
 /** A variable's card. That of a folded family shows one member, under a strip of them all. */
 class Card {
@@ -32,6 +35,9 @@ class Card {
     const title = this.chooser ?? element("span", {}, name);
     title.className = comment ? "name commented" : "name";
     title.title = comment || name;
+    // The card's width was chosen without knowing the font, so a long name may have to shrink.
+    const fits = (box[2] - BESIDE_NAME) / ruler.measureText(name).width;
+    if (fits < 1) title.style.fontSize = `${Math.max(Math.floor(28 * fits) / 2, 10)}px`;
     const heading = element("div", { className: "heading" }, title, this.table);
     this.element = placed(
       box,

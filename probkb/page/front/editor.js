@@ -13,7 +13,10 @@ class Editor {
     byId("toggle").hidden = false;
     byId("toggle").onclick = () => this.toggle();
     byId("apply").onclick = (event) => event.detail < 2 && this.apply();
-    byId("discard").onclick = () => this.refresh(this.area.value);
+    byId("discard").onclick = () => {
+      this.area.value = this.base;
+      this.refresh();
+    };
     this.area.oninput = () => this.paint();
     this.area.onscroll = () => byId("gutter").scrollTo(0, this.area.scrollTop);
     this.area.onkeydown = (event) => {
@@ -36,18 +39,15 @@ class Editor {
     this.refresh();
   }
 
-  /** Show the model's text as it is now, unless that would replace something typed.
-   * @param {string} [spent]  A draft that may be replaced all the same. */
-  async refresh(spent) {
+  /** Show the model's text as it is now, unless that would replace something typed. */
+  async refresh() {
     if (byId("editor").hidden) return;
     const { text, source = "", error, under } = await this.link.ask("text");
     if (text === undefined) return this.paint(error);
-    if (spent === undefined && under.version !== this.link.state?.version) return;
+    if (under.version !== this.link.state?.version) return; // A later text is on its way.
     this.source = source;
-    const isFree = !this.hasDraft || this.area.value === spent;
-    if (isFree && this.area.value !== text) this.area.value = text;
-    if (isFree || spent !== undefined) this.base = isFree ? this.area.value : text;
-    byId("overtaken").hidden = isFree || text === this.base;
+    if (!this.hasDraft && text !== this.base) this.area.value = this.base = text;
+    byId("overtaken").hidden = text === this.base;
     this.paint();
   }
 
@@ -55,8 +55,8 @@ class Editor {
     if (!this.hasDraft || this.link.changes.size) return;
     const draft = this.area.value;
     const { error } = await this.link.change("retype", draft);
-    if (error) this.paint(error);
-    else this.refresh(draft);
+    if (!error) this.base = draft;
+    this.paint(error);
   }
 
   /** Number the lines, and mark the one that has an error.

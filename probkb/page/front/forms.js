@@ -12,6 +12,7 @@ class TableForm {
   /** @param {Link} link @param {Form} form @param {string} name  As it is typed; "" for utilities. */
   constructor(link, { table, labels = Infinity, statements }, name) {
     this.link = link;
+    this.edition = link.state?.edition;
     this.statements = statements ?? [];
     /** @type {HTMLInputElement[]} */
     this.cells = [];
@@ -68,8 +69,13 @@ class TableForm {
       .map((pieces) =>
         pieces.map((x) => (typeof x === "number" ? this.cells[x].value : x)).join(""),
       );
-    if (lines.length) this.send("edit", lines.join("\n"));
-    else dialog().close();
+    // Within its statement, such a comma would read as the end of the cell.
+    const comma = this.cells.find(({ value }) => /^\s*\d+,\d+[\s%]*$/.test(value));
+    if (comma) this.error.textContent = `${comma.value}: write decimals with a point, as in 0.5`;
+    else if (!lines.length) dialog().close();
+    else if (this.edition === this.link.state?.edition) this.send("edit", lines.join("\n"));
+    // The cells beside the new ones would bring back old numbers.
+    else this.error.textContent = "Another tab has changed the model. Open this table again.";
   }
 
   /** @param {string} action @param {string} text */
@@ -78,7 +84,7 @@ class TableForm {
     const { error } = await this.link.change(action, text);
     const isOpen = this.below.checkVisibility(); // It may have been closed during a long wait.
     if (error && isOpen) this.error.replaceChildren(...failureOf({ ...error, where: "" }));
-    else if (error) announce("refusal", `Nothing was changed: ${error.message}`);
+    else if (error) refuse(error);
     else if (isOpen) dialog().close();
   }
 }

@@ -6,7 +6,7 @@ const WATCH = 1000; // ms between looks at what other tabs and programs have don
 /**
  * The board and the words come only if the page has another edition of them.
  * @typedef {Omit<View, "board"> & {version: number, edition: number, done: string, board?: Board, words?: string[][]}} State
- * @typedef {{name: string, canSave: boolean, hasChanged: boolean, unsaved: string}} FileStatus
+ * @typedef {{name: string, canSave: boolean, changed: string, unsaved: string}} FileStatus
  * @typedef {{message: string, source?: string, line?: number, column?: number, where?: string, excerpt?: string[]}} Failure
  */
 
@@ -19,7 +19,7 @@ const WATCH = 1000; // ms between looks at what other tabs and programs have don
  * @property {string} [undoes]  What Undo would take back.
  * @property {string[]} [about]  The variable that an edit added or changed.
  * @property {string[]} [said]  What a change did, and then any warnings.
- * @property {string[]} [confirm]  The lines that saving would change.
+ * @property {string[]} [confirm]  A warning, and the lines that saving would change.
  * @property {Table[]} [reports]
  * @property {Form} [form]
  * @property {string} [text]
@@ -54,7 +54,7 @@ class Link {
       this.changes.delete(request);
       this.take(reply, !reply.isStale);
       if (!reply.isStale) return reply;
-      const message = "the page was out of date, and now shows what another tab has done";
+      const message = "Nothing was changed: this tab was out of date, and has now caught up.";
       for (const later of this.changes) later.abort(message); // They were meant for the old one.
       return { error: { message } };
     });
@@ -97,8 +97,8 @@ class Link {
     try {
       return await (await fetch(`act${location.search}`, { method: "POST", body, signal })).json();
     } catch (reason) {
-      const lost = "the server gave no answer; see the terminal that started it";
-      const why = signal?.aborted ? "it was stopped" : lost;
+      const lost = "The server gave no answer. See the terminal that started it.";
+      const why = signal?.aborted ? "Stopped." : lost;
       return { error: { message: typeof reason === "string" ? reason : why } };
     }
   }
@@ -124,6 +124,14 @@ class Link {
     byId("working").hidden = waited < PATIENCE;
     if (waited >= PATIENCE) byId("waited").textContent = `${Math.floor(waited / 1000)} s`;
   }
+}
+
+/** Say why a change was refused. Only the server can be sure that nothing has changed.
+ * @param {Failure} error */
+function refuse({ message, where }) {
+  const place = where ? `${where}: ` : "";
+  announce("said");
+  announce("refusal", where === undefined ? message : `Nothing was changed: ${place}${message}`);
 }
 
 /** An error's message, and its line with the culprit marked. A caret would be lost once it wraps.

@@ -3,12 +3,18 @@
 /** Each variable's largest change, the largest first, but for those that were simply clicked.
  * @param {View} before @param {View} after */
 function moves(before, after) {
+  // An edit may have added variables or moved them, so they are matched by their buttons' texts.
+  /** @param {View} view @param {number} v */
+  const key = ({ board }, v) => board.variables[v].facts.join();
+  const olds = new Map(before.beliefs.map(({ p }, v) => [key(before, v), p]));
   const clicked = new Set(
-    [...before.facts, ...after.facts].flatMap((fact) => fact.buttons.map(([v]) => v)),
+    [before, after].flatMap((view) =>
+      view.facts.flatMap((fact) => fact.buttons.map(([v]) => key(view, v))),
+    ),
   );
   const found = after.beliefs.flatMap(({ p }, v) => {
-    const old = before.beliefs[v].p;
-    if (!p || !old || clicked.has(v)) return [];
+    const old = olds.get(key(after, v));
+    if (!p || !old || clicked.has(key(after, v))) return [];
     const changes = p.map((now, s) => distance(old[s], now));
     // Two states move alike. The first is shown, unless it is so near 1 that it has no digits.
     const isSure = Math.max(old[0], p[0]) > 1 - 1e-6 && Math.min(old[0], p[0]) > 0.5;

@@ -158,8 +158,9 @@ class Network {
   resume(old) {
     this.scale = old.scale;
     this.zoom(old.scale);
-    for (const { shown } of old.cards) {
+    for (const { shown, element } of old.cards) {
       const card = this.homes.get(shown);
+      if (card && element === old.lastCard) this.lastCard = card.element;
       if (card?.shown !== shown) card?.show(shown);
     }
   }

@@ -13,6 +13,11 @@ class Page {
     byId("reset").onclick = () => source.reset();
     // A form could not close it in a notebook, whose frame forbids submitting one.
     byId("close").onclick = () => dialog().close();
+    dialog().onclose = () => {
+      // After an edit, the button that opened it is gone.
+      if (!document.activeElement?.closest("header, main, aside"))
+        byId("viewport").focus({ preventScroll: true });
+    };
     const search = /** @type {HTMLInputElement} */ (byId("search"));
     document.onkeydown = (event) => {
       const isTyping = event.target instanceof Element && event.target.matches("input, textarea");
@@ -48,7 +53,7 @@ class Page {
       this.network.open(named >= 0 ? named : (board.asked[0] ?? [...pressed.keys()].at(-1)));
     }
     this.listFacts(view);
-    this.listMoves(isAlike && this.view ? moves(this.view, view) : [], view);
+    this.listMoves(this.view ? moves(this.view, view) : [], view);
     this.listAnswers(view);
     announce("refusal");
     this.view = view;
@@ -69,10 +74,12 @@ class Page {
    * @param {number | undefined} v @param {Node | null} table @param {Node[]} below */
   openTable(v, table, ...below) {
     const { board, beliefs } = /** @type {View} */ (this.view);
+    const card = this.network?.homes.get(v ?? -1);
+    if (this.network && card) this.network.lastCard = card.element;
     const policy = beliefs[v ?? -1]?.policy;
     openDialog(
       board.variables[v ?? -1]?.name ?? "Utilities",
-      element("p", { className: "comment" }, this.network?.homes.get(v ?? -1)?.comment ?? ""),
+      element("p", { className: "comment" }, card?.comment ?? ""),
       policy ? tableOf(policy) : (table ?? "It is set by choice, so it has no table."),
       ...below,
     );

@@ -50,11 +50,7 @@ class ServedSource {
   /** @param {string} action */
   async change(action, text = "") {
     const reply = await this.link.change(action, text);
-    if (reply.error) {
-      const { message, where } = reply.error;
-      announce("said");
-      announce("refusal", `Nothing was changed: ${where ? `${where}: ` : ""}${message}`);
-    }
+    if (reply.error) refuse(reply.error);
     return reply;
   }
 
@@ -81,13 +77,14 @@ class ServedSource {
 
   showStatus() {
     if (!this.file) return;
-    const { name, canSave, hasChanged, unsaved } = this.file;
+    const { name, canSave, changed, unsaved } = this.file;
     const status = this.editor.hasDraft ? "Text not applied" : unsaved && `Unsaved ${unsaved}`;
     byId("status").textContent = status;
     document.title = `${status && "• "}${this.page.view?.board.title}`;
     byId("save").hidden = !canSave;
     byId("reload").hidden = !name;
-    byId("changed").hidden = !hasChanged;
+    byId("changed").hidden = !changed;
+    byId("changed-files").textContent = changed;
   }
 
   /** A file that was written now would lack a draft which the user takes to be in it. */
@@ -101,14 +98,15 @@ class ServedSource {
   async save(confirmed = "") {
     const { confirm } = await this.change("save", confirmed);
     if (!confirm) return;
+    const { state } = this.link;
     const onclick = () => {
       dialog().close();
-      this.save("yes");
+      this.save(state === this.link.state ? "yes" : ""); // If another tab has acted, ask again.
     };
     openDialog(
       `Save to ${this.file?.name}?`,
-      "This also makes permanent any edits and facts that the page was started with.",
-      tableOf({ title: confirm.join("\n"), columns: [], rows: [], notes: [] }),
+      confirm[0],
+      tableOf({ title: confirm.slice(1).join("\n"), columns: [], rows: [], notes: [] }),
       element("button", { className: "main", onclick }, "Save these changes"),
     );
   }
