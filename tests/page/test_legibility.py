@@ -15,9 +15,9 @@ def test_a_rare_failure_is_seen_to_grow(tab, show):
     reads(tab, "Outage = true", "1.17e-9")
     click(tab, "Power[east] = false")
     reads(tab, "Outage = true", "0.00011%")
-    answers = ["1.17e-9 → 0.00011% (×950)", "1 − 1.17e-9 → 99.9999%"]
+    answers = ["1.17e-9 → 1.11e-6 (×950)", "1 − 1.17e-9 → 99.9999%"]
     expect(tab.locator("#asked li > :last-child")).to_have_text(answers)
-    expect(tab.locator("#moved")).to_contain_text("Outage1.17e-9 → 0.00011% (×950)")
+    expect(tab.locator("#moved")).to_contain_text("Outage1.17e-9 → 1.11e-6 (×950)")
 
 
 def test_a_ratio_moves_more_than_a_few_points_or_a_rare_state_that_is_ruled_out(tab, show):

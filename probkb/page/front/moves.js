@@ -35,6 +35,15 @@ function distance(p, q) {
   return finite.length ? finite[0] + (finite[1] ?? 0) : Number.MAX_SAFE_INTEGER;
 }
 
+/** A probability before and after, and their ratio. Two small ones are written in the same way.
+ * @param {number} from @param {number} to */
+function compared(from, to, text = percent) {
+  const isTiny =
+    Math.min(from, to) < 1e-6 && Math.min(from, to) > 1e-300 && Math.max(from, to) < 0.01;
+  const [before, now] = [from, to].map(isTiny ? scientific : text);
+  return [`${before} → `, element("b", {}, now), ratio(from, to)];
+}
+
 /** How many times a small probability has grown or shrunk, which is hard to see from its digits.
  * @param {number} from @param {number} to */
 function ratio(from, to) {

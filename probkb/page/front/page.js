@@ -91,9 +91,11 @@ class Page {
     const rows = asked.map((now, i) => {
       const old = this.view?.asked[this.view.questions.indexOf(questions[i])];
       const before = old === undefined ? "" : `${answerText(old)} → `;
-      const times = typeof old === "number" && typeof now === "number" ? ratio(old, now) : "";
-      const value = element("span", {}, before, element("b", {}, answerText(now)), times);
-      return [element("span", {}, questions[i]), value];
+      const value =
+        typeof old === "number" && typeof now === "number"
+          ? compared(old, now, answerText)
+          : [before, element("b", {}, answerText(now))];
+      return [element("span", {}, questions[i]), element("span", {}, ...value)];
     });
     fill("asked", rows);
   }
@@ -133,7 +135,7 @@ class Page {
           { ariaLabel: `Go to ${board.variables[v].name}`, onclick: () => this.network?.jumpTo(v) },
           board.variables[v].facts[s],
         ),
-        element("span", {}, `${percent(from)} → ${percent(to)}${ratio(from, to)}`),
+        element("span", {}, ...compared(from, to)),
       ]);
     fill("moved", rows);
   }

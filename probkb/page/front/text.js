@@ -23,9 +23,14 @@ function element(tag, properties = {}, ...children) {
 function percent(p) {
   if (p <= 0 || p >= 1) return p <= 0 ? "0%" : "100%";
   if (p <= 1e-300 || p > 1 - 1e-6) return p < 0.5 ? "<1e-300" : ">99.9999%";
-  if (p < 1e-6) return Number(p.toPrecision(3)).toExponential();
+  if (p < 1e-6) return scientific(p);
   const places = Math.max(1, -Math.floor(Math.log10(100 * Math.min(p, 1 - p))) + Number(p < 0.01));
   return `${Number((100 * p).toFixed(places))}%`;
+}
+
+/** @param {number} p */
+function scientific(p) {
+  return Number(p.toPrecision(3)).toExponential();
 }
 
 /** @param {Omit<Table, "rows"> & {rows: (Node | string)[][]}} report */
