@@ -337,6 +337,15 @@ def _negative(part: Expr) -> Expr:
     return Number(value, part.at, "" if value >= 0 else f"-{part}")
 
 
+def _index_pieces(word: Name) -> list[Expr | str]:
+    pieces = pieces_of(word.variable, at=word.at)
+    if isinstance(whole := pieces[0], Name) and "." in whole.variable:
+        raise ParseError(
+            f"{word.variable} is neither a number nor one word: put it in quotes", at=word.at
+        )
+    return pieces
+
+
 def as_index(part: Expr) -> Expr:
     """An index, a set or a test. No variable stands there, so its words can be cut up at once."""
     if isinstance(part, Name) and part.is_quoted:
@@ -345,7 +354,7 @@ def as_index(part: Expr) -> Expr:
         items: list[Expr | str] = []
         for item in part.written_order() if isinstance(part, Run) else [part]:
             if isinstance(item, Name) and item.may_be_arithmetic:
-                items += pieces_of(item.variable, at=item.at)
+                items += _index_pieces(item)
             else:
                 items.append(item.replace("^", "**") if isinstance(item, str) else as_index(item))
         return grouped(items)

@@ -398,3 +398,9 @@ def test_a_choice_may_test_a_param_times_a_bracket():
 def test_a_second_point_in_a_number_makes_no_product(line, slip):
     with pytest.raises(probkb.ProbKBError, match="line 3"):
         probkb.loads("param q = 0.5\nX ~ {1, 2}\n" + line.format(slip))
+
+
+@pytest.mark.parametrize("line", ["P(Up[10.0.0.1]) = 0.5", "set Host = {10.0.0.1, 10.0.0.2}"])
+def test_an_address_among_indices_is_not_zero(line):
+    with pytest.raises(ParseError, match=r"10\.0\.0\.1.* in quotes"):
+        probkb.loads(line)
