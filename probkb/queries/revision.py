@@ -49,17 +49,14 @@ def tell_all(beliefs: Beliefs, facts: Sequence[Fact], places: Sequence[Place] = 
 
 def retract(beliefs: Beliefs, fact: Fact) -> Beliefs:
     """Without one fact. Fewer facts cannot clash, but they can reopen a decision."""
-    rest = beliefs.with_facts([each for each in beliefs.facts if each is not fact])
     try:
-        if beliefs.network.decisions or beliefs.network.continuous:
-            rest.support()
+        return _without(beliefs, fact)
     except ModelError:
         if lost := [f'"{each}"' for each in _retold(beliefs, fact)[1]]:
             raise ModelError(
                 f'first take back {listed(lost)}, which can only be known after "{fact}"'
             ) from None
         raise
-    return rest
 
 
 def withdraw(beliefs: Beliefs, assumed: Fact) -> Beliefs:
@@ -67,9 +64,16 @@ def withdraw(beliefs: Beliefs, assumed: Fact) -> Beliefs:
     if not any(fact is assumed for fact in beliefs.facts):
         return beliefs
     try:
-        return retract(beliefs, assumed)
+        return _without(beliefs, assumed)
     except ModelError:
         return _retold(beliefs, assumed)[0]
+
+
+def _without(beliefs: Beliefs, fact: Fact) -> Beliefs:
+    rest = beliefs.with_facts([each for each in beliefs.facts if each is not fact])
+    if beliefs.network.decisions or beliefs.network.continuous:
+        rest.support()
+    return rest
 
 
 def _retold(beliefs: Beliefs, gone: Fact) -> tuple[Beliefs, list[Fact]]:

@@ -31,7 +31,8 @@ class FileSource {
     pressed.delete(v);
     if (this.pressed.get(v) !== s) return this.change(pressed.set(v, s));
     // Taking back is refused only for a decision, which other facts may have to wait for.
-    const waiting = typeof this.numbers(pressed) === "string" ? this.waiting(pressed) : [];
+    const isOpen = !this.circuit && typeof this.numbers(pressed) === "string";
+    const waiting = isOpen ? this.waiting(pressed) : [];
     if (!waiting.length) return this.change(pressed);
     const why = `which can only be known after ${this.quoted([[v, s]])}`;
     announce("refusal", `Nothing was changed: first take back ${this.quoted(waiting)}, ${why}`);

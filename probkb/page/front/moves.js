@@ -4,17 +4,18 @@
  * @param {View} before @param {View} after */
 function moves(before, after) {
   // An edit may have added variables or moved them, so they are matched by their buttons' texts.
-  /** @param {View} view @param {number} v */
-  const key = ({ board }, v) => board.variables[v].facts.join();
-  const olds = new Map(before.beliefs.map(({ p }, v) => [key(before, v), p]));
+  const views = [before, after];
+  const keys = views.map(({ board }) => board.variables.map(({ facts }) => facts.join()));
+  const olds = new Map(before.beliefs.map(({ p }, v) => [keys[0][v], p]));
   const clicked = new Set(
-    [before, after].flatMap((view) =>
-      view.facts.flatMap((fact) => fact.buttons.map(([v]) => key(view, v))),
+    views.flatMap(({ facts }, i) =>
+      facts.flatMap(({ buttons }) => buttons.map(([v]) => keys[i][v])),
     ),
   );
   const found = after.beliefs.flatMap(({ p }, v) => {
-    const old = olds.get(key(after, v));
-    if (!p || !old || clicked.has(key(after, v))) return [];
+    const key = keys[1][v];
+    const old = olds.get(key);
+    if (!p || !old || clicked.has(key)) return [];
     const changes = p.map((now, s) => distance(old[s], now));
     // Two states move alike. The first is shown, unless it is so near 1 that it has no digits.
     const isSure = Math.max(old[0], p[0]) > 1 - 1e-6 && Math.min(old[0], p[0]) > 0.5;
