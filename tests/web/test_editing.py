@@ -122,7 +122,7 @@ def typed(session, name, changes):
 def test_a_row_that_is_typed_over_changes_just_the_cases_that_it_names(tmp_path, seed):
     rng = random.Random(seed)
     (old := random_kb(rng, n=5)).save(path := tmp_path / ["a.kb", "a.bif"][seed % 2])
-    session = Session(str(path), Limits())
+    session, reached = Session(str(path), Limits()), 0
     for name, states in old.variables.items():
         form = session.act("table", name, 0)["form"]
         if "statements" not in form or "noisy" in "".join(form["table"]["columns"]):
@@ -137,6 +137,8 @@ def test_a_row_that_is_typed_over_changes_just_the_cases_that_it_names(tmp_path,
         after = kb.table(name, exact=True).array.transpose(*order, -1).reshape(before.shape)
         changed = np.flatnonzero((before != after).any(axis=1))
         assert all(list(after[i]) == row for i in changed)
+        reached += len(changed)
+    assert reached  # One row's condition may be impossible, but not that of all.
 
 
 CAUSES = "P(A) = 0.5\nP(B) = 0.5\n"

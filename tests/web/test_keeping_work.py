@@ -35,11 +35,10 @@ def cut_off(tab):
 
 def slowed(monkeypatch, method):
     """Make a method wait until the test lets it `go`, listening for Stop as the engine does."""
-    events = SimpleNamespace(began=threading.Event(), go=threading.Event(), ended=threading.Event())
+    events = SimpleNamespace(go=threading.Event(), ended=threading.Event())
     quick = getattr(probkb.KnowledgeBase, method)
 
     def slow(*args, **options):
-        events.began.set()
         try:
             while not events.go.wait(0.01):
                 heed()

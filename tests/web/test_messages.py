@@ -86,6 +86,7 @@ def test_a_typed_question_follows_the_clicks_and_shows_what_it_was(tab, serve):
     shows(tab, "reply", "0.001")
     click(tab, "JohnCalls = true")
     shows(tab, "earlier", "Earlier, with no facts:P(Burglary) = 0.001")
+    shows(tab, "reply", "0.0162837")
 
 
 def test_a_model_without_end_shows_more_steps_on_request(tab, serve):
