@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TypeAlias
 
 from probkb.agent.memory import Memory, confirm
 from probkb.agent.saved_history import SavedHistory, reopened
 from probkb.agent.saving import confined, included
 from probkb.errors import ProbKBError, extra
-from probkb.formats.atomic import sweep
+from probkb.formats.atomic import Version, sweep, version_of
 from probkb.formats.files import append_report, is_kb, rewrite, text_now, write_file
 from probkb.knowledge_base import KnowledgeBase
 from probkb.model.memory.report import SourceReport
 from probkb.workspace.changes import Change
-
-Version: TypeAlias = tuple[int, ...] | None  # of a file, which has none if it is not there
 
 
 class SavedMemory(Memory):
@@ -46,7 +43,7 @@ class SavedMemory(Memory):
             raise ProbKBError(f"cannot write beside {self.path}: {error.strerror}") from None
         sweep(self.path.parent)
         self._said: set[str] = set()
-        self._known: dict[Path, Version] = {self.path: _version(self.path)}
+        self._known: dict[Path, Version] = {self.path: version_of(self.path)}
 
     def start(self, model: str | None) -> None:
         """Resume the saved state if there is one, and otherwise load the model."""
@@ -100,23 +97,23 @@ class SavedMemory(Memory):
         if not self.path.exists() or (self.path.is_file() and not self.path.stat().st_size):
             return
         with self.budget():
-            version, kb = _version(self.path), reopened(self.path, self.root, self.limits)
+            version, kb = version_of(self.path), reopened(self.path, self.root, self.limits)
         if (script := kb.document.script) and script.torn:
             file = self.history.keep_torn(script.torn).relative_to(self.root)
             self.notice = f"{script.notice} It is kept in {file.as_posix()}."
             self.saving_notices = [self.notice]
             rewrite(self.path, str)
-            version = _version(self.path)
+            version = version_of(self.path)
         self._watch(kb, version)
         self.loaded = kb
 
     def _become(self, kb: KnowledgeBase, added: SourceReport | None = None) -> None:
         self._require_open()
         if added and self._appended(kb, added):
-            self._known[self.path], self.loaded = _version(self.path), kb
+            self._known[self.path], self.loaded = version_of(self.path), kb
             return
         notices = write_file(kb.document, self.path, confirm=confirm.get())
-        self._watch(kb, _version(self.path))
+        self._watch(kb, version_of(self.path))
         said, self._said = self._said, set(notices)  # Each write works them out again.
         self.saving_notices += [notice for notice in notices if notice not in said]
         self.loaded = kb
@@ -131,16 +128,16 @@ class SavedMemory(Memory):
 
     def _was_edited(self) -> bool:
         """Whether something else has written the file, one that it includes, or a set's."""
-        return any(_version(path) not in (None, known) for path, known in self._known.items())
+        return any(version_of(path) not in (None, known) for path, known in self._known.items())
 
     def _watch(self, kb: KnowledgeBase, version: Version) -> None:
         """An included file that is no longer what the model was made from counts as edited."""
         known = {self.path: version}
         for each in included(kb.document):
-            own = _version(each.real)
+            own = version_of(each.real)
             known.setdefault(each.real, own if text_now(each) == each.text else None)
         for table in kb.document.script.tables() if kb.document.script else ():
-            known.setdefault(table, _version(table))
+            known.setdefault(table, version_of(table))
         self._known = known
 
     def _require_open(self) -> None:
@@ -150,10 +147,3 @@ class SavedMemory(Memory):
 
     def _confine(self) -> None:
         confined(self.path, self.root, "keep the state in")
-
-
-def _version(path: Path) -> Version:
-    if not path.is_file():
-        return None
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns

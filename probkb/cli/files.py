@@ -1,6 +1,7 @@
 """The commands that give a model in another form: convert, draw, explore and examples."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import click
@@ -117,8 +118,8 @@ def explore(run: Run, ask: tuple[str, ...], port: int, browser: bool) -> None:
     from probkb.web.session import Session
 
     with working():
-        model, do = run.model or "", all_of(run.do)
-        session = Session(model, run.limits, do, ask, run.also, run.edit, run.given)
+        prepare = partial(run.changed, facts=run.given) if run.edit or run.given else None
+        session = Session(run.model or "", run.limits, all_of(run.do), ask, run.also, prepare)
     serve(session, port, browser)
 
 

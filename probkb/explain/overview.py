@@ -19,7 +19,7 @@ from probkb.model.distributions.varying import value_text
 from probkb.model.formulas.utilities import Utility
 from probkb.model.memory.declaring import ReportFact, told_only
 from probkb.model.network import Network
-from probkb.model.numeric.numbers import SMALLEST, Decimals, Numbers, exact_text, mapped
+from probkb.model.numeric.numbers import SMALLEST, Numbers
 from probkb.model.variables.variable import BOOLEAN
 from probkb.queries.results import Posteriors
 
@@ -194,8 +194,7 @@ def _utility(utility: Utility) -> tuple[str, float]:
 
 
 def _written(numbers: Numbers, rows: int, columns: int) -> list[list[str]]:
-    words = numbers.words() if isinstance(numbers, Decimals) else mapped(exact_text, numbers.exact)
-    return [list(row) for row in words[:rows, :columns]]
+    return [list(row) for row in numbers.words()[:rows, :columns]]
 
 
 def _entries(numbers: Numbers, rows: int, columns: int) -> list[list[str]]:

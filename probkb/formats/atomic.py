@@ -9,11 +9,21 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TypeAlias
 
 from probkb.errors import ProbKBError
 from probkb.processes import lock
 
+Version: TypeAlias = tuple[int, ...] | None  # of a file, which has none if it is not there
 _TEMPORARY = re.compile(r"\.probkb-[0-9a-f]{12}(\.[^.]*)?")
+
+
+def version_of(path: Path) -> Version:
+    """Enough to notice that a file has been written to or replaced, without reading it."""
+    if not path.is_file():
+        return None
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 @contextmanager

@@ -22,7 +22,6 @@ from probkb.model.building.unrolling import unrolled
 from probkb.model.facts import Fact
 from probkb.model.formulas.binding import bind
 from probkb.model.network import Network
-from probkb.model.variables.families import member_of
 from probkb.page.comments import OPENING, comments_in
 from probkb.page.layout import lay_out
 from probkb.queries.horizon import on
@@ -174,8 +173,9 @@ class Board:
 
     def _indices(self, v: int) -> list[tuple[bool, object]]:
         """What to sort a family by, since an edit moves a member within the network."""
-        member = member_of(self._name(v))
-        return [(isinstance(x, str), x) for x in member.indices] if member else []
+        name = self._name(v)
+        members = self.network.members.families.get(name.partition("[")[0], {})
+        return [(isinstance(x, str), x) for x in members.get(name, ())]
 
     def _name(self, v: int) -> str:
         return self.network.variables[v].name

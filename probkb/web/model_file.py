@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
 from probkb.display.text import harmless
 from probkb.errors import ModelError
+from probkb.formats.atomic import version_of
 from probkb.formats.files import is_kb
 from probkb.knowledge_base import KnowledgeBase
 from probkb.logic.words import listed
@@ -34,7 +34,7 @@ class ModelFile:
         self.saved = self.loaded.kb
         script = self.saved.document.script if self.path else None
         parts = [*script.tables(), *(each.real for each in script.includes())] if script else []
-        self._parts = {part: _stamp(part) for part in [*parts, *map(Path, also)]}
+        self._parts = {part: version_of(part) for part in [*parts, *map(Path, also)]}
 
     def _read(self) -> bytes | None:
         try:
@@ -55,7 +55,7 @@ class ModelFile:
 
     def json(self, kb: KnowledgeBase) -> Json:
         changed = [self.path] * self.has_changed()
-        changed += [part for part, stamp in self._parts.items() if _stamp(part) != stamp]
+        changed += [part for part, known in self._parts.items() if version_of(part) != known]
         return {
             "name": self.path.name if self.path else "",
             "canSave": self.can_save,
@@ -93,13 +93,6 @@ class ModelFile:
             return None
         kb.save(path := Path(mkdtemp(prefix="probkb-"), self.copy_name))
         return path
-
-
-def _stamp(path: Path) -> object:
-    """Enough to notice that an included file or a set's table has been written to."""
-    with suppress(OSError):
-        return (status := path.stat()).st_mtime_ns, status.st_size
-    return None
 
 
 def _stated(kb: KnowledgeBase) -> object:

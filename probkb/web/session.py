@@ -7,7 +7,7 @@ there is a later one. A question holds no lock, so the page goes on working besi
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from probkb.display.text import harmless
 from probkb.editing.retyping import editable_text, in_text, path_of
 from probkb.engine import Limits
 from probkb.errors import ModelError
+from probkb.knowledge_base import KnowledgeBase
 from probkb.logic.tree import Sentence
 from probkb.model.budget import heed
 from probkb.model.facts import Fact
@@ -54,18 +55,16 @@ class Session:
         do: Sentence | None = None,
         ask: Sequence[str] = (),
         also: Sequence[str] = (),
-        edit: Sequence[str] = (),
-        given: Sequence[str] = (),
+        prepare: Callable[[KnowledgeBase], object] | None = None,
     ) -> None:
+        """`prepare` changes the model once it is loaded, for this run alone unless it is saved."""
         self.workspace, self._model, self._also = Workspace(limits), model, also
         self._file = ModelFile(self.workspace, model, also)
         kb = copy(self._file.saved)
-        for statements in edit:
-            kb.edit(statements)
-        for fact in given:
-            kb.tell(fact)
+        if prepare:
+            prepare(kb)
         self.workspace.commit(replace(self._file.loaded, kb=kb))
-        self._warning = _STARTED_WITH * bool(edit or given)  # what Save must have confirmed
+        self._warning = _STARTED_WITH * bool(prepare)  # what Save must have confirmed
         self._viewer = Viewer(do, ask)
         self._view = self._viewer.view(kb, None)
         self._done: dict[HistoryStep, str] = {}  # what each change did, for Undo to say

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 import probkb
+from probkb.cli.run import Run
 from probkb.engine import Limits, listener
 from probkb.model.budget import heed
 from probkb.web.session import Session
@@ -244,7 +245,8 @@ def test_edits_to_another_format_are_downloaded(tab, serve, lawn):
 
 
 def test_saving_asks_before_it_keeps_what_the_command_gave(tab, serve, lawn):
-    tab.goto(serve(lawn, edit=["P(Rain) = 0.5"], given=["Wet"]))
+    run = Run("explore", edit=["P(Rain) = 0.5"])
+    tab.goto(serve(lawn, prepare=lambda kb: run.changed(kb, ["Wet"])))
     click(tab, "Save")
     shows(tab, "dialog", "− P(Rain) = 0.2\n+ P(Rain) = 0.5\n+ tell Wet")
     click(tab, "Close")

@@ -27,9 +27,7 @@ from probkb.model.numeric.numbers import (
     LazilyExact,
     Number,
     Numbers,
-    exact_text,
     floated,
-    mapped,
     one_hot,
 )
 from probkb.model.numeric.rows import checked_row, rest_of
@@ -161,10 +159,7 @@ class NoisyMaxCPD(CalledCPD):
 
     def row_texts(self, graph: Graph, v: int) -> list[str]:
         """Fitted rows are written whole, in decimals that reading rescales to the same numbers."""
-        if isinstance(self.numbers, Decimals):
-            words, first = self.numbers.words(), 0
-        else:
-            words, first = mapped(exact_text, self.numbers.exact), 1
+        words, first = self.numbers.words(), 0 if isinstance(self.numbers, Decimals) else 1
         levels = self._levels(graph, v)
         rows = (zip(levels[first:], row[first:]) for row in words[:, self._rising])
         texts = (", ".join(f"{x}: {p}" for x, p in row if p != "0") for row in rows)

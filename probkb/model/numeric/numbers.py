@@ -135,6 +135,10 @@ class Numbers:
             logs[tiny] = mapped(logarithm, self.exact[tiny])
         return logs
 
+    def words(self) -> Objects:
+        """Each entry as a `.kb` file spells it."""
+        return mapped(exact_text, self.exact)
+
     def take(self, positions: ArrayLike) -> Taken:
         """These entries by flat position, where ONE and ZERO stand for those numbers."""
         return Taken(self, np.asarray(positions))
