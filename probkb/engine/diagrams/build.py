@@ -9,7 +9,6 @@ import threading
 from collections.abc import Iterator, Sequence, Set
 from concurrent.futures import Future
 from functools import cache, partial
-from itertools import product
 from mmap import mmap
 from pathlib import Path
 
@@ -26,10 +25,11 @@ from probkb.model.budget import heed
 from probkb.model.numeric.numbers import Ints
 from probkb.tuning import TUNING
 
-_BUDGETS = 1 << 16, 1 << 22  # nodes
+_TRIAL, _BUDGET = 1 << 16, 1 << 22  # nodes
 _LEAST_CACHE = 1 << 17  # an operation that overflows its cache can take exponential time
 _STACK_A_LEVEL = 1 << 10  # bytes: operations recurse
-_SHARES = {LARGEST_FIRST: 1, AS_WRITTEN: 8, SMALLEST_FIRST: 8}  # the first is mostly the best
+_HEAD_START = {LARGEST_FIRST: 1.1}  # Where the trials end close together, it is mostly the best.
+_RUNNER_UP = 8  # An order that came less far in the trial gets this share of a budget.
 _FEW_OTHERS = 16  # choices that lead to no cycle
 _SWEPT_WORK = 2e9  # a cycle's gates times the nodes, since each gate may visit them all
 _SLACK = 1.125  # OxiDD collects garbage when nearly full, at a time that would vary from run to run
@@ -39,6 +39,9 @@ _starting = threading.Lock()  # The sizes of new threads' stacks are settings of
 
 class Compilation:
     """Orders are tried under a growing budget of nodes. A later call goes on from the last.
+
+    No one order suits all fault trees: the best can need 300 times fewer nodes than the worst. So
+    each gets a short trial, and the one that compiled the most gates gets the full budget first.
 
     Where cycles are a good part of the question, a frontier search comes first. If they are nearly
     all of it, OxiDD would do no better, and is not tried.
@@ -51,23 +54,26 @@ class Compilation:
         suits = others < TUNING.beside_cycles * swept and not logic.is_iterated
         self._search = FrontierSearch(logic, roots, below, maximised) if suits else None
         self._modules = cache(partial(Modules, logic, roots, maximised))
-        self._shares = _SHARES if swept <= others else {SWEPT: 1}
+        ways = [LARGEST_FIRST, AS_WRITTEN, SMALLEST_FIRST] if swept <= others else [SWEPT]
         if suits and others <= _FEW_OTHERS:
-            self._shares = {}
+            ways = []
         self._most = int(_SWEPT_WORK / len(below)) if swept > others else sys.maxsize
         self.circuit: DiagramCircuit | None = None
-        self._failed = dict.fromkeys(self._shares, 0)  # the largest budget that was too small
+        self._failed = dict.fromkeys(ways, 0)  # the largest budget that was too small
+        self._reached = dict.fromkeys(ways, 0.0)  # the operations that were done in the trial
 
     def within(self, most: int) -> DiagramCircuit | None:
         if self._search and (circuit := self._search.within(most)):
             self.circuit, self._search = circuit, None
-        most, shares = min(most, self._most), self._shares
-        for budget, way in product([*(b for b in _BUDGETS if b < most), most], shares):
-            share = max(budget // shares[way], min(budget, _BUDGETS[0]))
-            is_early = budget == _BUDGETS[0] < most and shares[way] > 1
-            if self.circuit is None and share > self._failed[way] and not is_early:
-                self.circuit = _Attempt(self._modules(), way, share).run()
-                self._failed[way] = share
+        most = min(most, self._most)
+        for budget in (*(b for b in (_TRIAL, _BUDGET) if b < most), most):
+            for rank, way in enumerate(sorted(self._reached, key=lambda x: -self._reached[x])):
+                share = max(budget // _RUNNER_UP, min(budget, _TRIAL)) if rank else budget
+                if self.circuit is None and share > self._failed[way]:
+                    attempt = _Attempt(self._modules(), way, share)
+                    self.circuit, self._failed[way] = attempt.run(), share
+                    if share <= _TRIAL:
+                        self._reached[way] = attempt.operations * _HEAD_START.get(way, 1)
         return self.circuit
 
 
@@ -76,7 +82,7 @@ class _Attempt:
 
     def __init__(self, modules: Modules, way: int, budget: int) -> None:
         self.modules, self.budget, self.blocks = modules, budget, modules.order(way)
-        self.stopped = False
+        self.stopped, self.operations = False, 0
 
     def run(self) -> DiagramCircuit | None:
         # One operation can take seconds, so Ctrl-C ends the wait, and the work stops after it.
@@ -117,6 +123,7 @@ class _Attempt:
             for _ in self._build(manager, variables, functions):
                 if self.stopped or manager.gc_count():
                     return None
+                self.operations += 1
         except DDMemoryError:
             return None
         if manager.num_inner_nodes() > self.budget or manager.gc_count():
