@@ -12,7 +12,18 @@ from probkb.engine import Axis, Inference, Needs, Weights
 from probkb.errors import TooLarge
 from probkb.logic.calls import is_term
 from probkb.logic.sentences import joined, negation
-from probkb.logic.tree import And, Expr, If, Is, Name, Probability, Sentence, Statistic, node
+from probkb.logic.tree import (
+    And,
+    Expr,
+    If,
+    Is,
+    Labelled,
+    Name,
+    Probability,
+    Sentence,
+    Statistic,
+    node,
+)
 from probkb.model.cpds.computed import Computed
 from probkb.model.formulas.terms import has_words, normal, values_of
 from probkb.model.network import Network
@@ -26,6 +37,16 @@ MAX_CELLS = 1 << 14
 class Cell(Probability):
     table: Table = field(kw_only=True)
     position: int = field(kw_only=True)
+
+
+@node
+class Information(Labelled):
+    """`H` or `I`, written out over the cells of one table.
+
+    `groups` has the table's axes for the variables after the bar, and then for each side with them.
+    """
+
+    groups: tuple[tuple[int, ...], ...] = field(kw_only=True)
 
 
 class Table:

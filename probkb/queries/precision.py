@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property, partial
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from probkb.engine import Inference
 from probkb.errors import ModelError, TooLarge
 from probkb.logic.arithmetic import fraction_of
-from probkb.logic.tree import Expr, Name, Probability
+from probkb.logic.tree import Expr, Name, Probability, walk
 from probkb.model.budget import heed
 from probkb.model.numeric.entries import require_declared
-from probkb.queries.cells import Cell
+from probkb.queries.cells import Cell, Information
 from probkb.queries.intervals import (
     TOLERATED_ERROR,
     WANTED_ERROR,
@@ -29,6 +31,7 @@ from probkb.queries.query import Query
 Leaf: TypeAlias = Fraction | Expr  # a number, a param or a P term
 
 _UNASKED_OPERATIONS = 1e10  # what fractions may cost when floats were asked for
+_SMALLEST_CELL = 1e-250  # Below this, a float may have lost digits to underflow.
 
 
 class Terms:
@@ -112,6 +115,34 @@ def _cells(query: Query, cell: Cell, least: float | None) -> Any:
             found = [Bounded(Fraction(bool(x))) if is_certain else x / total for x in each]
         cell.table.known[key] = found
     return cell.table.known[key][cell.position]
+
+
+def information_in_floats(query: Query) -> float | None:
+    """A question that is one `H` or `I`, by numpy, which is far faster than intervals.
+
+    The result is None for any other question, and where floats might lose the answer's digits.
+    """
+    if not isinstance(asked := query.question, Information):
+        return None
+    cell = next(part for part in walk(asked) if isinstance(part, Cell))
+    inference, weights = cell.table.run(query.about(cell))
+    p = (weights.cells / weights.cells.sum()).reshape(cell.table.shape)
+    if weights.needed_logs or p[p > 0].min() < _SMALLEST_CELL:
+        return None
+
+    def mean_log(axes: Collection[int]) -> float:
+        margin = p.sum(axis=tuple(i for i in range(p.ndim) if i not in axes))
+        margin = np.extract(margin > 0, margin)
+        return float((margin * np.log2(margin)).sum())
+
+    # H(X | Z) = H(X, Z) - H(Z), and I(X; Y | Z) = H(X, Z) + H(Y, Z) - H(X, Y, Z) - H(Z).
+    given, *sides = map(mean_log, asked.groups)
+    whole = mean_log(range(p.ndim))
+    found = given - sum(sides) + whole * (len(sides) - 1)
+    # None of the four entropies is above the whole one. The rounding of a long sum grows as the
+    # square root of its length.
+    error = 4 * (2 - whole) * (steps_in(inference) + p.size**0.5) * np.finfo(float).eps
+    return found if error <= WANTED_ERROR * found else None
 
 
 def steps_in(inference: Inference) -> int:

@@ -118,8 +118,10 @@ def value(query: Query) -> Any:
     try:
         if query.exact:
             return evaluate(question, partial(_exact_leaf, query))
-        from probkb.queries.precision import Terms
+        from probkb.queries.precision import Terms, information_in_floats
 
+        if bits := information_in_floats(query):
+            return bits
         return Terms(query).work_out(partial(evaluate, question), question).middle
     except ZeroDivisionError:
         raise ModelError(f"{question} has no value: it divides by 0") from None

@@ -47,7 +47,7 @@ from probkb.model.formulas.terms import (
 )
 from probkb.model.formulas.utilities import Utility
 from probkb.model.network import Network
-from probkb.queries.cells import Table
+from probkb.queries.cells import Information, Table
 from probkb.queries.independence import independent
 from probkb.queries.precision import Terms, bounded
 from probkb.queries.query import Query
@@ -68,8 +68,9 @@ def as_terms(
             return term
         if beliefs.network.is_utility(term):
             return term if keep_utility else expected_utility(beliefs.network, term)
-        made = (_information if term.word in ("H", "I") else _moment)(Query(beliefs, do=do), term)
-        return Labelled((made,), term)
+        if term.word in ("H", "I"):
+            return _information(Query(beliefs, do=do), term)
+        return Labelled((_moment(Query(beliefs, do=do), term),), term)
 
     return map_terms(tree, plain)
 
@@ -220,7 +221,8 @@ def _information(query: Query, asked: Statistic) -> Expr:
         if None in cpd.values:
             _cases(query, asked, axis)  # It raises if that can happen.
     if sides[1:] and _are_separated(beliefs, [*sides, z], asked.given):
-        return operation(cells[0], "*", ZERO)  # Floats could not tell that from a little.
+        nothing = operation(cells[0], "*", ZERO)  # Floats could not tell that from a little.
+        return Labelled((nothing,), asked)
 
     def margin(group: Sequence[Expr]) -> Sequence[Expr]:
         kept = [i for i, axis in enumerate(axes) if axis in group]
@@ -233,7 +235,9 @@ def _information(query: Query, asked: Statistic) -> Expr:
     factors = [margin(z), *[cells] * (len(sides) - 1), *(margin(side + z) for side in sides)]
     signs = ("*",) * (len(sides) - 1) + ("/",) * len(sides)
     ratios = (Arithmetic(own, signs) for own in zip(*factors))
-    return total(Call(pair, "weighted_log2") for pair in zip(cells, ratios))
+    terms = total(Call(pair, "weighted_log2") for pair in zip(cells, ratios))
+    groups = tuple(tuple(map(axes.index, group)) for group in (z, *(side + z for side in sides)))
+    return Information((terms,), asked, groups=groups)
 
 
 def _axis(beliefs: Beliefs, written: Expr) -> Expr:

@@ -248,3 +248,22 @@ def test_as_accurate_as_gaussian_naive_bayes(name):
         ours.append(kb.evaluate(data.frame.iloc[test], "target").accuracy)
         theirs.append(GaussianNB().fit(x.iloc[train], y[train]).score(x.iloc[test], y[test]))
     assert np.mean(ours) > np.mean(theirs) - 0.03
+
+
+@pytest.mark.parametrize("search", ["orderings", "greedy"])
+@pytest.mark.parametrize("noise", [0, 0.2])
+def test_parents_that_matter_only_together_are_found(search, noise):
+    random = np.random.default_rng(0)
+    table = {name: random.random(1000) < 0.5 for name in "ABCDE"}
+    table["J"] = table["A"] ^ table["B"] ^ (random.random(1000) < noise)
+    table["K"] = table["J"] ^ (random.random(1000) < 0.1)
+    kb = probkb.learn(table, search=search)
+    assert kb.P("J", "A and not B") == pytest.approx(1 - noise, abs=0.06)
+    assert kb.P("J", "A and B") == pytest.approx(noise, abs=0.06)
+
+
+def test_a_pair_of_parents_keeps_to_the_constraints():
+    a, b = np.random.default_rng(0).random((2, 1000)) < 0.5
+    table = {"A": a, "B": b, "J": a ^ b}
+    assert not any(map(probkb.learn(table, max_parents=1).parents, table))
+    assert probkb.learn(table, forbid="J -> A; J -> B").parents("J") == ("A", "B")

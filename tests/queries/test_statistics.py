@@ -2,11 +2,13 @@
 
 import math
 import pickle
+from random import Random
 
 import mpmath
 import pytest
 
 import probkb
+from tests.random_models import random_kb
 
 CHAIN = """
 P(A) = 0.3
@@ -69,3 +71,17 @@ def test_a_numeric_posterior_shows_its_spread():
     assert "N: mean 3, standard deviation 1.44914" in str(
         probkb.loads("P(N) = Binomial(10, 0.3)").ask("N")
     )
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_information_alone_is_what_it_is_within_arithmetic(seed):
+    """Alone it is worked out on arrays, and otherwise cell by cell with error bounds."""
+    kb = random_kb(random := Random(seed), 6, sizes=(2, 3), zeros=0.2)
+    a, b, c, d = random.sample(list(kb.variables), 4)
+    for question in f"H({a}, {b} | {c})", f"I({a}, {b}; {c} | {d})", f"I({a}, {b}; {b}, {c})":
+        assert kb.ask(question) == pytest.approx(kb.ask(f"0 + {question}"), rel=1e-9, abs=0)
+
+
+def test_faint_information_keeps_its_digits():
+    kb = probkb.loads("P(A) = 0.5 \n P(B | A) = 0.5 + 1e-8 \n P(B | not A) = 0.5 - 1e-8")
+    assert kb.ask("I(A; B)") == pytest.approx(2e-16 / math.log(2), rel=1e-9, abs=0)

@@ -9,6 +9,9 @@ import numpy as np
 
 from probkb.data.structure.parent_sets import ParentSets
 from probkb.model.histories import members
+from probkb.model.numeric.numbers import Bools
+
+_FEW_VARIABLES = 50  # Trying every pair of parents takes time in the cube of their number.
 
 
 def topological(parents: Sequence[int]) -> list[int]:
@@ -43,10 +46,27 @@ def hill_climb(sets: ParentSets, start: Sequence[int] = ()) -> list[int]:
         for v, u in np.argwhere(turned > max(gain, 2)).tolist():
             if turned[v, u] > gain and above[arcs[v], u].sum() == 1:  # no other path from u to v
                 gain, moves = turned[v, u], [(v, u), (u, v)]
-        if gain <= 0:
+        if gain <= 0 and not (moves := _best_pair(sets, parents, above)):
             return parents
         for v, u in moves:
             parents[v] ^= 1 << u
-        changed, is_stale = [v for v, _ in moves], bool(arcs[moves[0]])
+        changed, is_stale = [v for v, _ in moves], len(moves) > 1 or bool(arcs[moves[0]])
         if not is_stale:
             above[above[:, v]] |= above[u]
+
+
+def _best_pair(sets: ParentSets, parents: list[int], above: Bools) -> list[tuple[int, int]]:
+    """The two arcs into one variable that gain most together, if any do, as (child, parent).
+
+    Where J = A xor B, neither A nor B says anything about J alone, so no single arc gains.
+    """
+    most, moves = sets.tolerance, []
+    for v, own in enumerate(parents if sets.size <= _FEW_VARIABLES else ()):
+        may_join = (sets.additions(v, own) > -np.inf) & ~above[:, v]
+        for u in np.flatnonzero(may_join).tolist():
+            gains = np.where(may_join, sets.additions(v, own | 1 << u), -np.inf) - sets.score(
+                v, own
+            )
+            if gains.max() > most:
+                most, moves = gains.max() + sets.tolerance, [(v, u), (v, int(gains.argmax()))]
+    return moves
