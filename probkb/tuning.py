@@ -15,6 +15,8 @@ class Tuning:
     sliced_literals: int = 5  # an asked conjunction with this many is sliced like evidence
     simplify_above: float = 1e6  # operations, past which zeros and observations are propagated
     search_above: float = 1e7  # operations, past which the contraction tree is improved
+    beyond_greedy: float = 1e9  # cells, past which posteriors are planned from the evidence's order
+    dearer_part: float = 1e4  # times the evidence's cost, past which their leaves are then halved
     diagram_above: float = 1e8  # operations, past which a decision diagram is tried
     many_gates: float = 16  # definitions, from which a network may count as mostly logic
     gates_a_table: float = 4  # and how many it needs for each table that has parents

@@ -16,6 +16,7 @@ import pytest
 import probkb
 from probkb import ImpossibleEvidence, KnowledgeBase, Limits, Model, TooLarge
 from probkb.engine import listener
+from probkb.engine.diagrams import build
 from probkb.tuning import tuned
 from tests.random_models import random_row, random_sentence
 from tests.support import ROOT, SHARED, needs_shared
@@ -311,3 +312,17 @@ def test_a_formula_under_many_gates_keeps_its_numbers():
         assert kb.posteriors("G20")["G0"]["true"] == pytest.approx(p / kb.P("G20"))
         assert kb.importance("G20")["E0"].birnbaum == pytest.approx((1 - p) * 0.99**19)
     assert taken["diagram"]
+
+
+def test_the_order_that_suits_a_tree_is_found():
+    """Taking the largest gate first parts each A from its B, which takes 2^20 nodes."""
+    events = "P(A[i]) = 0.5 for i in 1..20 \n P(B[i]) = 0.5 for i in 1..20 \n P(C) = 0.5"
+    pairs = "\n".join(f"G{i} := A[{i}] and B[{i}]" for i in range(1, 21))
+    top = f"Top := {' or '.join(f'G{i}' for i in range(1, 21))} or (C and exactly(1, A[*]))"
+    attempts = []
+    with pytest.MonkeyPatch.context() as patch:
+        run = build._Attempt.run
+        patch.setattr(build._Attempt, "run", lambda self: attempts.append(self.budget) or run(self))
+        p = probkb.loads(f"{events}\n{pairs}\n{top}").P("Top")
+    assert p == pytest.approx(1 - 0.75**20 + 20 * 0.5**22)
+    assert len(attempts) > 1 and max(attempts) < 1 << 20

@@ -9,12 +9,13 @@ import pytest
 import probkb
 from probkb import KnowledgeBase, Limits, Model, TooLarge
 from probkb.engine._kernels import jit, search
+from probkb.engine.passes import marginals
 from probkb.engine.planning.plan import Goal, Plan
 from probkb.model.numeric.numbers import ones
 from probkb.tuning import TUNING, tuned
 from tests.engine.test_against_worlds import assert_agrees
 from tests.engine.test_paths import check, model
-from tests.random_models import chain, grid, random_sentence
+from tests.random_models import chain, grid, random_kb, random_sentence
 
 FORCED = {"search_above": 0, "few_worlds": 0, "small_map_table": 0}
 
@@ -121,3 +122,18 @@ def test_what_fits_in_memory_unsearched_is_not_sliced():
             limits = Limits(memory=Plan(graph, Goal(), Limits()).bytes)
         with tuned(compiled=True, search_above=0):
             assert not Plan(graph, Goal(), limits).sliced
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_posteriors_planned_from_the_order_of_the_evidence(exact, monkeypatch):
+    monkeypatch.setattr(marginals, "_SMALL_NETWORK", 0)
+    with tuned(beyond_greedy=0, dearer_part=0, simplify_above=0, **FORCED) as taken:
+        for seed in range(12):
+            kb = random_kb(Random(seed), 8, sizes=(2, 2, 3), zeros=0.2, parents=2)
+            world = kb.sample(1, seed=seed)[0]
+            given = {name: world[name] for name in Random(seed).sample(list(kb.variables), 2)}
+            for name, found in kb.posteriors(given, exact=exact).items():
+                for state, p in found.items():
+                    right = kb.P({name: state}, given, exact=True, engine="worlds")
+                    assert p == (right if exact else pytest.approx(float(right), rel=1e-12))
+    assert taken["searched cover"] > 5

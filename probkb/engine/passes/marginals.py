@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,16 +12,25 @@ from probkb.engine.encoding.factor_graph import FactorGraph, ints
 from probkb.engine.encoding.network_factors import factors_of
 from probkb.engine.limits import Limits
 from probkb.engine.passes.batch import report
-from probkb.engine.planning.plan import MANY_STATES, Goal
-from probkb.engine.running.program import Program, laid_out, weigh
+from probkb.engine.planning.plan import MANY_STATES, Goal, order_like
+from probkb.engine.planning.simplify import Simplified
+from probkb.engine.running.program import Program, laid_out, program_for, weigh
 from probkb.engine.weights import Weights
 from probkb.errors import TooLarge
 from probkb.model.network import Network
 from probkb.model.numeric.numbers import Ints, Objects
+from probkb.tuning import TAKEN, TUNING
 
 _SMALL_NETWORK, _SMALL_PLAN = 500, Limits(operations=2e7)
 _WORTH_SPLITTING, _CELLS_A_TENSOR = 3e6, 400
 _REMEMBERED_COVERS = 64
+
+
+class _Cover(NamedTuple):
+    """The marginals of each pass, or none for a single pass; and the order to plan them from."""
+
+    groups: list[tuple[int, ...]]
+    order: tuple[int, ...] = ()
 
 
 def all_marginals(network: Network, graph: FactorGraph, limits: Limits, goal: Goal) -> Weights:
@@ -36,10 +46,11 @@ def all_marginals(network: Network, graph: FactorGraph, limits: Limits, goal: Go
             return program.run(states[None])[0]
     graph, covers = laid_out(graph), network.derived(_covers)
     key = graph.shape()
-    if (groups := covers.get(key)) is None:
+    if (cover := covers.get(key)) is None:
         if len(covers) >= _REMEMBERED_COVERS:
             covers.clear()
-        groups = covers[key] = _cover(network, graph)
+        cover = covers[key] = _cover(network, graph, limits)
+    groups, goal = cover.groups, goal._replace(like=cover.order)
     if len(groups) < 2:
         return weigh(graph, limits, goal)
     rows: dict[int, Objects] = {}
@@ -72,13 +83,15 @@ def _for_any_observations(network: Network) -> tuple[Program | None, Ints]:
     return program, nothing
 
 
-def _covers(network: Network) -> dict[Hashable, list[tuple[int, ...]]]:
+def _covers(network: Network) -> dict[Hashable, _Cover]:
     return {}
 
 
-def _cover(network: Network, graph: FactorGraph) -> list[tuple[int, ...]]:
-    """The marginals in groups. Each leaf ties its ancestors together, though only for its own sake,
-    so a pass over all leaves can be vastly wider than passes over a few at a time.
+def _cover(network: Network, graph: FactorGraph, limits: Limits) -> _Cover:
+    """The marginals in groups.
+
+    Each leaf ties its ancestors together, though only for its own sake, so a pass over all leaves
+    can be vastly wider than passes over a few at a time.
     """
 
     def cost(leaves: Sequence[int]) -> float:
@@ -100,13 +113,42 @@ def _cover(network: Network, graph: FactorGraph) -> list[tuple[int, ...]]:
     waiting = set(graph.marginals)
     has_helpers = max(waiting, default=0) >= len(network)
     if len(waiting) < len(graph.marginals) or has_helpers or network.cycles:
-        return []
+        return _Cover([])
     leaves = [v for v in graph.marginals if waiting.isdisjoint(network.children[v])]
-    floor = cost([]) if len(leaves) > 1 else 0
-    if len(leaves) < 2 or len(parts := split(leaves)[1]) < 2:
-        return []
+    if len(leaves) < 2:
+        return _Cover([])
+    if (floor := cost([])) > TUNING.beyond_greedy:
+        parts, order = _parts_by_search(graph, leaves, limits)
+    else:
+        parts, order = split(leaves)[1], ()
     groups = []
-    for part in parts:
+    for part in parts if parts[1:] else ():
         groups.append(tuple(sorted(network.ancestors(part) & waiting)))
         waiting.difference_update(groups[-1])
-    return groups
+    return _Cover(groups, order)
+
+
+def _parts_by_search(
+    graph: FactorGraph, leaves: list[int], limits: Limits
+) -> tuple[list[list[int]], tuple[int, ...]]:
+    """The leaves in parts, where a greedy order says little about the cost; and a better order.
+
+    In a pedigree, a search improves on a greedy order up to a million times. So it is made once,
+    for the evidence alone, and each part is judged by that order and later planned from it.
+    """
+    part = graph.copy()
+    part.marginals = ()
+    order = program_for(part, limits).plan.order
+
+    def cost(leaves: list[int]) -> float:
+        simple = Simplified(part, part.pruned(leaves), exact=False)
+        return order_like(order, simple.graph.pruned()).cost
+
+    def split(leaves: list[int]) -> list[list[int]]:
+        if len(leaves) < 2 or cost(leaves) < affordable:
+            return [leaves]
+        return split(leaves[: len(leaves) // 2]) + split(leaves[len(leaves) // 2 :])
+
+    TAKEN["searched cover"] += 1
+    affordable = max(TUNING.dearer_part * cost([]), TUNING.beyond_greedy)
+    return split(leaves), order

@@ -25,6 +25,7 @@ _NONE = np.zeros(0, np.int64)
 _REUSED = 64
 _ADDRESSABLE = 1 << 32  # cells in a tensor: the kernels' offsets into one are 32 bits wide
 MANY_STATES = 256  # past this, a variable is never copied through a table of its size squared
+WIDE_ROOM = 3  # A run with wide exponents takes so many times the memory.
 _A_SLICE = 50_000  # starting one takes as long as this many operations
 _BESIDE = 640 << 20  # bytes left, if slices allow, for the compiler and for what is kept
 _SOME_RUNS, _MANY_RUNS = 20, 500  # how often posteriors and batches are expected to run a plan
@@ -41,6 +42,7 @@ class Goal(NamedTuple):
     trace: bool = False  # every tensor stays readable after the run, so nothing can be sliced
     many: bool = False  # the plan will be run on many cases, so a better one is worth more search
     once: bool = False  # its numbers serve no other question, so its plan is not kept
+    like: tuple[int, ...] = ()  # a good order for a part of the graph, from which to start
 
 
 class Plan:
@@ -61,9 +63,13 @@ class Plan:
         runs = _MANY_RUNS if goal.many else _SOME_RUNS if passes > 1 else 1
         limit = limits.operations / worth
         greedy = best_order(self.tensors, stages, worth, limit, runs=runs, brief=True)
+        if goal.like:
+            greedy = min(greedy, order_like(goal.like, self.tensors), key=lambda x: x.cost)
         order = improved(greedy, self.tensors, stages, worth, limit, runs)
         whole: TooLarge | None = None  # the estimate unsliced, which tells what limits would do
         snug = max(limits.memory - _BESIDE, min(limits.memory, _BESIDE))
+        if goal.like:  # Such evidence is often rare enough to need a run with wide exponents.
+            snug = min(snug, limits.memory / WIDE_ROOM)
         while True:
             if order.cost > min(HOPELESS, limit / self.slices):
                 bound = "more than" if order.cost > HOPELESS else "about"
@@ -91,11 +97,16 @@ class Plan:
                     break
                 raise whole
             order, stages = rest
-        tensors = self.tensors
+        tensors, self._order = self.tensors, order.variables
         self.sources, self.outputs = locate(
             *(tensors.sizes, tensors.starts, tensors.scopes, tensors.strides, tensors.offsets),
             *(self.first, self.pool, self.places, self.cells, self._results),
         )
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        """The graph's variables, in the order in which they are eliminated."""
+        return tuple(self.tensors.variables[self._order].tolist())
 
     def scope(self, tensor: int) -> list[int]:
         """A tensor's variables, outermost first, by their numbers in the graph."""
@@ -192,6 +203,17 @@ class Plan:
             )
         worth, limit = worth * self.slices, limit / self.slices
         return improved(rest, self.tensors, stages, worth, limit, narrow=True), stages
+
+
+def order_like(known: Sequence[int], tensors: Tensors) -> Order:
+    """An order that ends as a known one does. The other variables go first, by min-fill."""
+    turns = {v: len(tensors.sizes) + i for i, v in enumerate(known)}
+    bias = np.array([turns.get(v, 0) for v in tensors.variables.tolist()], float)
+    is_known = (bias > 0).astype(np.int64)
+    greedy = order_by(tensors, is_known).variables
+    first = greedy[is_known[greedy] == 0]
+    bias[first] = np.arange(len(first))
+    return order_by(tensors, 0 * is_known, AS_GIVEN, bias)
 
 
 def _renumbered(tree: Ints, before: Ints, after: Ints) -> Ints:

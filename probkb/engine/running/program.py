@@ -17,7 +17,7 @@ from probkb.engine.encoding.counters import lay_out_wide_gates
 from probkb.engine.encoding.encode import mask
 from probkb.engine.encoding.factor_graph import FactorGraph
 from probkb.engine.limits import Limits
-from probkb.engine.planning.plan import MANY_STATES, Goal, Plan
+from probkb.engine.planning.plan import MANY_STATES, WIDE_ROOM, Goal, Plan
 from probkb.engine.planning.simplify import Simplified, simplified
 from probkb.engine.running import cores
 from probkb.engine.running.contract import contract, contract_wide, has_tiny
@@ -111,7 +111,7 @@ class Program:
         return wide
 
     def _widens(self, limits: Limits) -> bool:
-        return TUNING.rescale and 3 * self.plan.bytes <= limits.memory
+        return TUNING.rescale and WIDE_ROOM * self.plan.bytes <= limits.memory
 
     def entries(self, semiring: Semiring) -> tuple[Array, Array]:
         """The entries of the network's factors, and those of the graph's own, each end to end."""
