@@ -11,6 +11,7 @@ from probkb.engine.encoding.factor_graph import FactorGraph, Factors
 from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, Formula, all_of, any_of, sizes
 from probkb.model.cpds.unvalued import Unsolved
+from probkb.model.collector import uncollected
 from probkb.model.cycles import Cycle, cycles_of
 from probkb.model.formulas.conditions import MAX_CELLS
 from probkb.model.network import Network
@@ -67,6 +68,7 @@ def _gate(lacks_a: bool, lacks_b: bool) -> Numbers:
     return table_of(formula, sizes(formula), True)
 
 
+@uncollected()
 def factors_of(network: Network) -> Factors:
     """Use through `network.derived`, so that it is done once.
 

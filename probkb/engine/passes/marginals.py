@@ -101,7 +101,7 @@ def _cover(network: Network, graph: FactorGraph, limits: Limits) -> _Cover:
 
     def split(leaves: list[int]) -> tuple[float, list[list[int]]]:
         whole = cost(leaves)
-        if len(leaves) < 2 or whole < max(_WORTH_SPLITTING, 4 * floor):
+        if len(leaves) < 2 or whole < max(worth_splitting, 4 * floor):
             return whole, [leaves]
         first, groups = split(leaves[: len(leaves) // 2])
         if first < whole / 2:
@@ -111,6 +111,8 @@ def _cover(network: Network, graph: FactorGraph, limits: Limits) -> _Cover:
         return whole, [leaves]
 
     waiting = set(graph.marginals)
+    # Each variable is in some pass, so no split can halve a cost that is mostly their number.
+    worth_splitting = max(_WORTH_SPLITTING, 2 * _CELLS_A_TENSOR * len(waiting))
     has_helpers = max(waiting, default=0) >= len(network)
     if len(waiting) < len(graph.marginals) or has_helpers or network.cycles:
         return _Cover([])
