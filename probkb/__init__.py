@@ -77,7 +77,7 @@ if TYPE_CHECKING:
     from probkb.varying.sweeps import Sweep
     from probkb.varying.uncertainty import Swing, Uncertainty
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Answer",
     "Belief",

@@ -3,6 +3,7 @@
 import doctest
 import re
 import shlex
+import subprocess
 import sys
 
 import pytest
@@ -34,6 +35,8 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
     for kind, title, text in blocks(page):
         if title:
             (tmp_path / title).write_text(text, "utf-8")
+            if kind == "python" and f"$ pytest -q {title}" not in page.read_text("utf-8"):
+                assert re.search(r"^\d+ passed", pytest_output("-q", title), re.MULTILINE)
         elif kind == "pycon":
             test = doctest.DocTestParser().get_doctest(text, names, page.name, None, 0)
             failures = []
@@ -56,9 +59,16 @@ def run(words, monkeypatch, capsys):
         if program == "cat":
             with open(*arguments, encoding="utf-8") as file:
                 return file.read()
-        assert program == "probkb", f"only probkb and cat run in a console block, not {program}"
+        if program == "pytest":
+            return pytest_output(*arguments)
+        assert program == "probkb", f"{program} does not run in a console block"
         invoke(arguments)
     return capsys.readouterr().out
+
+
+def pytest_output(*arguments):
+    command = [sys.executable, "-m", "pytest", *arguments]
+    return subprocess.run(command, capture_output=True, encoding="utf-8").stdout
 
 
 def prose(page):

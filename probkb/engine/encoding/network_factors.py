@@ -10,8 +10,8 @@ from probkb.engine.encoding.encode import HOLDS, indicator, literal, mask, table
 from probkb.engine.encoding.factor_graph import FactorGraph, Factors
 from probkb.errors import TooLarge
 from probkb.logic.formula import Atom, Formula, all_of, any_of, sizes
-from probkb.model.cpds.unvalued import Unsolved
 from probkb.model.collector import uncollected
+from probkb.model.cpds.unvalued import Unsolved
 from probkb.model.cycles import Cycle, cycles_of
 from probkb.model.formulas.conditions import MAX_CELLS
 from probkb.model.network import Network
