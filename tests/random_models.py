@@ -50,6 +50,27 @@ def random_sentence(random, variables, atoms=4):
     return random.choice(["", "", "not "]) + "(" + f" {word} ".join(parts) + ")"
 
 
+def add_random_cpd(random, model, name, kind, states, chance, shares_of_zeros):
+    """Add a gate, a noisy-or, a rule or a table over the variables so far. Gives its states."""
+
+    def sentence(most):
+        return random_sentence(random, states, random.randint(1, most))
+
+    own = "true", "false"
+    if kind == "gate":
+        model.define(name, sentence(4))
+    elif kind == "noisy":
+        model.noisy_or(name, [(sentence(2), chance()) for _ in range(random.randint(1, 3))])
+    elif kind == "rule":
+        model.add(name, chance(), sentence(3)).add(name, chance(), "otherwise")
+    else:
+        own = random.choice([("s0",), own, ("s0", "s1", "s2")])
+        above = random.sample(list(states), random.randint(0, 2))
+        cases, zeros = prod(len(states[x]) for x in above), random.choice(shares_of_zeros)
+        model.table(name, [random_row(random, len(own), zeros) for _ in range(cases)], own, above)
+    return own
+
+
 def chain(n, stay=0.9):
     """X0 -> X1 -> …, each a noisy copy of the last."""
     model = Model().add("X0", 0.3)

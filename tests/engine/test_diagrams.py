@@ -18,7 +18,7 @@ from probkb import ImpossibleEvidence, KnowledgeBase, Limits, Model, TooLarge
 from probkb.engine import listener
 from probkb.engine.diagrams import build
 from probkb.tuning import tuned
-from tests.random_models import random_row, random_sentence
+from tests.random_models import add_random_cpd, random_row, random_sentence
 from tests.support import ROOT, SHARED, needs_shared
 
 pytest.importorskip("oxidd")
@@ -38,24 +38,10 @@ def mixed(random, n=6, param=False):
         def chance():
             return "p" if param and random.random() < 0.4 else random_row(random, 2, 0.1)[0]
 
-        def sentence(most):
-            return random_sentence(random, states, random.randint(1, most))
-
         if kind == "root" or i < 2:
             model.add(name, chance())
-        elif kind == "gate":
-            model.define(name, sentence(4))
-        elif kind == "noisy":
-            model.noisy_or(name, [(sentence(2), chance()) for _ in range(random.randint(1, 3))])
-        elif kind == "rule":
-            model.add(name, chance(), sentence(3)).add(name, chance(), "otherwise")
         else:
-            own = random.choice([("s0",), BOOLEAN, ("s0", "s1", "s2")])
-            above = random.sample(list(states), random.randint(0, 2))
-            count, zeros = math.prod(len(states[x]) for x in above), random.choice([0.2, 1])
-            model.table(
-                name, [random_row(random, len(own), zeros) for _ in range(count)], own, above
-            )
+            own = add_random_cpd(random, model, name, kind, states, chance, [0.2, 1])
         states[name] = own
     kb = KnowledgeBase(model)
     for _ in range(random.randint(0, 2)):

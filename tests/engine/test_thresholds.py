@@ -21,7 +21,7 @@ from probkb.model.formulas.binding import bind
 from probkb.model.intervention import intervene
 from probkb.model.numeric.numbers import Exact
 from probkb.tuning import tuned
-from tests.random_models import random_row, random_sentence
+from tests.random_models import add_random_cpd, random_row, random_sentence
 from tests.support import resolved_sentence
 
 BOOLEAN = ("true", "false")
@@ -65,9 +65,6 @@ def random_model(random, p=Fraction(1, 3), counting=False):
     def chance():
         return "p" if random.random() < 0.15 else random_row(random, 2, 0.1)[0]
 
-    def sentence(most):
-        return random_sentence(random, states, random.randint(1, most))
-
     for name in roots:
         model.add(name, random.choice([Fraction(1, 5)] * (1 + 2 * counting) + [chance()]))
         states[name] = BOOLEAN
@@ -75,18 +72,10 @@ def random_model(random, p=Fraction(1, 3), counting=False):
     kinds = ["count", *kinds[: random.randint(0, 1)]] if counting else kinds[random.randint(0, 3) :]
     for i, kind in enumerate(kinds, len(roots)):
         name, own = f"V{i}", BOOLEAN
-        if kind in ("count", "gate"):
-            model.define(name, count(random, roots) if kind == "count" else sentence(4))
-        elif kind == "noisy":
-            model.noisy_or(name, [(sentence(2), chance()) for _ in range(random.randint(1, 3))])
-        elif kind == "rule":
-            model.add(name, chance(), sentence(3)).add(name, chance(), "otherwise")
+        if kind == "count":
+            model.define(name, count(random, roots))
         else:
-            own = random.choice([("s0",), BOOLEAN, ("s0", "s1", "s2")])
-            above = random.sample(list(states), random.randint(0, 2))
-            cases, zeros = math.prod(len(states[x]) for x in above), random.choice([0, 0.3, 1])
-            rows = [random_row(random, len(own), zeros) for _ in range(cases)]
-            model.table(name, rows, own, above)
+            own = add_random_cpd(random, model, name, kind, states, chance, [0, 0.3, 1])
         states[name] = own
     return model, roots
 

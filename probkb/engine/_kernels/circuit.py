@@ -13,7 +13,7 @@ from numpy import uint64
 
 from probkb.engine._kernels.jit import Kernel
 from probkb.engine._kernels.sums import TINY
-from probkb.engine._kernels.wide import ADDRESS, ENTRY, LANES, LAST_TERM, TENSOR
+from probkb.engine._kernels.wide import ADDRESS, ENTRY, LANES, LAST_TERM, TENSOR, shift_lanes
 from probkb.model.numeric.numbers import Bools, Floats, Ints
 
 
@@ -62,11 +62,7 @@ def run_side_by_side(
     values, moved = np.ones(slots * LANES), np.empty((inputs, LANES), uint64)
     for first in range(0, len(states), LANES):
         rows = min(LANES, len(states) - first)
-        for i in range(0, len(shifts), 3):
-            if i == 0 or shifts[i] != shifts[i - 3]:
-                moved[shifts[i]] = 0
-            for k in range(rows):
-                moved[shifts[i], k] += uint64(states[first + k, shifts[i + 1]] * shifts[i + 2])
+        shift_lanes(moved, shifts, states, first, rows)
         tiny, t = 0, uint64(0)
         for i in range(len(lookups) + len(sums)):
             if i < len(lookups):

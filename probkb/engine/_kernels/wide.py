@@ -126,6 +126,19 @@ def run_wide(m: Floats, e: Floats, steps: Ints, axes: Ints, at: int, turn: int) 
     return at, 0
 
 
+@helper
+def shift_lanes(moved: Any, shifts: Ints, states: Ints, first: int, rows: int) -> None:
+    """Fill in how far the observed states of some cases move each tensor's entries.
+
+    `moved` has the shape (tensors, lanes). `shifts` has triples: a tensor, a column and a stride.
+    """
+    for i in range(0, len(shifts), 3):
+        if i == 0 or shifts[i] != shifts[i - 3]:
+            moved[shifts[i]] = 0
+        for k in range(rows):
+            moved[shifts[i], k] += uint64(states[first + k, shifts[i + 1]] * shifts[i + 2])
+
+
 @Kernel
 def run_wide_circuit(states: Ints, cells: Floats, slots: int, inputs: int, *arrays: Any) -> None:
     """`circuit.run_side_by_side`, where the constants, the entries and `cells` are wide."""
@@ -135,11 +148,7 @@ def run_wide_circuit(states: Ints, cells: Floats, slots: int, inputs: int, *arra
     sum_m, sum_e = np.empty(LANES), np.empty(LANES)
     for first in range(0, len(states), LANES):
         rows = min(LANES, len(states) - first)
-        for i in range(0, len(shifts), 3):
-            if i == 0 or shifts[i] != shifts[i - 3]:
-                moved[shifts[i]] = 0
-            for k in range(rows):
-                moved[shifts[i], k] += uint64(states[first + k, shifts[i + 1]] * shifts[i + 2])
+        shift_lanes(moved, shifts, states, first, rows)
         for i in range(len(lookups)):
             out, tensor = (lookups[i, ADDRESS] - fixed) * lanes, lookups[i, TENSOR]
             for k in range(lanes):

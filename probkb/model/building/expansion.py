@@ -82,11 +82,10 @@ class Probe(QuestionResolver):
 
     def __init__(self, scope: Scope) -> None:
         super().__init__(copy(scope))
-        self.mentioned, self.has_star = [], False
+        self.mentioned = []
         self.scope.matching = self._matching  # type: ignore[method-assign]
 
     def _matching(self, family: str, pattern: Sequence[Value]) -> list[str]:
-        self.has_star = True
         return [member_name(family, ["_" if value == STAR else value for value in pattern])]
 
 
