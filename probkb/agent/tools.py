@@ -279,7 +279,8 @@ class Tools:
         (count, stated), notes = self._memory.forget(name, source), Notes()
         if stated:
             notes.append(
-                f"Rules or facts still need {listed(stated)}, so the model now has a prior."
+                f"Statements or told facts still mention {listed(stated)}, so it stays in the "
+                "model. To erase those too, use retract and edit."
             )
         left = len(self._memory.kb_or_empty.horizon.reports)
         return notes.on(replies.ForgetReply(forgotten=count, report_count=left))

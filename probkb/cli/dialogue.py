@@ -254,7 +254,7 @@ class Dialogue:
     def forget(self, rest: str) -> Reply:
         name, *source = split(rest, r"(?<!\S)source\s", 1)
         count, stated = self.workspace.forget(name or None, _text(*source) if source else None)
-        notes = [f"The model still needs {listed(stated)}, and now has a prior."] * bool(stated)
+        notes = [f"Statements or facts still mention {listed(stated)}."] * bool(stated)
         return [Report(f"Forgot {how_many(count, 'report')}.", notes=notes)]
 
     # ---- The model, and the shell itself

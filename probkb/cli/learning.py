@@ -139,7 +139,7 @@ def _as_python(
 
 
 def _bins(option: str) -> tuple[str, int | list[str]]:
-    name, words = _listed(option, "--bins", "Mass=0,10,20")
+    name, words = _listed(option, "--bins", "Mass=0,10,20", or_else=', or a count such as "Mass=8"')
     return name, int(words[0]) if re.fullmatch("[0-9]{1,9}", ",".join(words)) else words
 
 
@@ -148,14 +148,14 @@ def _density(option: str) -> tuple[str, str]:
     return name, ",".join(words)
 
 
-def _listed(option: str, flag: str, example: str) -> tuple[str, list[str]]:
+def _listed(option: str, flag: str, example: str, or_else: str = "") -> tuple[str, list[str]]:
     """`Site=north,south` or `Site = {north, "far, south"}`."""
     from probkb.logic.words import QUOTED, unquote
 
     word = rf"\s*({QUOTED}|[^\s,{{}}\"][^,{{}}\"]*)\s*"
     found = re.fullmatch(rf"\s*({QUOTED}|[^=]+)\s*=\s*\{{?((?:{word},)*{word})\}}?\s*", option)
     if not found:
-        raise ParseError(f'{flag} takes a list such as "{example}", not "{option[:80]}"')
+        raise ParseError(f'{flag} takes a list such as "{example}"{or_else}, not "{option[:80]}"')
     words = [each.strip() for each in (found[1], *re.findall(word, found[2]))]
     name, *states = (unquote(each) if re.fullmatch(QUOTED, each) else each for each in words)
     return name, states

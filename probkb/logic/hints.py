@@ -31,6 +31,7 @@ _SLIPS = (
     (r"", r"[!=]?=\s*[{\[]", "write a set of states as Weather in {rain, snow}"),
     (r"\bin\s*", r"[\[(]", "write a set of states as Weather in {rain, snow}"),
     (r"\w\s*[!=]?=\s*not\s+|\w\s*<", r"\w|>", 'for "is not", write Weather != rain'),
+    (r"noisy_or.*leak\s*=[^=]*", r"", "a leak is the cause that always holds, as in true: 0.01"),
     (r"\w\s+", r"(?i:is)\b", "write Weather = rain, or Weather != rain"),
     (r"(?i:\bif)\s+", r"", 'write "A implies B", or "B given A"'),
     (r"", r"(?i:if|when)\b", 'write "A implies B", or "B given A", or "a if condition else b"'),
@@ -49,6 +50,7 @@ _SLIPS = (
         r"[=<>≤≥≈]",
         "to compare two values, use prove or expect",
     ),
+    (r"[^\W\d]\s+", r"[^\W\d]", 'a name with a space goes in quotes, as in "Body mass"'),
 )
 
 

@@ -94,7 +94,7 @@ class Bindings(dict[str, Value]):
             return name
         raise UnknownName(
             f'the index {name} is not bound, and is in no set: add "for {name} in …", '
-            f"or if it is a name, list it in a set",
+            f"or if it is a name, write {in_quotes(name)} in quotes, or list it in a set",
             name=name,
         )
 

@@ -460,6 +460,11 @@ class Parser(Cursor):
             return i >= 0 and bool(is_word(words[i])) and words[i] not in OPERATOR_WORDS
 
         for i in (i - 1 for i, word in enumerate(words) if word in _INDEPENDENT):
+            if words[i] == ")" or (is_name(i) and words[i + 2] == "not"):
+                raise ParseError(
+                    "independence is between variables, not sentences: "
+                    "for two events, write P(not A and B) = P(not A) P(B)"
+                )
             for filler in "conditionally", "is":
                 i -= words[i] == filler and words[i + 1] not in _INDEPENDENT[1:] and is_name(i - 1)
             while is_name(i):

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from textwrap import shorten
 from typing import Any
 
 import numpy as np
 
 from probkb.display.numbers import number
-from probkb.errors import extra
+from probkb.errors import ProbKBError, extra
 from probkb.model.numeric.numbers import Floats
 
 _MOST_LABELS, _MOST_MARKERS, _BINS = 12, 30, 50
@@ -17,7 +18,13 @@ _WIDE = 1000  # Positive numbers whose ratio is larger get a logarithmic axis.
 _MARK = {"color": "0.25", "linewidth": 1}
 
 
-def new_axes(count: int = 1) -> Any:
+def axes_or_new(given: Any, count: int = 1) -> Any:
+    if isinstance(given, str | PathLike):
+        raise ProbKBError(
+            "plot takes matplotlib's axes, not a file: call plot(), and then pyplot.savefig(file)"
+        )
+    if given is not None:
+        return given
     pyplot = extra("matplotlib.pyplot", "plot")
     return pyplot.subplots(1, count, figsize=(1.5 + 5 * count, 4.5), layout="constrained")[1]
 
@@ -40,7 +47,7 @@ def curves(
     marks: Sequence[float],
 ) -> Any:
     """A line for each label, and an upright one at each of the marks."""
-    ax, order = new_axes() if ax is None else ax, x.argsort()
+    ax, order = axes_or_new(ax), x.argsort()
     marker = "." if len(x) <= _MOST_MARKERS else ""
     labels, ys = [_text(label) for label, _ in labelled], [y for _, y in labelled]
     lines = [ax.plot(x[order], y[order], marker=marker)[0] for y in ys]

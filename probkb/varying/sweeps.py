@@ -62,7 +62,7 @@ class Sweep(Result):
             at = (f"{next(iter(self.over))} = {number(x)}" for x in self.thresholds)
             turns = "".join(f", and {x} from {where}" for x, where in zip(self.best[1:], at))
             start = f"Without a look at {self._unseen}, the" if self._unseen else "The"
-            notes.append(f"{start} best option is {self.best[0]}{turns or ' throughout'}.")
+            notes.append(f"{start} best option is {self.best[0]}{turns or ' at each value tried'}.")
         if self._unseen:
             notes.append("A policy that looks may do better. To sweep one case, give what is seen.")
         return [Report(self.question, [*self.over, *self._columns], rows, notes)]

@@ -88,7 +88,7 @@ class Uncertainty(Result):
 
         It needs the `plot` extra.
         """
-        left, right = axes = plots.new_axes(2) if axes is None else axes
+        left, right = axes = plots.axes_or_new(axes, 2)
         plots.histogram(left, self.question, self.values, self.base, self.mean, self.low, self.high)
         plots.tornado(
             right, self.question, self.base, dict(islice(self.tornado.items(), _MOST_BARS))

@@ -214,7 +214,7 @@ def test_a_decision_turns_at_its_thresholds(oil):
     found = oil.sweep(dry=[0.1, 0.9], given="Test, Result = open")
     assert found.best == ("yes", "no") and "Drill" in str(found)
     assert "Without a look at Result, the best" in str(oil.sweep(fee=[1, 2], do="Test"))
-    assert "is yes throughout" in str(oil.sweep(fee=[1, 2]))
+    assert "is yes at each value tried" in str(oil.sweep(fee=[1, 2]))
 
 
 def test_an_option_that_is_best_only_between_two_values():

@@ -134,7 +134,7 @@ def test_the_arithmetic_of_a_large_entropy_can_be_stopped():
     calls = []
     token = listener.set(lambda *amounts: calls.append(amounts))
     try:
-        chain(8).ask("I(X0, X1, X2, X3; X4, X5, X6, X7)")
+        chain(8).ask("2 * I(X0, X1, X2, X3; X4, X5, X6, X7)")
     finally:
         listener.reset(token)
     assert len(calls) >= 2**8

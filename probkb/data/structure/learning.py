@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 NOT_CAUSES = "the arrows show dependence, not causes: they do not say what an intervention would do"
-_MOST_COLUMNS, _MAX_PARENTS = 2000, 6
+_MOST_COLUMNS, _MAX_PARENTS, _MANY_STATES = 2000, 6, 100
 _BYTES_A_CELL = 128  # of the largest table, which leaves room for all the others
 
 
@@ -119,6 +119,12 @@ def learned(
     model = skeleton(columns, parents)
     result = fitted_to(model, data, settings, says_empty_rows=not smoothing)
     notices += columns.notices + result.notices
+    notices += [
+        f"{quote(each.name)} has {len(each.states):,} states, and a new row may well have another: "
+        "if it is a date or a label, ignore it"
+        for each in columns.variables
+        if len(each.states) > _MANY_STATES and each.name not in needed | described
+    ]
     if dropped:
         notices.append(
             f"the weakest arrows, {dropped:,} in all, are left out to keep answers quick"

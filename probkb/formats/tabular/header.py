@@ -111,7 +111,7 @@ class Header:
     def notices(self) -> list[str]:
         """The warning about spare columns. The commands list those in their summary instead."""
         spare = listed((shown(self.names[i]) for i in self.spare if self.names[i].strip()), 40)
-        advice = "Name each as a variable, or list it in ignore="
+        advice = f"Name each as a variable, or ignore it {_IGNORE}"
         return [f"columns not used: {spare}. {advice}"] if spare else []
 
 

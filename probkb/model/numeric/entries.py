@@ -81,7 +81,8 @@ def require_declared(param: Name, params: Collection[str]) -> None:
         message = f"{param} is not a number or a param; {advice}"
     elif name.istitle():
         message += (
-            ". A variable, spelled as it is declared, has a value only in a sentence, inside "
+            f". If it is a variable, it needs a line of its own, such as {name} ~ Normal(0, 1). "
+            "A variable, spelled as it is declared, has a value only in a sentence, inside "
             "E( … ), or in a row that is no noisy-or, noisy-max or joint table"
         )
     raise UnknownName(message, name=name, at=param.at)

@@ -121,8 +121,8 @@ def to_exact(value: Number, params: Collection[str]) -> ExactValue:
         parts = [to_exact(part, params) for part in value.args]
         return sum(parts) if value.is_Add else prod(parts)
     raise Irrational(
-        "this depends on a continuous variable or a count, so it is not worked out as a rational "
-        "number: ask for a float"
+        "this depends on a continuous variable or a count such as a Poisson, so it is not worked "
+        "out as a rational number: ask for a float"
     )
 
 
