@@ -279,8 +279,8 @@ class Tools:
         (count, stated), notes = self._memory.forget(name, source), Notes()
         if stated:
             notes.append(
-                f"Statements or told facts still mention {listed(stated)}, so it stays in the "
-                "model. To erase those too, use retract and edit."
+                f"Statements or told facts still mention {listed(stated)}, and are kept. "
+                "To erase those too, use retract and edit."
             )
         left = len(self._memory.kb_or_empty.horizon.reports)
         return notes.on(replies.ForgetReply(forgotten=count, report_count=left))

@@ -64,9 +64,8 @@ def _best_pair(sets: ParentSets, parents: list[int], above: Bools) -> list[tuple
     for v, own in enumerate(parents if sets.size <= _FEW_VARIABLES else ()):
         may_join = (sets.additions(v, own) > -np.inf) & ~above[:, v]
         for u in np.flatnonzero(may_join).tolist():
-            gains = np.where(may_join, sets.additions(v, own | 1 << u), -np.inf) - sets.score(
-                v, own
-            )
+            scores = np.where(may_join, sets.additions(v, own | 1 << u), -np.inf)
+            gains = scores - sets.score(v, own)
             if gains.max() > most:
                 most, moves = gains.max() + sets.tolerance, [(v, u), (v, int(gains.argmax()))]
     return moves

@@ -49,7 +49,7 @@ def all_marginals(network: Network, graph: FactorGraph, limits: Limits, goal: Go
     if (cover := covers.get(key)) is None:
         if len(covers) >= _REMEMBERED_COVERS:
             covers.clear()
-        cover = covers[key] = _cover(network, graph, limits)
+        cover = covers[key] = _cover(network, graph, limits, goal)
     groups, goal = cover.groups, goal._replace(like=cover.order)
     if len(groups) < 2:
         return weigh(graph, limits, goal)
@@ -87,7 +87,7 @@ def _covers(network: Network) -> dict[Hashable, _Cover]:
     return {}
 
 
-def _cover(network: Network, graph: FactorGraph, limits: Limits) -> _Cover:
+def _cover(network: Network, graph: FactorGraph, limits: Limits, goal: Goal) -> _Cover:
     """The marginals in groups.
 
     Each leaf ties its ancestors together, though only for its own sake, so a pass over all leaves
@@ -120,7 +120,7 @@ def _cover(network: Network, graph: FactorGraph, limits: Limits) -> _Cover:
     if len(leaves) < 2:
         return _Cover([])
     if (floor := cost([])) > TUNING.beyond_greedy:
-        parts, order = _parts_by_search(graph, leaves, limits)
+        parts, order = _parts_by_search(graph, leaves, limits, goal)
     else:
         parts, order = split(leaves)[1], ()
     groups = []
@@ -131,7 +131,7 @@ def _cover(network: Network, graph: FactorGraph, limits: Limits) -> _Cover:
 
 
 def _parts_by_search(
-    graph: FactorGraph, leaves: list[int], limits: Limits
+    graph: FactorGraph, leaves: list[int], limits: Limits, goal: Goal
 ) -> tuple[list[list[int]], tuple[int, ...]]:
     """The leaves in parts, where a greedy order says little about the cost; and a better order.
 
@@ -140,10 +140,10 @@ def _parts_by_search(
     """
     part = graph.copy()
     part.marginals = ()
-    order = program_for(part, limits).plan.order
+    order = program_for(part, limits, goal).plan.order
 
     def cost(leaves: list[int]) -> float:
-        simple = Simplified(part, part.pruned(leaves), exact=False)
+        simple = Simplified(part, part.pruned(leaves), goal.exact)
         return order_like(order, simple.graph.pruned()).cost
 
     def split(leaves: list[int]) -> list[list[int]]:
