@@ -250,14 +250,15 @@ def test_as_accurate_as_gaussian_naive_bayes(name):
     assert np.mean(ours) > np.mean(theirs) - 0.03
 
 
-@pytest.mark.parametrize("search", ["orderings", "greedy"])
+@pytest.mark.parametrize("gaps", [0, 0.1])
 @pytest.mark.parametrize("noise", [0, 0.2])
-def test_parents_that_matter_only_together_are_found(search, noise):
+def test_parents_that_matter_only_together_are_found(gaps, noise):
     random = np.random.default_rng(0)
     table = {name: random.random(1000) < 0.5 for name in "ABCDE"}
     table["J"] = table["A"] ^ table["B"] ^ (random.random(1000) < noise)
     table["K"] = table["J"] ^ (random.random(1000) < 0.1)
-    kb = probkb.learn(table, search=search)
+    masked = {name: np.ma.array(x, mask=random.random(1000) < gaps) for name, x in table.items()}
+    kb = probkb.learn(masked)
     assert kb.P("J", "A and not B") == pytest.approx(1 - noise, abs=0.06)
     assert kb.P("J", "A and B") == pytest.approx(noise, abs=0.06)
 

@@ -18,8 +18,11 @@ def topological(parents: Sequence[int]) -> list[int]:
     return list(TopologicalSorter(dict(enumerate(map(members, parents)))).static_order())
 
 
-def hill_climb(sets: ParentSets, start: Sequence[int] = ()) -> list[int]:
-    """Each variable's parents. `gains[v, u]` is that of adding the arc u -> v, or removing it."""
+def hill_climb(sets: ParentSets, start: Sequence[int] = (), pairs: bool = False) -> list[int]:
+    """Each variable's parents. `gains[v, u]` is that of adding the arc u -> v, or removing it.
+
+    With `pairs`, two arcs are added at once where no single change gains.
+    """
     n, parents = sets.size, list(start or sets.required)
     gains, arcs = np.empty((n, n)), np.zeros((n, n), bool)
     above = np.eye(n, dtype=bool)  # each variable's ancestors, and itself
@@ -46,7 +49,9 @@ def hill_climb(sets: ParentSets, start: Sequence[int] = ()) -> list[int]:
         for v, u in np.argwhere(turned > max(gain, 2)).tolist():
             if turned[v, u] > gain and above[arcs[v], u].sum() == 1:  # no other path from u to v
                 gain, moves = turned[v, u], [(v, u), (u, v)]
-        if gain <= 0 and not (moves := _best_pair(sets, parents, above)):
+        if gain <= 0:
+            moves = _best_pair(sets, parents, above) if pairs and n <= _FEW_VARIABLES else []
+        if not moves:
             return parents
         for v, u in moves:
             parents[v] ^= 1 << u
@@ -61,7 +66,7 @@ def _best_pair(sets: ParentSets, parents: list[int], above: Bools) -> list[tuple
     Where J = A xor B, neither A nor B says anything about J alone, so no single arc gains.
     """
     most, moves = sets.tolerance, []
-    for v, own in enumerate(parents if sets.size <= _FEW_VARIABLES else ()):
+    for v, own in enumerate(parents):
         may_join = (sets.additions(v, own) > -np.inf) & ~above[:, v]
         for u in np.flatnonzero(may_join).tolist():
             scores = np.where(may_join, sets.additions(v, own | 1 << u), -np.inf)

@@ -36,10 +36,11 @@ def best_graph(
     if search == "greedy":
         parents = hill_climb(sets)
     elif sample.codes.shape[1] <= _MOST_ROWS:
-        parents = search_orderings(sets, hill_climb(sets), Random(seed))
+        parents = search_orderings(sets, hill_climb(sets, pairs=True), Random(seed))
     else:
         fewer = ParentSets(Scores(_subsample(sample, seed), score), constraints)
-        parents = hill_climb(sets, search_orderings(fewer, hill_climb(fewer), Random(seed)))
+        start = search_orderings(fewer, hill_climb(fewer, pairs=True), Random(seed))
+        parents = hill_climb(sets, start)
     kept = narrowed(sets, parents, sample.sizes, cells)
     return kept, sum((own ^ left).bit_count() for own, left in zip(parents, kept))
 
