@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from probkb.agent import Tools
 FOLDER = Path(__file__).parent / "released"
 EXPECTED = {
     release + name: answers
-    for release in ("", "0.2.0/")
+    for release in ("", "0.2.0/", "0.3.0/")
     for name, answers in json.loads((FOLDER / release / "expected.json").read_text("utf-8")).items()
 }
 each_file = pytest.mark.parametrize("name", sorted(x for x in EXPECTED if x.endswith(".kb")))
@@ -35,10 +36,9 @@ def test_it_gives_its_answers_before_and_after_saving(name, tmp_path):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     probkb.load(FOLDER / name).save(tmp_path / name)
     assert (tmp_path / name).read_bytes() == (FOLDER / name).read_bytes()
-    probkb.KnowledgeBase(probkb.load(FOLDER / name).network).save(tmp_path / "afresh.kb")
+    without_text = replace(probkb.load(FOLDER / name).document, script=None)
+    probkb.KnowledgeBase(without_text).save(tmp_path / "afresh.kb")
     afresh = probkb.load(tmp_path / "afresh.kb")
-    for fact in probkb.load(FOLDER / name).facts:
-        afresh.tell(fact)
     for kb in (probkb.load(FOLDER / name), probkb.load(tmp_path / name), afresh):
         assert_answers(name, len(kb.facts), kb.posteriors())
         assert kb.check_expectations()
@@ -58,6 +58,15 @@ def test_it_serves_as_the_state_of_an_agent(name, tmp_path):
             name, tools.retract(-1)["fact_count"], tools.posteriors()["posteriors"], six_digits
         )
     assert state.read_bytes() == (FOLDER / name).read_bytes()
+
+
+def test_the_reports_of_an_agent_are_recalled_and_undone(tmp_path):
+    shutil.copytree(FOLDER / "0.3.0", tmp_path, dirs_exist_ok=True)
+    with Tools(state="memory.kb", root=tmp_path) as tools:
+        (belief,) = tools.recall("Lives")["beliefs"]
+        assert [report["source"] for report in belief["reports"]] == ["profile", "email"]
+        assert [tools.undo()["undone"] for _ in range(2)] == ["edit", "remember"]
+        assert tools.ask("Lives[alice] = berlin")["value"] == pytest.approx(0.9)
 
 
 def test_the_history_of_an_agent_is_undone(tmp_path):
