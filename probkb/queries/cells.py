@@ -55,6 +55,7 @@ class Table:
     def __init__(self, network: Network, axes: Sequence[Expr]) -> None:
         network.mentioned(*axes)  # An unknown name is refused before there are helper variables.
         self._axes, self.known = axes, dict[object, Any]()
+        self._runs: dict[object, tuple[Inference, Weights]] = {}
         self.terms = {
             axis: Computed(
                 axis, values_of(normal(axis, network.variable, has_words([axis], network.variable)))
@@ -82,9 +83,11 @@ class Table:
         return [Cell(case, of.given, of.do, table=self, position=i) for i, case in cases]
 
     def run(self, query: Query) -> tuple[Inference, Weights]:
-        """Weigh all the cells at once."""
-        inference, axes = self.prepared(query)
-        return inference, inference.joint(axes)
+        """Weigh all the cells at once. The same beliefs and conditions are weighed only once."""
+        if (key := (query.beliefs, query.given, query.do, query.exact)) not in self._runs:
+            inference, axes = self.prepared(query)
+            self._runs[key] = inference, inference.joint(axes)
+        return self._runs[key]
 
     def prepared(self, query: Query) -> tuple[Inference, list[Axis]]:
         """The engine, and the table's axes in it. Each term becomes a helper variable for this."""

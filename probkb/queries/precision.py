@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from probkb.engine import Inference
+from probkb.engine import SAFE, Inference
 from probkb.errors import ModelError, TooLarge
 from probkb.logic.arithmetic import fraction_of
 from probkb.logic.tree import Expr, Name, Probability, walk
@@ -31,7 +31,6 @@ from probkb.queries.query import Query
 Leaf: TypeAlias = Fraction | Expr  # a number, a param or a P term
 
 _UNASKED_OPERATIONS = 1e10  # what fractions may cost when floats were asked for
-_SMALLEST_CELL = 1e-250  # Below this, a float may have lost digits to underflow.
 
 
 class Terms:
@@ -127,7 +126,7 @@ def information_in_floats(query: Query) -> float | None:
     cell = next(part for part in walk(asked) if isinstance(part, Cell))
     inference, weights = cell.table.run(query.about(cell))
     p = (weights.cells / weights.cells.sum()).reshape(cell.table.shape)
-    if weights.needed_logs or p[p > 0].min() < _SMALLEST_CELL:
+    if weights.needed_logs or p[p > 0].min() < SAFE:
         return None
 
     def mean_log(axes: Collection[int]) -> float:

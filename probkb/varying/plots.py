@@ -19,6 +19,7 @@ _MARK = {"color": "0.25", "linewidth": 1}
 
 
 def axes_or_new(given: Any, count: int = 1) -> Any:
+    """The caller's axes, or so many in a new figure."""
     if isinstance(given, str | PathLike):
         raise ProbKBError(
             "plot takes matplotlib's axes, not a file: call plot(), and then pyplot.savefig(file)"
