@@ -35,7 +35,7 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
     for kind, title, text in blocks(page):
         if title:
             (tmp_path / title).write_text(text, "utf-8")
-            if kind == "python" and f"$ pytest -q {title}" not in page.read_text("utf-8"):
+            if kind == "python":
                 assert re.search(r"^\d+ passed", pytest_output("-q", title), re.MULTILINE)
         elif kind == "pycon":
             test = doctest.DocTestParser().get_doctest(text, names, page.name, None, 0)

@@ -39,7 +39,13 @@ def test_it_gives_its_answers_before_and_after_saving(name, tmp_path):
     without_text = replace(probkb.load(FOLDER / name).document, script=None)
     probkb.KnowledgeBase(without_text).save(tmp_path / "afresh.kb")
     afresh = probkb.load(tmp_path / "afresh.kb")
-    for kb in (probkb.load(FOLDER / name), probkb.load(tmp_path / name), afresh):
+    copies = [probkb.load(FOLDER / name), probkb.load(tmp_path / name), afresh]
+    if not without_text.reports:  # A network alone does not hold them.
+        probkb.KnowledgeBase(without_text.network).save(tmp_path / "network.kb")
+        copies.append(retold := probkb.load(tmp_path / "network.kb"))
+        for fact in copies[0].facts:
+            retold.tell(fact)
+    for kb in copies:
         assert_answers(name, len(kb.facts), kb.posteriors())
         assert kb.check_expectations()
 
